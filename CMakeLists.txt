@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(eigmg VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Multi-GPU dense eigensolver for symmetric and Hermitian matrices")
+
+option(EIGMG_CUDA "Build the CUDA backend if the toolkit is found" ON)
+option(EIGMG_PROGRAMS "Build eigmg and the benchmarks" ON)
+option(EIGMG_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(EIGMG_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/Toolchain.cmake)
+add_subdirectory(src)
+
+if(EIGMG_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,71 @@
+# Languages, flags and the libraries that libeigmg itself needs.
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+set(EIGMG_WITH_CUDA OFF)
+if(EIGMG_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    set(EIGMG_WITH_CUDA ON)
+    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+      # Machine code for the A100 and the H100; the driver compiles the PTX for other cards.
+      set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90" CACHE STRING "CUDA architectures")
+    endif()
+    set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+    enable_language(CUDA)
+    if(CMAKE_VERSION VERSION_LESS 3.25.2)  # It does not know nvcc's flag yet.
+      set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+      set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+    endif()
+    set(CMAKE_CUDA_STANDARD 20)
+    set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+    find_package(CUDAToolkit 12.0 REQUIRED)
+  endif()
+endif()
+message(STATUS "eigmg: CUDA backend ${EIGMG_WITH_CUDA}")
+
+find_package(Threads REQUIRED)
+find_library(EIGMG_OPENBLAS openblas REQUIRED)
+find_library(EIGMG_LAPACKE NAMES lapacke openblas REQUIRED)
+find_path(EIGMG_CBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas REQUIRED)
+find_path(EIGMG_LAPACKE_INCLUDE lapacke.h PATH_SUFFIXES openblas REQUIRED)
+
+# Everything that is compiled here links this.
+add_library(eigmg_settings INTERFACE)
+target_include_directories(eigmg_settings INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(eigmg_settings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-Wshadow>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wconversion>")
+if(EIGMG_WERROR)
+  target_compile_options(eigmg_settings INTERFACE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
+endif()
+target_link_libraries(eigmg_settings INTERFACE Threads::Threads)
+if(EIGMG_WITH_CUDA)
+  target_compile_definitions(eigmg_settings INTERFACE EIGMG_WITH_CUDA)
+endif()
+
+add_library(eigmg_lapack INTERFACE)
+target_include_directories(eigmg_lapack SYSTEM INTERFACE ${EIGMG_CBLAS_INCLUDE} ${EIGMG_LAPACKE_INCLUDE})
+target_link_libraries(eigmg_lapack INTERFACE ${EIGMG_OPENBLAS} ${EIGMG_LAPACKE})
+
+# The sources under a folder. Without CUDA, .cu files and folders named cuda are left out.
+function(eigmg_sources result folder)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp ${folder}/*.cu)
+  if(NOT EIGMG_WITH_CUDA)
+    list(FILTER found EXCLUDE REGEX "\\.cu$|(^|/)cuda/")
+  endif()
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()

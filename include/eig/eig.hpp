@@ -1,0 +1,63 @@
+// libeigmg: eigenvalues and eigenvectors of dense real symmetric and complex Hermitian matrices.
+// Matrices are column-major. Indices start at 0, and index ranges exclude their end.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "eig/error.hpp"
+#include "eig/export.h"
+#include "eig/matrix.hpp"
+#include "eig/options.hpp"
+#include "eig/result.hpp"
+
+namespace eig {
+
+/// Keeps its devices and communicators from one solve to the next. One thread uses it at a time.
+/// Every failure is an Error, except that a callback's exception reaches the caller as it was thrown.
+/// The solver stays usable afterwards, unless a device fault has ended the process's CUDA context.
+class EIGMG_EXPORT Solver {
+ public:
+  explicit Solver(const Options& options = {});
+  Solver(Solver&&) noexcept;
+  Solver& operator=(Solver&&) noexcept;
+  ~Solver();
+
+  /// Replaces the options. Devices and communicators are kept if the new options name the same ones.
+  void configure(const Options& options);
+
+  /// The selected eigenvalues of `a`, and their eigenvectors in `u`, which may be the array that holds `a`.
+  template <Scalar T>
+  Result solve(const Input<T>& a, const Output<T>& u);
+
+  /// The selected eigenvalues alone.
+  template <Scalar T>
+  Result solve(const Input<T>& a) {
+    return solve(a, Output<T>());
+  }
+
+  /// The full check of eigenpairs from any solver. `u` has a.size() rows and values.size() columns, and its
+  /// triangle is ignored. Wrong eigenpairs are reported in the result, not thrown.
+  template <Scalar T>
+  Accuracy check(const Input<T>& a, std::span<const double> values, const Input<T>& u);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// The simple case: overwrites the n x n host array `a`, whose lower triangle is read, with its eigenvectors.
+template <Scalar T>
+Result eigh(T* a, Index n, const Options& options = {}) {
+  return Solver(options).solve(Input<T>::host(a, n, n), Output<T>::host(a, n, n));
+}
+
+/// "major.minor.patch" of the library that is loaded.
+EIGMG_EXPORT std::string_view version();
+
+/// The version, the libraries in use, the GPUs and the memory, as lines for people to read.
+EIGMG_EXPORT std::string describe_system();
+
+}  // namespace eig

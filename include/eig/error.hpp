@@ -1,0 +1,58 @@
+// The one exception type that the library throws.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+#include "eig/export.h"
+
+namespace eig {
+
+using Index = std::int64_t;
+
+class Result;
+
+/// Later releases may add codes.
+enum class ErrorCode {
+  invalid_argument = 1,  ///< An argument, an option or a file's content is wrong.
+  not_finite,            ///< The triangle that is read holds a NaN or an infinity.
+  overflow,              ///< An eigenvalue is too large for the matrix's type.
+  no_device,             ///< There are fewer usable GPUs than were asked for.
+  device_memory,
+  host_memory,
+  no_convergence,
+  check_failed,  ///< The certificate or the full check refused the result.
+  device_fault,
+  communication,
+  io,
+  internal,  ///< A defect in the library.
+};
+
+class EIGMG_EXPORT Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message);
+
+  [[nodiscard]] ErrorCode code() const noexcept;
+
+  /// Whether a solve in place had begun to replace the matrix with eigenvectors.
+  [[nodiscard]] bool input_overwritten() const noexcept;
+
+  /// For the two memory errors; otherwise 0.
+  [[nodiscard]] Index bytes_needed() const noexcept;
+  [[nodiscard]] Index bytes_available() const noexcept;
+
+  /// For check_failed, the times and figures of the solve that was refused; otherwise null.
+  [[nodiscard]] const Result* refused() const noexcept;
+
+  /// Not part of the interface.
+  struct Details;
+  Error(const Details& details, const std::string& message);
+  [[nodiscard]] const Details& details() const noexcept { return *details_; }
+
+ private:
+  std::shared_ptr<const Details> details_;
+};
+
+}  // namespace eig

@@ -1,0 +1,87 @@
+// Where the matrix comes from, and where the eigenvectors go. Neither class owns or copies an array.
+#pragma once
+
+#include <complex>
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "eig/error.hpp"
+
+namespace eig {
+
+template <class T>
+concept Scalar = std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::complex<float>> ||
+    std::same_as<T, std::complex<double>>;
+
+/// The triangle of A that is read. The other, and the imaginary part of the diagonal, may hold anything.
+enum class Triangle { lower, upper };
+
+/// The CUDA device that holds an array, and the cudaStream_t whose queued work must finish before it is used.
+struct DeviceStream {
+  int device = 0;
+  void* stream = nullptr;
+};
+
+/// A block of a matrix, in host memory that is valid until the callback returns.
+template <class T>
+struct Block {
+  T* data;
+  Index first_row, first_column, rows, columns, ld;
+
+  /// Entry (first_row + i, first_column + j) of the matrix.
+  T& operator()(Index i, Index j) const { return data[i + j * ld]; }
+};
+
+template <Scalar T>
+class EIGMG_EXPORT Input {
+ public:
+  /// Fills a block. Entries outside the triangle may be left alone. A block may be asked for more than once.
+  using Fill = std::function<void(const Block<T>&)>;
+
+  static Input host(const T* a, Index n, Index lda, Triangle triangle = Triangle::lower);
+  static Input device(const T* a, Index n, Index lda, DeviceStream where,
+                      Triangle triangle = Triangle::lower);
+  static Input callback(Index n, Fill fill, Triangle triangle = Triangle::lower);
+
+  /// This input, with a second way to read the same matrix. The full check reads that one, which spares a
+  /// solve in place from copying the matrix first.
+  [[nodiscard]] Input with_original(const Input& original) const;
+
+  [[nodiscard]] Index size() const noexcept;
+
+  /// Not part of the interface.
+  struct Details;
+  [[nodiscard]] const Details& details() const noexcept { return *details_; }
+
+ private:
+  explicit Input(const Details& details);
+  std::shared_ptr<const Details> details_;
+};
+
+template <Scalar T>
+class EIGMG_EXPORT Output {
+ public:
+  /// Takes some whole columns of U and their eigenvalues. Slabs come in any order, and count as verified
+  /// only once the solve has returned.
+  using Take = std::function<void(const Block<const T>&, std::span<const double> values)>;
+
+  /// No eigenvectors.
+  Output();
+
+  /// An array with room for `columns` eigenvectors. Selecting more is an error, and nothing is written.
+  static Output host(T* u, Index columns, Index ldu);
+  static Output device(T* u, Index columns, Index ldu, DeviceStream where);
+  static Output callback(Take take);
+
+  /// Not part of the interface.
+  struct Details;
+  [[nodiscard]] const Details& details() const noexcept { return *details_; }
+
+ private:
+  explicit Output(const Details& details);
+  std::shared_ptr<const Details> details_;
+};
+
+}  // namespace eig

@@ -1,0 +1,62 @@
+// What to compute, and on what. A setter throws invalid_argument for a value that can never be right.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "eig/error.hpp"
+
+namespace eig {
+
+enum class Backend { automatic, cuda, cpu };
+enum class Reduction { automatic, one_stage, two_stage };
+
+class EIGMG_EXPORT Options {
+ public:
+  /// One GPU if one answers, else the CPU; all eigenpairs; no full check.
+  Options();
+
+  /// The defaults, changed by one variable for each name that set() takes: EIGMG_DEVICE_MEMORY, ...
+  static Options from_environment();
+
+  Options& backend(Backend backend);
+  /// One rank on each of the first `count` GPUs.
+  Options& gpus(int count);
+  /// One rank for each entry. A card may repeat; its ranks then share its memory.
+  Options& devices(const std::vector<int>& ordinals);
+  /// Ranks on the CPU backend.
+  Options& ranks(int count);
+  Options& reduction(Reduction reduction);
+
+  /// The most that each rank takes on its device. The default is what is free.
+  Options& device_memory(Index bytes);
+  /// The most host memory in all, beside the caller's own arrays. The default is what is free.
+  Options& host_memory(Index bytes);
+
+  /// Eigenpairs first <= i < last of the ascending spectrum. Each select call replaces the one before.
+  Options& select_indices(Index first, Index last);
+  /// Eigenpairs with low < value <= high.
+  Options& select_values(double low, double high);
+  /// Eigenpairs floor(low n) <= i < floor(high n).
+  Options& select_fraction(double low, double high);
+  Options& select_all();
+
+  /// Also runs the full check, about 4 n^3 flops, when there are eigenvectors. The certificate always runs.
+  Options& check(bool on);
+
+  /// Sets an option from text, under the name and in the form of its command-line flag, without the dashes:
+  /// set("device-memory", "8GiB"). So "irange" counts from 1 and includes its end. See docs/options.md.
+  Options& set(std::string_view name, std::string_view value);
+
+  /// Not part of the interface.
+  struct Details;
+  [[nodiscard]] const Details& details() const noexcept { return *details_; }
+
+ private:
+  Details& edit();
+  std::shared_ptr<const Details> details_;
+};
+
+}  // namespace eig

@@ -1,0 +1,63 @@
+// What a solve returns.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "eig/error.hpp"
+#include "eig/options.hpp"
+
+namespace eig {
+
+/// The figures of the full check. docs/accuracy.md gives their formulas and limits.
+struct Accuracy {
+  double residual = 0;
+  double orthogonality = 0;
+  double worst_pair = 0;
+  double worst_overlap = 0;
+  bool ok = false;
+};
+
+struct StageTime {
+  std::string name;
+  double seconds = 0;
+};
+
+class EIGMG_EXPORT Result {
+ public:
+  /// The selected eigenvalues, ascending. In single precision each is exactly a float.
+  [[nodiscard]] std::vector<double> values() const;
+  /// The place of the first of them in the whole spectrum.
+  [[nodiscard]] Index first_index() const noexcept;
+
+  /// What ran; never `automatic`.
+  [[nodiscard]] Backend backend() const noexcept;
+  [[nodiscard]] Reduction reduction() const noexcept;
+  [[nodiscard]] int ranks() const noexcept;
+
+  /// Wall time of the call, less the full check.
+  [[nodiscard]] double seconds() const noexcept;
+  /// In order of first use. The full check is the stage "check".
+  [[nodiscard]] std::vector<StageTime> stages() const;
+  /// Present if the full check ran.
+  [[nodiscard]] std::optional<Accuracy> accuracy() const noexcept;
+
+  /// The largest of any rank.
+  [[nodiscard]] Index peak_device_bytes() const noexcept;
+  /// Beside the caller's own arrays.
+  [[nodiscard]] Index peak_host_bytes() const noexcept;
+  [[nodiscard]] Index disk_bytes() const noexcept;
+  /// The payload of every collective, summed over the ranks.
+  [[nodiscard]] Index communicated_bytes() const noexcept;
+
+  /// Not part of the interface.
+  struct Details;
+  explicit Result(const Details& details);
+
+ private:
+  std::shared_ptr<const Details> details_;
+};
+
+}  // namespace eig

@@ -1,0 +1,27 @@
+// The CUDA backend's entry points. They need no CUDA header, and answer in a build without CUDA too.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backend/device.hpp"
+
+namespace eig::impl {
+
+struct GpuCensus {
+  int count = 0;
+  std::string why_none;
+};
+
+GpuCensus count_gpus();
+
+std::unique_ptr<Device> make_cuda_device(int rank, int ordinal);
+
+// Waits for the caller's stream, after making sure that `array` is memory of that device.
+void await_caller_array(const void* array, int ordinal, void* stream);
+
+// The CUDA libraries' versions and the cards, a line each.
+std::vector<std::string> describe_cuda();
+
+}  // namespace eig::impl

@@ -1,0 +1,99 @@
+#include "backend/cuda/cuda_queue.hpp"
+
+#include <chrono>
+#include <thread>
+
+namespace eig::impl {
+
+namespace {
+
+// What cuBLAS recommends for Hopper. A workspace of the handle's own also keeps its results repeatable.
+constexpr std::size_t kBlasWorkspace = std::size_t{32} << 20;
+// cudaMemcpy2D refuses a larger pitch.
+constexpr Index kLargestPitch = (Index{1} << 31) - 1;
+// Above this, a copy from pageable memory may hold the host until the stream has drained.
+constexpr std::size_t kLargestStagedUpload = std::size_t{64} << 10;
+// A wait spins for this long, and naps from then on.
+constexpr std::chrono::milliseconds kSpinTime{20};
+constexpr std::chrono::microseconds kNapTime{50};
+
+std::size_t size(Index bytes) { return static_cast<std::size_t>(bytes); }
+
+}  // namespace
+
+CudaQueue::CudaQueue(Device& device, bool with_blas) : Queue(device) {
+  gpu_.traits = &device.traits();
+  check(cudaStreamCreateWithFlags(&gpu_.stream, cudaStreamNonBlocking), "cudaStreamCreate");
+  stream_ = {gpu_.stream, cudaStreamDestroy};
+  if (!with_blas) return;
+
+  void* workspace = nullptr;
+  check(cudaMalloc(&workspace, kBlasWorkspace), "cudaMalloc");
+  blas_workspace_ = {workspace, cudaFree};
+  check(cublasCreate(&gpu_.blas), "cublasCreate");
+  blas_ = {gpu_.blas, cublasDestroy};
+  check(cublasSetStream(gpu_.blas, gpu_.stream), "cublasSetStream");
+  check(cublasSetWorkspace(gpu_.blas, workspace, kBlasWorkspace), "cublasSetWorkspace");
+}
+
+void CudaQueue::abandon() noexcept {
+  cudaStreamSynchronize(gpu_.stream);
+  cudaGetLastError();
+}
+
+void CudaQueue::submit(std::function<void()> /*task*/) {
+  expect(false, "a CUDA queue is given no host code");
+}
+
+void CudaQueue::launched(const std::type_info& /*op*/) {}
+
+void CudaQueue::copy_bytes(Matrix<std::byte> from, Matrix<std::byte> to) {
+  const auto copy_run = [&](Index column, Index bytes) {
+    check(cudaMemcpyAsync(to.at(0, column), from.at(0, column), size(bytes), cudaMemcpyDefault, gpu_.stream),
+          "cudaMemcpyAsync");
+  };
+  if (from.columns == 1 || (from.ld == from.rows && to.ld == to.rows)) {
+    copy_run(0, from.rows * from.columns);
+  } else if (greater(from.ld, to.ld) > kLargestPitch) {
+    for (Index j = 0; j < from.columns; ++j) copy_run(j, from.rows);
+  } else {
+    check(cudaMemcpy2DAsync(to.data, size(to.ld), from.data, size(from.ld), size(from.rows),
+                            size(from.columns), cudaMemcpyDefault, gpu_.stream),
+          "cudaMemcpy2DAsync");
+  }
+}
+
+void CudaQueue::upload_bytes(std::span<const std::byte> from, void* to) {
+  if (from.size() > kLargestStagedUpload) synchronize();  // This wait can be ended; CUDA's own cannot.
+  check(cudaMemcpyAsync(to, from.data(), from.size(), cudaMemcpyHostToDevice, gpu_.stream),
+        "cudaMemcpyAsync");
+}
+
+std::shared_ptr<void> CudaQueue::mark() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
+  std::shared_ptr<void> owned(event, cudaEventDestroy);
+  check(cudaEventRecord(event, gpu_.stream), "cudaEventRecord");
+  return owned;
+}
+
+void CudaQueue::wait_in_queue(const std::shared_ptr<void>& mark) {
+  check(cudaStreamWaitEvent(gpu_.stream, static_cast<cudaEvent_t>(mark.get())), "cudaStreamWaitEvent");
+}
+
+// Polls, because a stream whose NCCL peer is lost never finishes.
+void CudaQueue::wait_on_host(const std::shared_ptr<void>& mark) {
+  const auto start = std::chrono::steady_clock::now();
+  for (;;) {
+    const cudaError_t status = cudaEventQuery(static_cast<cudaEvent_t>(mark.get()));
+    if (status != cudaErrorNotReady) return check(status, "queued work");
+    if (device().watch) device().watch();
+    if (std::chrono::steady_clock::now() - start < kSpinTime) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(kNapTime);
+    }
+  }
+}
+
+}  // namespace eig::impl

@@ -1,0 +1,22 @@
+// What a build without the CUDA toolkit answers.
+#include "backend/cuda/cuda_device.hpp"
+
+#ifndef EIGMG_WITH_CUDA
+
+namespace eig::impl {
+
+GpuCensus count_gpus() { return {0, "this build has no CUDA backend"}; }
+
+std::unique_ptr<Device> make_cuda_device(int /*rank*/, int /*ordinal*/) {
+  fail(ErrorCode::no_device, count_gpus().why_none);
+}
+
+void await_caller_array(const void* /*array*/, int /*ordinal*/, void* /*stream*/) {
+  fail(ErrorCode::no_device, count_gpus().why_none);
+}
+
+std::vector<std::string> describe_cuda() { return {"GPUs: none (" + count_gpus().why_none + ")"}; }
+
+}  // namespace eig::impl
+
+#endif

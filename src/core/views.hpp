@@ -1,0 +1,83 @@
+// Views of memory that they do not own. All offset arithmetic is here, in 64 bits.
+#pragma once
+
+#include "core/scalar.hpp"
+
+namespace eig::impl {
+
+// The owner of host memory, of the caller's arrays, and of what a rank has lent to the communicator.
+constexpr int kAnyRank = -1;
+
+// [begin, end).
+struct Range {
+  Index begin = 0, end = 0;
+
+  [[nodiscard]] EIG_HD Index size() const { return end - begin; }
+  [[nodiscard]] EIG_HD bool empty() const { return end <= begin; }
+  [[nodiscard]] EIG_HD Range shifted(Index by) const { return {begin + by, end + by}; }
+  // Piece k, when this is cut into pieces `width` long. Pieces past the end are empty.
+  [[nodiscard]] EIG_HD Range piece(Index k, Index width) const {
+    return {lesser(begin + k * width, end), lesser(begin + (k + 1) * width, end)};
+  }
+  // Share k of `count` nearly equal shares.
+  [[nodiscard]] EIG_HD Range share(Index k, Index count) const {
+    return {begin + size() * k / count, begin + size() * (k + 1) / count};
+  }
+};
+
+template <class T>
+struct Matrix;
+
+template <class T>
+struct Vector {
+  T* data = nullptr;
+  Index size = 0;
+  int owner = kAnyRank;
+
+  EIG_HD T& operator[](Index i) const { return data[i]; }
+  [[nodiscard]] EIG_HD Vector slice(Range r) const { return {data + r.begin, r.size(), owner}; }
+  [[nodiscard]] EIG_HD Vector first(Index count) const { return slice({0, count}); }
+  [[nodiscard]] EIG_HD Vector from(Index begin) const { return slice({begin, size}); }
+  // The leading entries as a matrix.
+  [[nodiscard]] EIG_HD Matrix<T> as_matrix(Index rows, Index columns, Index ld) const {
+    return {data, rows, columns, greater(ld, 1), owner};
+  }
+  [[nodiscard]] EIG_HD Matrix<T> as_column() const { return as_matrix(size, 1, size); }
+  // The same bytes as another type.
+  template <class U>
+  [[nodiscard]] EIG_HD Vector<U> as() const {
+    return {reinterpret_cast<U*>(data), size * kBytes<T> / kBytes<U>, owner};
+  }
+};
+
+// Column-major.
+template <class T>
+struct Matrix {
+  T* data = nullptr;
+  Index rows = 0, columns = 0, ld = 1;
+  int owner = kAnyRank;
+
+  [[nodiscard]] EIG_HD T* at(Index i, Index j) const { return data + (i + j * ld); }
+  EIG_HD T& operator()(Index i, Index j) const { return *at(i, j); }
+  [[nodiscard]] EIG_HD bool empty() const { return rows <= 0 || columns <= 0; }
+  [[nodiscard]] EIG_HD Matrix block(Range r, Range c) const {
+    return {at(r.begin, c.begin), r.size(), c.size(), ld, owner};
+  }
+  [[nodiscard]] EIG_HD Matrix row_range(Range r) const { return block(r, {0, columns}); }
+  [[nodiscard]] EIG_HD Matrix column_range(Range c) const { return block({0, rows}, c); }
+  [[nodiscard]] EIG_HD Matrix rows_from(Index begin) const { return row_range({begin, rows}); }
+  [[nodiscard]] EIG_HD Matrix top_left(Index r, Index c) const { return block({0, r}, {0, c}); }
+  [[nodiscard]] EIG_HD Vector<T> column(Index j) const { return {at(0, j), rows, owner}; }
+  // From the first entry to the last, with what lies between the columns.
+  [[nodiscard]] EIG_HD Vector<T> storage() const {
+    return {data, empty() ? 0 : rows + (columns - 1) * ld, owner};
+  }
+};
+
+// The leading dimension that starts every column on a 128-byte line.
+template <class T>
+constexpr Index padded(Index rows) {
+  return round_up(greater(rows, 1), greater(128 / kBytes<T>, 1));
+}
+
+}  // namespace eig::impl

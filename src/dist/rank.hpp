@@ -1,0 +1,21 @@
+// What an algorithm is given to run on.
+#pragma once
+
+#include <functional>
+
+#include "backend/device.hpp"
+#include "dist/communicator.hpp"
+
+namespace eig::impl {
+
+struct Rank {
+  int index, count;
+  Device& device;
+  Queue& queue;  // The device's main queue.
+  Communicator& communicator;
+  // Runs a function on the thread that called the library, one at a time over all ranks, and waits for it.
+  // Its exception is thrown here.
+  std::function<void(const std::function<void()>&)> on_caller;
+};
+
+}  // namespace eig::impl

@@ -1,0 +1,25 @@
+find_package(Catch2 REQUIRED)
+
+eigmg_sources(support_sources support)
+add_library(eigmg_test_support STATIC ${support_sources})
+target_include_directories(eigmg_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(eigmg_test_support PUBLIC eigmg_backend Catch2::Catch2)
+target_compile_options(eigmg_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+
+# One program for each folder, run once on each backend. It exits with 77 when it cannot run here.
+function(eigmg_test folder)
+  eigmg_sources(sources ${folder})
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE eigmg_test_support ${ARGN})
+  foreach(backend cpu cuda)
+    add_test(NAME ${folder}.${backend} COMMAND test_${folder} --backend ${backend})
+    set_tests_properties(${folder}.${backend} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${backend} TIMEOUT 1200)
+  endforeach()
+endfunction()
+
+foreach(layer backend dist storage symv_kernels tridiag divide backtransform verify driver)
+  eigmg_test(${layer} eigmg_${layer})
+endforeach()

@@ -1,0 +1,33 @@
+#include "backend/blas.hpp"
+
+#include "support/backend.hpp"
+#include "support/catch.hpp"
+
+using namespace eig::test;
+
+TEMPLATE_TEST_CASE("gemm is right however its operands are cut", "", EIG_TEST_SCALARS) {
+  using T = TestType;
+  const Index m = 7, n = 9, k = GENERATE(0, 11), largest = GENERATE(Index{40}, kLargestOperand);
+  const bool flip_a = GENERATE(false, true), flip_b = GENERATE(false, true);
+  const auto a = random_matrix<T>(flip_a ? k : m, flip_a ? m : k, 1);
+  const auto b = random_matrix<T>(flip_b ? n : k, flip_b ? k : n, 2);
+  auto want = random_matrix<T>(m, n, 3);
+
+  Bench bench;
+  const Matrix<T> c = bench.put(want);
+  gemm(bench.queue, -1, {bench.put(a), flip_a}, {bench.put(b), flip_b}, 1, c, largest);
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = 0; i < m; ++i) {
+      for (Index l = 0; l < k; ++l) {
+        want(i, j) -= (flip_a ? conj(a(l, i)) : a(i, l)) * (flip_b ? conj(b(j, l)) : b(l, j));
+      }
+    }
+  }
+  CHECK(distance(bench.get(c), want) <= 100 * kEpsilon<T>);
+}
+
+TEST_CASE("narrowing names the argument that does not fit", "[cpu]") {
+  CHECK(narrow(kLargestOperand, "lda") == kLargestOperand);
+  CHECK_THROWS_WITH(narrow(kLargestOperand + 1, "lda"),
+                    "internal error: lda = 2147483648 does not fit a 32-bit argument");
+}
