@@ -2,22 +2,47 @@
 
 #include <cstring>
 
+#include "backend/cpu/scheduler.hpp"
 #include "backend/host.hpp"
 
 namespace eig::impl {
 
 namespace {
 
-class CpuQueue : public Queue {
+// Without a scheduler, work runs as it is enqueued.
+class CpuQueue final : public Queue {
  public:
-  using Queue::Queue;
-  void abandon() noexcept override {}
+  CpuQueue(Device& device, std::shared_ptr<Scheduler> scheduler, int which)
+      : Queue(device),
+        scheduler_(std::move(scheduler)),
+        lane_(device.rank() * Scheduler::kLanesPerRank + which) {}
 
- protected:
-  void submit(std::function<void()> task) override { task(); }
-  std::shared_ptr<void> mark() override { return nullptr; }
-  void wait_in_queue(const std::shared_ptr<void>& /*mark*/) override {}
-  void wait_on_host(const std::shared_ptr<void>& /*mark*/) override {}
+  void abandon() noexcept override {
+    if (scheduler_) scheduler_->abandon(lane_);
+  }
+
+ private:
+  using Point = Scheduler::Point;
+
+  void submit(std::function<void()> task) override {
+    if (scheduler_) {
+      scheduler_->add_task(lane_, std::move(task));
+    } else {
+      task();
+    }
+  }
+
+  std::shared_ptr<void> mark() override {
+    return scheduler_ ? std::make_shared<Point>(scheduler_->end_of(lane_)) : nullptr;
+  }
+
+  void wait_in_queue(const std::shared_ptr<void>& mark) override {
+    scheduler_->add_wait(lane_, *static_cast<const Point*>(mark.get()));
+  }
+
+  void wait_on_host(const std::shared_ptr<void>& mark) override {
+    scheduler_->await(device().rank(), *static_cast<const Point*>(mark.get()), device().watch);
+  }
 
   void copy_bytes(Matrix<std::byte> from, Matrix<std::byte> to) override {
     submit([from, to] {
@@ -31,11 +56,15 @@ class CpuQueue : public Queue {
     submit(
         [bytes = std::vector(from.begin(), from.end()), to] { std::memcpy(to, bytes.data(), bytes.size()); });
   }
+
+  std::shared_ptr<Scheduler> scheduler_;
+  int lane_;
 };
 
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(int rank) : Device(rank, {}) {}
+  CpuDevice(int rank, const std::shared_ptr<Scheduler>& scheduler)
+      : Device(rank, {}), queue_(*this, scheduler, 0), transfer_queue_(*this, scheduler, 1) {}
 
   Queue& queue() override { return queue_; }
   Queue& transfer_queue() override { return transfer_queue_; }
@@ -44,14 +73,15 @@ class CpuDevice final : public Device {
   [[nodiscard]] Index free_bytes() const override { return free_host_bytes(); }
 
  private:
-  CpuQueue queue_{*this}, transfer_queue_{*this};
+  CpuQueue queue_, transfer_queue_;
 };
 
 }  // namespace
 
-std::vector<std::unique_ptr<Device>> make_cpu_devices(int ranks, std::optional<std::uint64_t> /*seed*/) {
+std::vector<std::unique_ptr<Device>> make_cpu_devices(int ranks, std::optional<std::uint64_t> seed) {
+  const auto scheduler = seed ? std::make_shared<Scheduler>(ranks, *seed) : nullptr;
   std::vector<std::unique_ptr<Device>> devices;
-  for (int rank = 0; rank < ranks; ++rank) devices.push_back(std::make_unique<CpuDevice>(rank));
+  for (int rank = 0; rank < ranks; ++rank) devices.push_back(std::make_unique<CpuDevice>(rank, scheduler));
   return devices;
 }
 

@@ -1,0 +1,15 @@
+// The communicator for CPU ranks, and for GPU ranks of which some share a card.
+//
+// A rank reads another's memory by copies alone, ordered by events. The hosts meet to hand over views and
+// events, but never wait for a queue.
+#pragma once
+
+#include "dist/team_communicator.hpp"
+
+namespace eig::impl {
+
+// One for each device. The devices are those of all ranks, in rank order.
+std::vector<std::unique_ptr<TeamCommunicator>> make_in_process_communicators(
+    const std::vector<std::unique_ptr<Device>>& devices, Venue& venue, TimeLimit limit);
+
+}  // namespace eig::impl
