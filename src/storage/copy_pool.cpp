@@ -1,0 +1,57 @@
+#include "storage/copy_pool.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/error.hpp"
+
+namespace eig::impl {
+
+namespace {
+
+// Fewer bytes are copied sooner than a thread wakes.
+constexpr Index kLeastShare = Index{256} << 10;
+
+// `bytes` counts down the columns, as if nothing lay between them.
+void copy_range(Matrix<std::byte> from, Matrix<std::byte> to, Range bytes) {
+  for (Index next = bytes.begin; next < bytes.end;) {
+    const Index i = next % from.rows, j = next / from.rows, run = lesser(from.rows - i, bytes.end - next);
+    std::memcpy(to.at(i, j), from.at(i, j), static_cast<std::size_t>(run));
+    next += run;
+  }
+}
+
+}  // namespace
+
+CopyPool::CopyPool(int threads) {
+  for (int k = 1; k < threads; ++k) {
+    workers_.emplace_back([this](const std::stop_token& stop) {
+      std::unique_lock lock(mutex_);
+      while (posted_.wait(lock, stop, [this] { return taken_ < shares_; })) take_shares(lock);
+    });
+  }
+}
+
+void CopyPool::copy_bytes(Matrix<std::byte> from, Matrix<std::byte> to) {
+  expect(from.rows == to.rows && from.columns == to.columns, "a copy's two sides have one shape");
+  std::unique_lock lock(mutex_);
+  from_ = from;
+  to_ = to;
+  shares_ = std::clamp<Index>(from.rows * from.columns / kLeastShare, 1, std::ssize(workers_) + 1);
+  taken_ = done_ = 0;
+  if (shares_ > 1) posted_.notify_all();
+  take_shares(lock);
+  finished_.wait(lock, [this] { return done_ == shares_; });
+}
+
+void CopyPool::take_shares(std::unique_lock<std::mutex>& lock) {
+  while (taken_ < shares_) {
+    const Range share = Range{0, from_.rows * from_.columns}.share(taken_++, shares_);
+    lock.unlock();
+    copy_range(from_, to_, share);
+    lock.lock();
+    if (++done_ == shares_) finished_.notify_one();
+  }
+}
+
+}  // namespace eig::impl

@@ -1,0 +1,41 @@
+// Copies within host memory on several threads: one thread reaches a fraction of what a GPU's link carries.
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "core/views.hpp"
+
+namespace eig::impl {
+
+class CopyPool {
+ public:
+  // `threads` counts the one that calls copy().
+  explicit CopyPool(int threads);
+
+  // Returns when the copy is done. Nothing between the columns is touched. One thread calls at a time.
+  template <class T>
+  void copy(Matrix<T> from, Matrix<T> to) {
+    copy_bytes(as_bytes(from), as_bytes(to));
+  }
+
+ private:
+  template <class T>
+  static Matrix<std::byte> as_bytes(Matrix<T> m) {
+    return {reinterpret_cast<std::byte*>(m.data), m.rows * kBytes<T>, m.columns, m.ld * kBytes<T>};
+  }
+  void copy_bytes(Matrix<std::byte> from, Matrix<std::byte> to);
+  void take_shares(std::unique_lock<std::mutex>& lock);
+
+  std::mutex mutex_;
+  std::condition_variable_any posted_;
+  std::condition_variable finished_;
+  Matrix<std::byte> from_, to_;
+  Index shares_ = 0, taken_ = 0, done_ = 0;
+  std::vector<std::jthread> workers_;  // Last, so that they stop before the rest is destroyed.
+};
+
+}  // namespace eig::impl

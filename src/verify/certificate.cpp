@@ -1,0 +1,238 @@
+#include "verify/certificate.hpp"
+
+#include <algorithm>
+#include <iomanip>
+
+#include "backend/blas.hpp"
+
+namespace eig::impl {
+
+namespace {
+
+constexpr Index kProbes = 8;
+constexpr std::uint64_t kSeedOfX = 0x58, kSeedOfC = 0x43;
+// The full check's limit on a pair is kTolerance sqrt(n) eps; estimates from the probes get kSlack times
+// that.
+constexpr double kTolerance = 30, kSlack = 3;
+// Single precision is widened in tiles of one block column's width, and this many times as high.
+constexpr Index kTileAspect = 8;
+
+// Groups of kProbes columns.
+constexpr Range kFirst{0, kProbes}, kSecond{kProbes, 2 * kProbes}, kThird{2 * kProbes, 3 * kProbes};
+constexpr Range kFirstTwo{0, 2 * kProbes}, kLastTwo{kProbes, 3 * kProbes};
+
+// Kahan's compensated sum. The error of a plain one can reach n^2 eps, far above the limit on the trace.
+template <class Terms, class Term>
+double total(const Terms& terms, Term term) {
+  double sum = 0, lost = 0;
+  for (const auto& x : terms) {
+    const double next = term(x) - lost, raised = sum + next;
+    lost = (raised - sum) - next;
+    sum = raised;
+  }
+  return sum;
+}
+
+double total(std::span<const double> terms) {
+  return total(terms, [](double x) { return x; });
+}
+
+template <class... Parts>
+void require(double figure, double limit, const Parts&... test) {
+  if (figure <= limit) return;
+  fail(ErrorCode::check_failed, "the certificate failed: ", test..., " is ", std::scientific,
+       std::setprecision(2), figure, ", and the limit is ", limit);
+}
+
+}  // namespace
+
+template <class T>
+Certificate<T>::Certificate(Arena& arena, const Layout& layout, Index slab_width)
+    : n_(layout.n), slab_width_(slab_width), tally_(arena, 2 * greater(lesser(layout.width, n_), kProbes)) {
+  diagonal_ = arena.vector<W>(n_).as_matrix(1, n_, 1);
+  if constexpr (!std::is_same_v<T, W>) {
+    tile_ = arena.matrix<W>(lesser(kTileAspect * layout.width, n_), lesser(layout.width, n_));
+  }
+  if (slab_width == 0) return;
+  // With no padding, a group of columns is one contiguous message.
+  probes_ = arena.vector<W>(n_ * 2 * kProbes).as_matrix(n_, 2 * kProbes, n_);
+  images_ = arena.vector<W>(n_ * 2 * kProbes).as_matrix(n_, 2 * kProbes, n_);
+  products_ = arena.matrix<W>(slab_width, 3 * kProbes);
+  gram_ = arena.vector<W>(kProbes * kProbes).as_matrix(kProbes, kProbes, kProbes);
+  slab_values_ = arena.vector<double>(slab_width);
+  distances_ = arena.vector<double>(slab_width);
+}
+
+// Calls visit(rows, columns, that block of a in double precision) for blocks that cover a.
+template <class T>
+template <class Visit>
+void Certificate<T>::for_each_wide_tile([[maybe_unused]] Queue& queue, Matrix<T> a, Visit visit) const {
+  if (a.empty()) return;
+  const Range all_rows{0, a.rows}, all_columns{0, a.columns};
+  if constexpr (std::is_same_v<T, W>) {
+    visit(all_rows, all_columns, a);
+  } else {
+    for (Index j = 0; j < ceil_div(a.columns, tile_.columns); ++j) {
+      for (Index i = 0; i < ceil_div(a.rows, tile_.rows); ++i) {
+        const Range rows = all_rows.piece(i, tile_.rows), columns = all_columns.piece(j, tile_.columns);
+        const Matrix<W> wide = tile_.top_left(rows.size(), columns.size());
+        queue.run<verify::Widen<T, W>>(a.block(rows, columns), wide, false);
+        visit(rows, columns, wide);
+      }
+    }
+  }
+}
+
+template <class T>
+void Certificate<T>::sample(Rank& rank, const BlockColumns<T>& a) {
+  Queue& queue = rank.queue;
+  const bool with_vectors = slab_width_ > 0;
+  const Matrix<W> y = with_vectors ? probes_.column_range(kFirst) : Matrix<W>{};
+  const Matrix<W> x = with_vectors ? probes_.column_range(kSecond) : Matrix<W>{};
+  if (with_vectors) {
+    queue.run<verify::FillGaussian<W>>(x, kSeedOfX, Index{0});
+    fill(queue, y, W{});
+    fill(queue, images_, W{});
+  }
+  fill(queue, diagonal_.storage(), W{});
+  tally_.clear(queue);
+
+  // The tally takes the diagonal blocks in its first `width` places, and what lies below them in the next.
+  const Index width = lesser(a.layout().width, n_);
+  a.for_each_from(0, [&](Range block_columns, Matrix<T> block) {
+    const Matrix<T> diagonal{block.data, 1, block.columns, block.ld + 1, block.owner};
+    queue.run<verify::Widen<T, W>>(diagonal, diagonal_.column_range(block_columns), false);
+    for_each_wide_tile(queue, block, [&](Range tile_rows, Range tile_columns, Matrix<W> tile) {
+      const Range rows = tile_rows.shifted(block_columns.begin);
+      const Range columns = tile_columns.shifted(block_columns.begin);
+      const Index above = std::clamp<Index>(block_columns.end - rows.begin, 0, tile.rows);
+      const Matrix<W> below = tile.rows_from(above);
+      tally_.add_columns(queue, tile.row_range({0, above}), tile_columns.begin);
+      tally_.add_columns(queue, below, width + tile_columns.begin);
+      if (!with_vectors) return;
+      gemm(queue, 1, tile, x.row_range(columns), 1, y.row_range(rows));
+      gemm(queue, 1, adjoint(below), x.row_range({rows.begin + above, rows.end}), 1, y.row_range(columns));
+    });
+  });
+  if (with_vectors) rank.communicator.all_reduce(queue, y.storage());
+
+  const verify::Norms norms = tally_.combine(rank);
+  const std::span<const double> squares(norms.squares);
+  const auto split = static_cast<std::size_t>(width);
+  frobenius_ = std::sqrt(total(squares.first(split)) + 2 * total(squares.subspan(split)));
+  const double own_trace = total(queue.download(diagonal_.storage()), [](W entry) { return real(entry); });
+  trace_ = total(rank.communicator.all_gather(std::vector<double>{own_trace}));
+}
+
+template <class T>
+void Certificate<T>::check_spectrum(std::span<const double> all_scaled_values) {
+  expect(std::ssize(all_scaled_values) == n_, "the certificate is given the whole spectrum");
+  values_.assign(all_scaled_values.begin(), all_scaled_values.end());
+  if (values_.empty()) return;
+  norm_ = std::numeric_limits<Real<T>>::min();
+  for (const double value : values_) norm_ = verify::worse(norm_, std::abs(value));
+
+  const double limit = kTolerance * static_cast<double>(n_) * kEpsilon<T>;
+  const double length = std::sqrt(total(values_, [](double value) { return value * value; }));
+  require(std::abs(total(values_) - trace_) / norm_, limit,
+          "the distance of the eigenvalues' sum from the trace");
+  require(std::abs(length - frobenius_) / norm_, limit,
+          "the distance of the eigenvalues' 2-norm from the Frobenius norm");
+  if (const auto fall = std::is_sorted_until(values_.begin(), values_.end()); fall != values_.end()) {
+    require((fall[-1] - fall[0]) / norm_, 0, "the step down to eigenvalue ", fall - values_.begin());
+  }
+}
+
+template <class T>
+double Certificate<T>::vector_limit() const {
+  return kSlack * kTolerance * std::sqrt(static_cast<double>(n_)) * kEpsilon<T>;
+}
+
+template <class T>
+void Certificate<T>::check_slab(Rank& rank, Index first, Matrix<T> x) {
+  struct Pair {
+    double figure;
+    Index index;
+  };
+  const auto by_figure = [](Pair a, Pair b) {
+    return !std::isnan(a.figure) && (a.figure < b.figure || std::isnan(b.figure));
+  };
+  Pair worst{0, first};
+
+  if (!x.empty()) {
+    expect(x.rows == n_ && x.columns <= slab_width_ && first + x.columns <= std::ssize(values_),
+           "a slab fits the certificate, and follows the spectrum");
+    Queue& queue = rank.queue;
+    queue.upload(std::vector<double>(values_.begin() + first, values_.begin() + first + x.columns),
+                 slab_values_);
+    const Matrix<W> products = products_.row_range({0, x.columns});
+    queue.run<verify::FillGaussian<W>>(products.column_range(kThird), kSeedOfC, first);
+    for_each_wide_tile(queue, x, [&](Range rows, Range columns, Matrix<W> u) {
+      gemm(queue, 1, adjoint(u), probes_.row_range(rows), rows.begin == 0 ? 0 : 1,
+           products.block(columns, kFirstTwo));
+    });
+    // Which of the two images counts is known only in finish(); both cost one pass over the slab.
+    for_each_wide_tile(queue, x, [&](Range rows, Range columns, Matrix<W> u) {
+      gemm(queue, 1, u, products.block(columns, kLastTwo), 1, images_.row_range(rows));
+    });
+    // u^H Y - lambda u^H X = (A u - lambda u)^H X.
+    queue.run<verify::RowDistances<W>>(products.column_range(kFirst), products.column_range(kSecond),
+                                       slab_values_, distances_);
+    Index index = first;
+    for (const double distance : queue.download(distances_.first(x.columns))) {
+      worst = std::max(worst, {distance / std::sqrt(double{kProbes}) / norm_, index++}, by_figure);
+    }
+  }
+
+  const std::vector<Pair> of_ranks = rank.communicator.all_gather(std::vector<Pair>{worst});
+  worst = *std::max_element(of_ranks.begin(), of_ranks.end(), by_figure);
+  require(worst.figure, vector_limit(), "the residual of eigenpair ", worst.index);
+}
+
+template <class T>
+void Certificate<T>::finish(Rank& rank, Range selected) {
+  if (slab_width_ == 0 || selected.empty()) return;
+  if (selected.size() == n_) {
+    check_completeness(rank);
+  } else {
+    check_orthogonality(rank, selected);
+  }
+}
+
+// |U U^H X - X|_F / |X|_F.
+template <class T>
+void Certificate<T>::check_completeness(Rank& rank) const {
+  Queue& queue = rank.queue;
+  const Matrix<W> image = images_.column_range(kFirst), x = probes_.column_range(kSecond);
+  rank.communicator.all_reduce(queue, image.storage());
+  queue.run<verify::Scale<W>>(image, -1.0);
+  queue.run<Add<W>>(x, image);
+  tally_.clear(queue);
+  if (rank.index == 0) {
+    tally_.add_columns(queue, image, 0);
+    tally_.add_columns(queue, x, kProbes);
+  }
+  const verify::Norms norms = tally_.combine(rank);
+  const std::span<const double> squares(norms.squares);
+  require(std::sqrt(total(squares.first(kProbes)) / total(squares.subspan(kProbes))), vector_limit(),
+          "the eigenvectors' distance from a complete orthonormal basis");
+}
+
+// |G^H G - C^H C|_F / (kProbes sqrt(m)), with G = U C.
+template <class T>
+void Certificate<T>::check_orthogonality(Rank& rank, Range selected) const {
+  Queue& queue = rank.queue;
+  const Matrix<W> g = images_.column_range(kSecond), c = images_.top_left(selected.size(), kProbes);
+  rank.communicator.all_reduce(queue, g.storage());
+  queue.run<verify::FillGaussian<W>>(c, kSeedOfC, selected.begin);
+  gemm(queue, 1, adjoint(g), g, 0, gram_);
+  gemm(queue, -1, adjoint(c), c, 1, gram_);
+  const double squares = total(queue.download(gram_.storage()), [](W entry) { return abs2(entry); });
+  const double figure = std::sqrt(squares / static_cast<double>(selected.size())) / kProbes;
+  require(verify::worst_of_ranks(rank, figure), vector_limit(),
+          "the selected eigenvectors' distance from an orthonormal set");
+}
+
+EIG_INSTANTIATE_CLASS(Certificate)
+
+}  // namespace eig::impl

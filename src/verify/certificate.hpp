@@ -1,0 +1,52 @@
+// The O(n^2) test that every solve must pass. docs/accuracy.md gives its formulas and what it misses.
+#pragma once
+
+#include <span>
+
+#include "storage/block_columns.hpp"
+#include "verify/tally.hpp"
+
+namespace eig::impl {
+
+// All ranks make all calls, in the order below. A test that fails throws check_failed on every rank.
+template <class T>
+class Certificate {
+ public:
+  // `slab_width` is the most columns that any rank gives check_slab(); 0 without eigenvectors.
+  // The buffers are in use until finish().
+  Certificate(Arena& arena, const Layout& layout, Index slab_width);
+
+  // `a` is loaded, and scaled so that the squares of its norms are well within the range of a double.
+  void sample(Rank& rank, const BlockColumns<T>& a);
+
+  // All n eigenvalues of the scaled matrix.
+  void check_spectrum(std::span<const double> all_scaled_values);
+
+  // `x` holds eigenvectors first, first + 1, ... of the whole spectrum, and may be empty. Once per round.
+  void check_slab(Rank& rank, Index first, Matrix<T> x);
+
+  // `selected` are the eigenvectors that the ranks have checked between them.
+  void finish(Rank& rank, Range selected);
+
+ private:
+  using W = Wide<T>;
+
+  template <class Visit>
+  void for_each_wide_tile(Queue& queue, Matrix<T> a, Visit visit) const;
+  [[nodiscard]] double vector_limit() const;
+  void check_completeness(Rank& rank) const;
+  void check_orthogonality(Rank& rank, Range selected) const;
+
+  Index n_, slab_width_;
+  Matrix<W> probes_;    // [Y X], with Y = A X.
+  Matrix<W> products_;  // [U^H Y, U^H X, C], for the columns of one slab.
+  Matrix<W> images_;    // [U U^H X, U C], summed over this rank's slabs.
+  Matrix<W> gram_, diagonal_;
+  Matrix<W> tile_;  // Empty if T is W.
+  Vector<double> slab_values_, distances_;
+  verify::Tally tally_;
+  std::vector<double> values_;
+  double trace_ = 0, frobenius_ = 0, norm_ = 0;
+};
+
+}  // namespace eig::impl

@@ -1,0 +1,323 @@
+#include "verify/full_check.hpp"
+
+#include <algorithm>
+
+#include "backend/blas.hpp"
+#include "verify/panels.hpp"
+#include "verify/tally.hpp"
+
+namespace eig::impl {
+
+namespace verify {
+
+namespace {
+
+// Diagonal blocks are computed whole, so a rank should get kTurnsWanted blocks or more; but products want
+// blocks between the two widths.
+constexpr Index kWidestBlock = 2048, kNarrowBlock = 256, kTurnsWanted = 8;
+// U is streamed once per panel, so a tight budget is spent on the panel before the width of a block.
+constexpr Index kPanelBlocksWanted = 8, kNarrowPanelBlocksWanted = 2;
+constexpr int kPowerSteps = 16;
+constexpr std::uint64_t kPowerSeed = 0x50;
+
+// Each round scales its panels by a power of two of its own. The host undoes that, in a type whose range
+// holds the square of any double.
+using Unscaled = long double;
+static_assert(std::numeric_limits<Unscaled>::max_exponent >= 4 * std::numeric_limits<double>::max_exponent);
+
+// The greatest, or NaN if any is.
+Unscaled worst_unscaled(const std::vector<Unscaled>& figures) {
+  Unscaled most = 0;
+  for (const Unscaled figure : figures) most = most > figure || std::isnan(most) ? most : figure;
+  return most;
+}
+
+void accumulate(std::vector<Unscaled>& totals, const std::vector<double>& scaled, Unscaled unit) {
+  for (std::size_t j = 0; j < totals.size(); ++j) totals[j] += unit * scaled[j];
+}
+
+template <class W>
+bool is_finite(W x) {
+  return std::isfinite(real(x)) && std::isfinite(imag(x));
+}
+
+// What the rounds over A add up, the same on all ranks.
+struct Residuals {
+  std::vector<Unscaled> sums;     // By column, of |A - U S U^H|, or of |A U - U S| for a subset.
+  std::vector<Unscaled> squares;  // By column, of |A U - U S|^2.
+  Unscaled norm1 = 0;
+  Unscaled least_norm2 = 0;  // A lower bound.
+};
+
+template <class T, class W>
+class Check final : public FullCheck<T>::Method {
+ public:
+  Check(Arena& arena, const CheckShape& shape)
+      : shape_(shape),
+        reader_(arena, shape.n * shape.block_width),
+        panel_(arena.matrix<W>(shape.n, lesser(shape.block_width * shape.panel_blocks, shape.n))),
+        chunk_(arena.matrix<W>(shape.n, shape.block_width)),
+        product_(arena.matrix<W>(panel_.columns, shape.block_width)),
+        values_(arena.vector<double>(shape.m)),
+        tally_(arena, shape.n) {}
+
+  Accuracy run(Rank& rank, HermitianSource<T> a, Source<T>& u, std::span<const double> values,
+               std::optional<double> norm2, double tolerance) override {
+    expect(a.n == shape_.n && std::ssize(values) == shape_.m && shape_.m <= shape_.n &&
+               rank.count == shape_.ranks,
+           "the full check runs on the shape it was made for");
+    if (shape_.m == 0) return {.ok = true};
+    rank.queue.upload(std::vector<double>(values.begin(), values.end()), values_);
+    reader_.start(rank.queue);
+
+    const Residuals residuals = measure_residuals(rank, a, u, values, is_subset() && !norm2);
+    const Norms overlaps = measure_overlaps(rank, u);
+
+    const Unscaled spectral = norm2 ? *norm2 : estimate_norm2(residuals, values);
+    const auto relative = [](Unscaled size, Unscaled norm) {
+      if (!std::isfinite(norm)) return std::numeric_limits<double>::quiet_NaN();
+      return static_cast<double>(size / std::max<Unscaled>(norm, kSmallestNormal));
+    };
+    const auto n = static_cast<double>(shape_.n);
+    Accuracy found{.residual = relative(worst_unscaled(residuals.sums), residuals.norm1) / n,
+                   .orthogonality = worst(overlaps.sums) / n,
+                   .worst_pair = relative(std::sqrt(worst_unscaled(residuals.squares)), spectral),
+                   .worst_overlap = overlaps.largest};
+    const double limit = tolerance * kEpsilon<T>;
+    found.ok = worse(found.residual, found.orthogonality) <= limit &&
+               worse(found.worst_pair, found.worst_overlap) <= limit * std::sqrt(n);
+    return found;
+  }
+
+ private:
+  using Blocks = std::vector<Block>;
+  static constexpr double kSmallestNormal = std::numeric_limits<Real<T>>::min();
+
+  [[nodiscard]] bool is_subset() const { return shape_.m < shape_.n; }
+  [[nodiscard]] Index chunks() const { return ceil_div(shape_.m, shape_.block_width); }
+  [[nodiscard]] Range chunk_columns(Index k) const { return Range{0, shape_.m}.piece(k, shape_.block_width); }
+  [[nodiscard]] Matrix<W> held(const Block& block) const { return panel_.column_range(block.place); }
+
+  // An eigenvalue lies within |A u - lambda u| of lambda, if u is a unit vector; the overlaps test that.
+  [[nodiscard]] Unscaled estimate_norm2(const Residuals& residuals, std::span<const double> values) const {
+    Unscaled norm = residuals.least_norm2;
+    for (std::size_t j = 0; j < values.size(); ++j) {
+      norm = std::max(norm, std::abs(values[j]) - (is_subset() ? std::sqrt(residuals.squares[j]) : 0));
+    }
+    return norm;
+  }
+
+  Residuals measure_residuals(Rank& rank, HermitianSource<T> a, Source<T>& u, std::span<const double> values,
+                              bool bound_norm2) {
+    double largest_value = kSmallestNormal;
+    for (const double value : values) {
+      if (std::isfinite(value)) largest_value = std::max(largest_value, std::abs(value));
+    }
+    Residuals totals{.sums = std::vector<Unscaled>(values.size()),
+                     .squares = std::vector<Unscaled>(values.size())};
+    for (Index round = 0; round < rounds(shape_, shape_.n); ++round) {
+      const Blocks blocks = deal(shape_, shape_.n, rank.index, round);
+      const Matrix<W> panel = panel_.column_range({0, blocks.back().place.end});
+      for (const Block& block : blocks) reader_.read_hermitian(rank, a, block.columns, held(block));
+
+      const int exponent = std::ilogb(std::max(largest_entry(rank, blocks, a.upper), largest_value));
+      const double factor = std::ldexp(1.0, -exponent);
+      const Unscaled unit = std::ldexp(Unscaled{1}, exponent);
+      rank.queue.run<Scale<W>>(panel, factor);
+      const Norms norms = panel_norms(rank, blocks);
+      totals.norm1 = std::max(totals.norm1, unit * worst(norms.sums));
+      if (bound_norm2) {
+        const double bound = worst_of_ranks(rank, least_norm2(rank.queue, panel));
+        totals.least_norm2 = std::max(totals.least_norm2, unit * bound);
+      }
+
+      const Norms pairs = pair_residuals(rank, u, blocks, factor);
+      accumulate(totals.squares, pairs.squares, unit * unit);
+      accumulate(totals.sums, is_subset() ? pairs.sums : remainder(rank, u, blocks, factor).sums, unit);
+    }
+    return totals;
+  }
+
+  Norms panel_norms(Rank& rank, const Blocks& blocks) const {
+    tally_.clear(rank.queue);
+    for (const Block& block : blocks) tally_.add_columns(rank.queue, held(block), block.columns.begin);
+    return tally_.combine(rank);
+  }
+
+  // Of all ranks' panels. Refuses an entry that is not finite.
+  double largest_entry(Rank& rank, const Blocks& blocks, bool upper) const {
+    const Norms norms = panel_norms(rank, blocks);
+    if (std::isfinite(norms.largest)) return norms.largest;
+    for (const Block& block : blocks) {
+      for (Index j = block.columns.begin; j < block.columns.end; ++j) {
+        if (std::isfinite(norms.largest_here[static_cast<std::size_t>(j)])) continue;
+        const std::vector<W> column = rank.queue.download(held(block).column(j - block.columns.begin));
+        const Index i = std::find_if_not(column.begin(), column.end(), is_finite<W>) - column.begin();
+        if (i == shape_.n) continue;
+        const Index row = upper ? lesser(i, j) : greater(i, j);
+        fail(ErrorCode::not_finite, "the matrix is not finite at row ", row, ", column ", i + j - row,
+             " (counting from 0)");
+      }
+    }
+    rank.communicator.meet();
+    return std::numeric_limits<double>::max();  // Only the modulus of a complex entry overflowed.
+  }
+
+  // A lower bound on |panel|_2, and so on |A|_2, by power iteration.
+  double least_norm2(Queue& queue, Matrix<W> panel) const {
+    if (panel.empty()) return 0;
+    const auto length = [&](Matrix<W> vector) {
+      double squares = 0;
+      for (const W entry : queue.download(vector.column(0))) squares += abs2(convert<Wide<W>>(entry));
+      return std::sqrt(squares);
+    };
+    Matrix<W> x = product_.top_left(panel.columns, 1), y = chunk_.top_left(panel.rows, 1);
+    queue.run<FillGaussian<W>>(x, kPowerSeed, Index{0});
+    double stretch = length(x);
+    for (int step = 0; step < kPowerSteps; ++step) {
+      gemm(queue, 1 / stretch, Operand<W>(panel, step % 2 == 1), x, 0, y);
+      stretch = length(y);
+      if (stretch < kEpsilon<W>) break;  // Negligible beside what set the scale.
+      std::swap(x, y);
+    }
+    return stretch;
+  }
+
+  // Reads rows `top`... of chunk k of U, and returns the rows of U S that the panel's columns stand for.
+  Matrix<W> read_weighted(Rank& rank, Source<T>& u, const Blocks& blocks, Index k, Index top, double factor) {
+    const Range columns = chunk_columns(k);
+    const Matrix<W> chunk = chunk_.column_range({0, columns.size()});
+    const Matrix<W> weighted = product_.top_left(blocks.back().place.end, columns.size());
+    reader_.read(rank, u, top, columns.begin, chunk.rows_from(weighted.empty() ? shape_.n : top));
+    for (const Block& block : blocks) {
+      rank.queue.run<ScaleColumns<W>>(chunk.row_range(block.columns), weighted.row_range(block.place),
+                                      values_.slice(columns), factor);
+    }
+    return weighted;
+  }
+
+  // Rows J of A U - U S are A(:, J)^H U - U(J, :) S.
+  Norms pair_residuals(Rank& rank, Source<T>& u, const Blocks& blocks, double factor) {
+    tally_.clear(rank.queue);
+    for (Index k = 0; k < chunks(); ++k) {
+      const Matrix<W> r = read_weighted(rank, u, blocks, k, 0, factor);
+      gemm(rank.queue, 1, adjoint(panel_.column_range({0, r.rows})), chunk_.column_range({0, r.columns}), -1,
+           r);
+      tally_.add_columns(rank.queue, r, chunk_columns(k).begin);
+    }
+    return tally_.combine(rank);
+  }
+
+  // Replaces each block of the panel, from its diagonal block down, with that of A - U S U^H.
+  Norms remainder(Rank& rank, Source<T>& u, const Blocks& blocks, double factor) {
+    for (Index k = 0; k < chunks(); ++k) {
+      const Matrix<W> weighted = read_weighted(rank, u, blocks, k, blocks.front().columns.begin, factor);
+      for (const Block& block : blocks) {
+        const Range rows{block.columns.begin, shape_.n};
+        gemm(rank.queue, -1, chunk_.block(rows, {0, weighted.columns}),
+             adjoint(weighted.row_range(block.place)), 1, held(block).row_range(rows));
+      }
+    }
+    tally_.clear(rank.queue);
+    for (const Block& block : blocks) {
+      tally_.add_columns(rank.queue, held(block).rows_from(block.columns.begin), block.columns.begin);
+      tally_.add_rows(rank.queue, held(block).rows_from(block.columns.end), block.columns.end);
+    }
+    return tally_.combine(rank);
+  }
+
+  // The blocks of U^H U - I on and above the diagonal, with blocks of U in the panel.
+  Norms measure_overlaps(Rank& rank, Source<T>& u) {
+    Queue& queue = rank.queue;
+    tally_.clear(queue);
+    for (Index round = 0; round < rounds(shape_, shape_.m); ++round) {
+      const Blocks blocks = deal(shape_, shape_.m, rank.index, round);
+      for (const Block& block : blocks) reader_.read(rank, u, 0, block.columns.begin, held(block));
+
+      for (Index k = round * shape_.panel_blocks * shape_.ranks; k < chunks(); ++k) {
+        const Range columns = chunk_columns(k);
+        const auto end = std::find_if(blocks.begin(), blocks.end(), [&](const Block& block) {
+          return block.columns.begin > columns.begin;
+        });
+        const Index height = end == blocks.begin() ? 0 : end[-1].place.end;
+        const Matrix<W> chunk = chunk_.column_range({0, height > 0 ? columns.size() : 0});
+        reader_.read(rank, u, 0, columns.begin, chunk);
+        if (chunk.empty()) continue;
+
+        const Matrix<W> overlaps = product_.top_left(height, columns.size());
+        gemm(queue, 1, adjoint(panel_.column_range({0, height})), chunk, 0, overlaps);
+        for (auto block = blocks.begin(); block != end; ++block) {
+          const Matrix<W> part = overlaps.row_range(block->place);
+          if (block->columns.begin == columns.begin) {
+            queue.run<SubtractIdentity<W>>(part);
+          } else {
+            tally_.add_rows(queue, part, block->columns.begin);
+          }
+        }
+        tally_.add_columns(queue, overlaps, columns.begin);
+      }
+    }
+    return tally_.combine(rank);
+  }
+
+  CheckShape shape_;
+  Reader<T, W> reader_;
+  Matrix<W> panel_;
+  Matrix<W> chunk_;    // One block's width of U.
+  Matrix<W> product_;  // A row for each column of the panel, and a column for each of the chunk.
+  Vector<double> values_;
+  Tally tally_;
+};
+
+}  // namespace
+
+}  // namespace verify
+
+template <class T>
+FullCheck<T>::FullCheck(Arena& arena, const CheckShape& shape) {
+  expect(shape.block_width > 0 && shape.panel_blocks > 0, "the full check's panel is not empty");
+  if (shape.wide) {
+    method_ = std::make_unique<verify::Check<T, Wide<T>>>(arena, shape);
+  } else {
+    method_ = std::make_unique<verify::Check<T, T>>(arena, shape);
+  }
+}
+
+template <class T>
+Index check_bytes(const CheckShape& shape) {
+  Arena counter;
+  const FullCheck<T> check(counter, shape);
+  return counter.peak_bytes();
+}
+
+template <class T>
+CheckShape fit_check(CheckShape shape, Index budget) {
+  using namespace verify;
+  // An even number of turns, so that dealing back and forth gives all ranks the same work.
+  const Index n = greater(shape.n, 1);
+  const Index even_turns = greater(round_up(ceil_div(n, shape.ranks * kWidestBlock), 2), kTurnsWanted);
+  shape.block_width = lesser(round_up(ceil_div(n, shape.ranks * even_turns), kNarrowBlock / 2), kWidestBlock);
+  shape.block_width = lesser(greater(shape.block_width, kNarrowBlock), ceil_div(n, shape.ranks));
+
+  for (;; shape.block_width = ceil_div(shape.block_width, 2)) {
+    const Index all = turns(shape, n);
+    const Index wanted = shape.block_width > kNarrowBlock ? kPanelBlocksWanted : kNarrowPanelBlocksWanted;
+    Index fits = 0;
+    for (Index too_many = all + 1; too_many - fits > 1;) {
+      shape.panel_blocks = (fits + too_many) / 2;
+      (check_bytes<T>(shape) <= budget ? fits : too_many) = shape.panel_blocks;
+    }
+    if (fits >= lesser(wanted, all) || shape.block_width == 1) {
+      shape.panel_blocks = ceil_div(all, ceil_div(all, greater(fits, 1)));  // Equal rounds.
+      return shape;
+    }
+  }
+}
+
+#define EIG_CHECK_PLAN_FOR(T)                       \
+  template Index check_bytes<T>(const CheckShape&); \
+  template CheckShape fit_check<T>(CheckShape, Index);
+EIG_FOR_EACH_SCALAR(EIG_CHECK_PLAN_FOR)
+EIG_INSTANTIATE_CLASS(FullCheck)
+
+}  // namespace eig::impl

@@ -1,0 +1,60 @@
+// The four figures of docs/accuracy.md, from a fresh read of A and the delivered eigenvectors.
+//
+// Columns are dealt to the ranks in blocks. In each round a rank keeps a panel of its blocks, of A or of U,
+// at full height on the device, and streams U past it. So neither matrix need fit.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "backend/arena.hpp"
+#include "eig/result.hpp"
+#include "storage/source.hpp"
+
+namespace eig::impl {
+
+constexpr double kCheckTolerance = 30;
+
+// The same on all ranks.
+struct CheckShape {
+  Index n = 0, m = 0;  // U is n x m.
+  int ranks = 1;
+  bool wide = true;  // Accumulate in double.
+  Index block_width = 1, panel_blocks = 1;
+};
+
+// `shape` with the block width and panel that suit `budget` bytes on each device, or with the smallest if
+// none fits.
+template <class T>
+CheckShape fit_check(CheckShape shape, Index budget);
+
+// What a FullCheck takes from its arena.
+template <class T>
+Index check_bytes(const CheckShape& shape);
+
+template <class T>
+class FullCheck {
+ public:
+  FullCheck(Arena& arena, const CheckShape& shape);
+
+  // All ranks call this, and get the same result. `values` are the m eigenvalues, not scaled, and `norm2` is
+  // the largest |eigenvalue| of the whole spectrum. Throws not_finite for A; NaN in the rest is not `ok`.
+  // The sources are given a Rank whose queue is the transfer queue, so that reading overlaps the products.
+  Accuracy run(Rank& rank, HermitianSource<T> a, Source<T>& u, std::span<const double> values,
+               std::optional<double> norm2, double tolerance = kCheckTolerance) {
+    return method_->run(rank, a, u, values, norm2, tolerance);
+  }
+
+  // The check, in the precision that the shape asks for.
+  struct Method {
+    virtual ~Method() = default;
+    virtual Accuracy run(Rank& rank, HermitianSource<T> a, Source<T>& u, std::span<const double> values,
+                         std::optional<double> norm2, double tolerance) = 0;
+  };
+
+ private:
+  std::unique_ptr<Method> method_;
+};
+
+}  // namespace eig::impl

@@ -1,0 +1,112 @@
+// The operations of the two checks. T is the matrix's type, and W the type in which a check accumulates.
+#pragma once
+
+#include "backend/queue.hpp"
+#include "core/random.hpp"
+
+namespace eig::impl::verify {
+
+// The greater, or NaN if either is.
+EIG_HD inline double worse(double a, double b) { return a > b || std::isnan(a) ? a : b; }
+
+// |x|, whose square may be out of range.
+template <class W>
+EIG_HD double modulus(W x) {
+  if constexpr (kIsComplex<W>) {
+    return std::hypot(static_cast<double>(x.re), static_cast<double>(x.im));
+  } else {
+    return std::fabs(static_cast<double>(x));
+  }
+}
+
+// to = from, or from^H.
+template <class T, class W>
+struct Widen {
+  Matrix<T> from;
+  Matrix<W> to;
+  bool take_adjoint;
+
+  [[nodiscard]] Extent extent() const { return {to.rows, to.columns}; }
+  EIG_HD void operator()(Index i, Index j) const {
+    to(i, j) = convert<W>(take_adjoint ? conj(from(j, i)) : from(i, j));
+  }
+};
+
+// a *= factor, which need not be within the range of W.
+template <class W>
+struct Scale {
+  Matrix<W> a;
+  double factor;
+
+  [[nodiscard]] Extent extent() const { return {a.rows, a.columns}; }
+  EIG_HD void operator()(Index i, Index j) const { a(i, j) = convert<W>(convert<Wide<W>>(a(i, j)) * factor); }
+};
+
+// to = from diag(factor values).
+template <class W>
+struct ScaleColumns {
+  Matrix<W> from, to;
+  Vector<double> values;
+  double factor;
+
+  [[nodiscard]] Extent extent() const { return {to.rows, to.columns}; }
+  EIG_HD void operator()(Index i, Index j) const {
+    to(i, j) = convert<W>(convert<Wide<W>>(from(i, j)) * (factor * values[j]));
+  }
+};
+
+// a -= I, for a square a.
+template <class W>
+struct SubtractIdentity {
+  Matrix<W> a;
+
+  [[nodiscard]] Extent extent() const { return {a.rows, 1}; }
+  EIG_HD void operator()(Index i, Index /*j*/) const { a(i, i) -= W{1}; }
+};
+
+// a = rows first_row... of the real standard normal matrix that the seed names.
+template <class W>
+struct FillGaussian {
+  Matrix<W> a;
+  std::uint64_t seed;
+  Index first_row;
+
+  [[nodiscard]] Extent extent() const { return {a.rows, a.columns}; }
+  EIG_HD void operator()(Index i, Index j) const {
+    a(i, j) = convert<W>(gaussian(random_bits(seed, first_row + i, j)));
+  }
+};
+
+// distances[i] = the 2-norm of row i of y - diag(values) x.
+template <class W>
+struct RowDistances {
+  Matrix<W> y, x;
+  Vector<double> values, distances;
+
+  [[nodiscard]] Extent extent() const { return {y.rows, 1}; }
+  EIG_HD void operator()(Index i, Index /*j*/) const {
+    double squares = 0;
+    for (Index k = 0; k < y.columns; ++k) {
+      squares += abs2(convert<Wide<W>>(y(i, k)) - values[i] * convert<Wide<W>>(x(i, k)));
+    }
+    distances[i] = std::sqrt(squares);
+  }
+};
+
+// For line k of a, which is a column or a row: sums[k] += sum |x|, squares[k] += sum |x|^2, and
+// largest[k] = worse(largest[k], max |x|).
+template <class W>
+struct AddNorms {
+  Matrix<W> a;
+  bool by_rows;
+  Vector<double> sums, squares, largest;
+
+  [[nodiscard]] EIG_HD Index lines() const { return by_rows ? a.rows : a.columns; }
+  [[nodiscard]] EIG_HD Index length() const { return by_rows ? a.columns : a.rows; }
+  [[nodiscard]] EIG_HD W entry(Index line, Index k) const { return by_rows ? a(line, k) : a(k, line); }
+
+  void cpu() const;
+  void gpu(const Gpu& gpu) const;
+};
+
+}  // namespace eig::impl::verify

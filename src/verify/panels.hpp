@@ -1,0 +1,88 @@
+// How the full check deals out columns, and brings blocks of A and U to the device.
+#pragma once
+
+#include <vector>
+
+#include "backend/entrywise.hpp"
+#include "verify/full_check.hpp"
+#include "verify/operations.hpp"
+
+namespace eig::impl::verify {
+
+// Some columns of the whole matrix, and the columns of the panel that hold them.
+struct Block {
+  Range columns, place;
+};
+
+// How many blocks the busiest rank gets.
+inline Index turns(const CheckShape& shape, Index columns) {
+  return ceil_div(ceil_div(columns, shape.block_width), shape.ranks);
+}
+
+inline Index rounds(const CheckShape& shape, Index columns) {
+  return ceil_div(turns(shape, columns), shape.panel_blocks);
+}
+
+// A rank's blocks in one round, ascending. All ranks get equally many, of which the last may be empty.
+// They are dealt back and forth, which evens out the work on a triangle.
+inline std::vector<Block> deal(const CheckShape& shape, Index columns, int rank, Index round) {
+  const Range own_turns = Range{0, turns(shape, columns)}.piece(round, shape.panel_blocks);
+  std::vector<Block> blocks;
+  Index filled = 0;
+  for (Index turn = own_turns.begin; turn < own_turns.end; ++turn) {
+    const Index seat = turn % 2 == 0 ? rank : shape.ranks - 1 - rank;
+    const Range own = Range{0, columns}.piece(turn * shape.ranks + seat, shape.block_width);
+    blocks.push_back({own, {filled, filled + own.size()}});
+    filled += own.size();
+  }
+  return blocks;
+}
+
+// Reads blocks of T on the transfer queue, and widens them to W on the main queue. A read waits only for the
+// widening of the block before, and so overlaps the products with that block. All ranks read together, and
+// with no collective in the main queue.
+template <class T, class W>
+class Reader {
+ public:
+  Reader(Arena& arena, Index most_entries) : landing_(arena.vector<T>(most_entries)) {}
+
+  // Comes before a run's first read, as earlier work may still use this memory or be a collective.
+  void start(Queue& queue) {
+    queue.synchronize();
+    landing_is_free_ = {};
+  }
+
+  // to = the stored block that starts at (row, column), or its adjoint.
+  void read(Rank& rank, Source<T>& source, Index row, Index column, Matrix<W> to, bool take_adjoint = false) {
+    Queue& link = rank.device.transfer_queue();
+    Rank aside{rank.index, rank.count, rank.device, link, rank.communicator, rank.on_caller};
+    if (to.empty()) return source.read(aside, 0, 0, Matrix<T>{});
+    const Index rows = take_adjoint ? to.columns : to.rows, columns = take_adjoint ? to.rows : to.columns;
+    const Matrix<T> stored = landing_.as_matrix(rows, columns, rows);
+    link.wait(landing_is_free_);
+    source.read(aside, row, column, stored);
+    rank.queue.wait(link.record());
+    rank.queue.run<Widen<T, W>>(stored, to, take_adjoint);
+    landing_is_free_ = rank.queue.record();
+  }
+
+  // to = whole columns of A, from its one triangle.
+  void read_hermitian(Rank& rank, HermitianSource<T> a, Range columns, Matrix<W> to) {
+    const auto read_rows = [&](Range rows, bool is_stored) {
+      if (is_stored) {
+        read(rank, a.source, rows.begin, columns.begin, to.row_range(rows));
+      } else {
+        read(rank, a.source, columns.begin, rows.begin, to.row_range(rows), true);
+      }
+    };
+    read_rows({0, columns.begin}, a.upper);
+    read_rows({columns.begin, a.n}, !a.upper);
+    rank.queue.run<Mirror<W>>(to.row_range(columns));
+  }
+
+ private:
+  Vector<T> landing_;
+  Event landing_is_free_;
+};
+
+}  // namespace eig::impl::verify
