@@ -17,13 +17,7 @@ namespace nccl {
 // Versions are 10000 major + 100 minor + patch.
 constexpr int kLeastVersion = 21800;
 
-enum class Status : int {
-  success = 0,
-  system_error = 2,
-  invalid_usage = 5,
-  remote_error = 6,
-  in_progress = 7
-};
+enum class Status : int { success = 0, system_error = 2, invalid_usage = 5, in_progress = 7 };
 enum class Type : int { uint8 = 1, float32 = 7, float64 = 8 };
 enum class Operator : int { sum = 0 };
 

@@ -13,7 +13,7 @@ namespace {
 
 // NCCL picks an algorithm by the size of a message, and connects and allocates for each on its first use.
 // The warm-up sends messages from the largest size here down to a few bytes.
-constexpr Index kGpuWarmUpBytes = Index{32} << 20, kCpuWarmUpBytes = 256, kWarmUpRatio = 16;
+constexpr Index kGpuWarmUpBytes = Index{8} << 20, kCpuWarmUpBytes = 256, kWarmUpRatio = 16;
 // A call in progress is polled without pause for this long, and between naps from then on.
 constexpr std::chrono::milliseconds kSpinTime{2};
 constexpr std::chrono::microseconds kNapTime{100};
