@@ -1,0 +1,36 @@
+// The eigenpairs of the tree's leaves.
+#pragma once
+
+#include "backend/queue.hpp"
+#include "divide/shape.hpp"
+
+namespace eig::impl {
+
+// The items whose number is `index` modulo `count`.
+struct Turn {
+  int index = 0, count = 1;
+
+  [[nodiscard]] EIG_HD bool takes(Index item) const { return item % count == index; }
+};
+
+struct Leaves {
+  Level level;
+  // n x 2: the diagonal, already torn, and the off-diagonal. No entry is far above 1.
+  Matrix<double> tridiagonal;
+  // n x 3, by position: the eigenvalue, ascending in each leaf, and its vector's first and last entry.
+  Matrix<double> pairs;
+  Matrix<double> vectors;  // Stacked.
+  int owner = kAnyRank;
+};
+
+// Writes the pairs and vectors of this turn's leaves. One that does not converge gets a NaN eigenvalue.
+// The eigenvectors' signs depend on the backend.
+struct SolveLeaves {
+  Leaves leaves;
+  Turn turn;
+
+  void cpu() const;
+  void gpu(const Gpu& gpu) const;
+};
+
+}  // namespace eig::impl

@@ -1,0 +1,95 @@
+// Divide and conquer for a symmetric tridiagonal matrix, T = Z diag(values) Z^T (LAPACK's stedc).
+//
+// Z is never formed. A node is torn into diag(T1, T2) + |b| v v^T at its off-diagonal entry b, so its
+// eigenvectors are
+//
+//     diag(Z1, Z2) R diag(U, I),
+//
+// where R holds the permutation and the rotations of deflation (deflation.hpp), and U the eigenvectors of the
+// K poles that remain (secular.hpp). Both take O(K) numbers, and need only the first and last rows of Z1 and
+// Z2. MergeTree goes up the tree and keeps those numbers; SlabBuilder goes down it with any columns of the
+// root's matrix, generating the other factors as it multiplies by them.
+#pragma once
+
+#include <vector>
+
+#include "backend/arena.hpp"
+#include "dist/rank.hpp"
+#include "divide/deflation.hpp"
+#include "divide/far_field.hpp"
+#include "divide/leaves.hpp"
+
+namespace eig::impl {
+
+// On the host, and identical on all ranks. The first n - 1 entries of off_diagonal are read.
+struct Tridiagonal {
+  std::vector<double> diagonal, off_diagonal;
+};
+
+// The merges at one depth.
+struct MergeLevel {
+  Secular secular;
+  // The rest is there only with DivideShape::vectors, and the last two only at a large level.
+  Vector<Route> routes;
+  Vector<Block> blocks;
+  LevelLayout layout;
+};
+
+class MergeTree {
+ public:
+  MergeTree(Arena& arena, const DivideShape& shape);
+
+  // The most host memory that one rank's tree takes.
+  static Index host_bytes(const DivideShape& shape);
+
+  // Collective. Returns all eigenvalues, ascending. Each rounded number is computed by one rank, or by all on
+  // the host, so that all hold the same bits.
+  std::vector<double> solve(Rank& rank, const Tridiagonal& t);
+
+  // By depth.
+  [[nodiscard]] const std::vector<MergeLevel>& levels() const { return levels_; }
+
+ private:
+  template <class T>
+  friend class SlabBuilder;
+
+  std::vector<Eigenpair> solve_leaves(Rank& rank, const Tridiagonal& t);
+  void keep_factors(Queue& queue, int depth, DeflatedLevel& deflated, const std::vector<double>& poles,
+                    std::vector<Index>& layout_rows);
+
+  TreeGeometry geometry_;
+  Leaves leaves_;
+  std::vector<MergeLevel> levels_;
+  Vector<Index> order_;    // The root's positions, by ascending eigenvalue.
+  Vector<double> points_;  // The far field's.
+};
+
+template <class T>
+class SlabBuilder {
+ public:
+  SlabBuilder(Arena& arena, const DivideShape& shape, Index slab_width);
+
+  // Not collective. The n x columns.size() matrix x becomes those columns of Z.
+  void build(Queue& queue, const MergeTree& tree, Range columns, Matrix<T> x);
+
+ private:
+  using R = Real<T>;
+
+  void form_base(Queue& queue, const MergeTree& tree);
+  void build_chunk(Queue& queue, const MergeTree& tree, Range columns, Matrix<T> x);
+  void multiply_band(Queue& queue, const Band& band, const LevelLayout& layout, Index columns);
+  template <class Generate>
+  void multiply_tiles(Queue& queue, Matrix<R> x, Matrix<R> y, Generate generate);
+  void descend(Queue& queue, const MergeLevel& level, Matrix<R> deflated, Index columns);
+  Matrix<R> generated(Index rows, Index columns) const;
+
+  TreeGeometry geometry_;
+  Index chunk_ = 0;
+  // A level takes coefficients_, puts U times them into product_, and leaves its children's in next_. Rows
+  // that pad a layout are multiplied by zeros, so coefficients_ and next_ must be finite throughout.
+  Matrix<R> coefficients_, product_, next_;
+  Matrix<R> base_;  // The eigenvector matrices at base_depth, stacked.
+  Vector<R> generated_;
+};
+
+}  // namespace eig::impl

@@ -1,0 +1,42 @@
+#include "divide/shape.hpp"
+
+#include "core/error.hpp"
+#include "divide/far_field.hpp"
+
+namespace eig::impl {
+
+namespace {
+// Up to here an explicit matrix costs no more flops than one level with a far field.
+constexpr Index kLargestExplicit = 512;
+// Blocks are a whole number of a product kernel's tiles.
+constexpr Index kBlockMultiple = 64;
+}  // namespace
+
+TreeGeometry::TreeGeometry(const DivideShape& divide_shape)
+    : shape(divide_shape), points(shape.epsilon < kEpsilon<float> ? kDoublePoints : kSinglePoints) {
+  expect(shape.n >= 1 && shape.leaf_size >= 1 && shape.tile >= 1, "a merge tree's sizes are positive");
+  while (level(leaf_depth).largest() > lesser(shape.leaf_size, kLargestLeaf)) ++leaf_depth;
+  while (base_depth < leaf_depth && level(base_depth).largest() > lesser(shape.tile, kLargestExplicit)) {
+    ++base_depth;
+  }
+}
+
+// A row costs 3 b + K (points / b)^2 products in blocks of b, which is least at b^3 = 2 K points^2 / 3.
+Index TreeGeometry::block_rows(int depth) const {
+  const Index cube = 2 * level(depth).largest() * points * points / 3;
+  Index rows = kBlockMultiple;
+  while (rows * rows * rows < cube) rows += kBlockMultiple;
+  rows = lesser(rows, shape.tile / 2);
+  return rows >= 2 * points ? rows : 0;
+}
+
+Index TreeGeometry::spare_rows(int depth) const {
+  return block_rows(depth) == 0 ? 0 : shape.n / 4 + 2 * block_rows(depth);
+}
+
+Index TreeGeometry::layout_rows(int depth) const {
+  if (!is_large(depth)) return level(depth).stacked_rows();
+  return shape.n + spare_rows(depth) + 2 * block_rows(depth) + Level::kAlignment * level(depth).nodes();
+}
+
+}  // namespace eig::impl

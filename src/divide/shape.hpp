@@ -1,0 +1,72 @@
+// The shape of the merge tree, and every size that follows from it.
+#pragma once
+
+#include "core/views.hpp"
+
+namespace eig::impl {
+
+constexpr Index kLargestLeaf = 32;
+constexpr Index kDefaultDivideTile = 2048;
+
+struct DivideShape {
+  Index n = 1;
+  Index leaf_size = kLargestLeaf;     // The most rows in a leaf. More than kLargestLeaf counts as that.
+  double epsilon = kEpsilon<double>;  // Of the input type.
+  bool vectors = true;
+  // The edge of a generated tile, and the columns of a slab that are built at once. A SlabBuilder's
+  // workspace is proportional to n tile.
+  Index tile = kDefaultDivideTile;
+};
+
+// The 2^depth nodes that share the rows evenly. Node k has the children 2 k and 2 k + 1, and may be empty.
+//
+// A node's eigenvectors are numbered like its rows; that number is an eigenvector's position. In the stacked
+// layout, which batched products need, node k is moved to row k stride().
+struct Level {
+  Index n = 0;
+  int depth = 0;
+
+  [[nodiscard]] EIG_HD Index nodes() const { return Index{1} << depth; }
+  [[nodiscard]] EIG_HD Range rows(Index node) const { return {n * node >> depth, n * (node + 1) >> depth}; }
+  [[nodiscard]] EIG_HD Index node_of(Index row) const { return (((row + 1) << depth) - 1) / n; }
+  [[nodiscard]] EIG_HD Index largest() const { return (n + nodes() - 1) >> depth; }
+
+  // Tensor cores want operands that start on 16 bytes; tiny nodes are not worth the padding.
+  static constexpr Index kAlignment = 4, kSmallestAligned = 16;
+  [[nodiscard]] EIG_HD Index stride() const {
+    return largest() < kSmallestAligned ? largest() : round_up(largest(), kAlignment);
+  }
+  [[nodiscard]] EIG_HD Index stacked_rows() const { return nodes() * stride(); }
+  [[nodiscard]] EIG_HD Index stacked(Index row) const {
+    const Index node = node_of(row);
+    return node * stride() + row - rows(node).begin;
+  }
+};
+
+// The root is at depth 0 and is always a merge. The nodes at base_depth are small enough for explicit
+// eigenvector matrices. The levels between those two are the large ones.
+struct TreeGeometry {
+  DivideShape shape;
+  int leaf_depth = 1, base_depth = 1;
+  Index points;  // Interpolation points in each block of the far field.
+
+  explicit TreeGeometry(const DivideShape& divide_shape);
+
+  [[nodiscard]] Level level(int depth) const { return {shape.n, depth}; }
+  [[nodiscard]] bool is_large(int depth) const { return 0 < depth && depth < base_depth; }
+  // The rows in a block of a large level's band; 0 if the tile is too small for a far field.
+  [[nodiscard]] Index block_rows(int depth) const;
+  // The rows of zeros that may pad a large level's blocks.
+  [[nodiscard]] Index spare_rows(int depth) const;
+  // The most rows that a level's layout has.
+  [[nodiscard]] Index layout_rows(int depth) const;
+};
+
+// A host vector, to be indexed by Index.
+template <class Container>
+auto host_view(Container& container) {
+  return Vector<std::remove_pointer_t<decltype(container.data())>>{container.data(),
+                                                                   static_cast<Index>(container.size())};
+}
+
+}  // namespace eig::impl
