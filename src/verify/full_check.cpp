@@ -155,8 +155,8 @@ class Check final : public FullCheck<T>::Method {
         const Index i = std::find_if_not(column.begin(), column.end(), is_finite<W>) - column.begin();
         if (i == shape_.n) continue;
         const Index row = upper ? lesser(i, j) : greater(i, j);
-        fail(ErrorCode::not_finite, "the matrix is not finite at row ", row, ", column ", i + j - row,
-             " (counting from 0)");
+        fail(ErrorCode::not_finite, "the matrix holds a NaN or an infinity at row ", row, ", column ",
+             i + j - row, " (counting from 0)");
       }
     }
     rank.communicator.meet();
