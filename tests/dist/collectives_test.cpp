@@ -60,7 +60,7 @@ void check_collectives(const Crew& crew, Link link, eig::Index size) {
 TEST_CASE("collectives give every rank the same bits") {
   const int ranks = GENERATE(1, 2, 3, 8);
   const Link link = GENERATE(Link::in_process, Link::stand_in);
-  const bool checked = GENERATE(true, false);
+  const bool checked = GENERATE(range(on_gpu() ? 1 : 0, 2)) == 1;  // Only CPU queues differ.
   CAPTURE(ranks, link, checked);
   const Crew crew(team_of(ranks, checked), link);
   // The last takes the path for large messages.
