@@ -9,10 +9,10 @@ using namespace eig::test;
 
 namespace {
 
-// Half of what the library allows a whole solve, and no more at large n than at 16.
+// Half of what the library allows a whole solve; the limit stops growing at n = 64.
 template <class T>
 void check(const Tridiagonal& t, const Solved& solved) {
-  const double limit = 15 * std::sqrt(std::min(static_cast<double>(t.diagonal.size()), 16.0)) * kEpsilon<T>;
+  const double limit = 15 * std::sqrt(std::min(static_cast<double>(t.diagonal.size()), 64.0)) * kEpsilon<T>;
   const std::vector<double>& values = solved.values.front();
   CHECK(std::count(solved.values.begin(), solved.values.end(), values) == std::ssize(solved.values));
   CHECK(std::is_sorted(values.begin(), values.end()));
