@@ -14,14 +14,14 @@ namespace {
 
 struct Setup {
   Index budget = kUnlimited;
-  bool upper = false, wide = true, knows_norm = true;
+  bool upper = false, wide = true, knows_norm = true, resident = false;
 };
 
 std::array<double, 4> figures(const Accuracy& x) {
   return {x.residual, x.orthogonality, x.worst_pair, x.worst_overlap};
 }
 
-// A comes from a callback that puts NaN wherever the check must not look, and U from a host array.
+// A comes from a callback that puts NaN wherever the check must not look, and U from an array.
 template <class T>
 Accuracy check(Team& team, const Eigenpairs<T>& pairs, Setup setup = {}) {
   const Index n = pairs.a.rows;
@@ -37,10 +37,11 @@ Accuracy check(Team& team, const Eigenpairs<T>& pairs, Setup setup = {}) {
       }
     }
   };
-  std::deque<Arena> arenas;
+  std::deque<Arena> arenas, callers_arenas;
   std::deque<Staging> rings;
   for (int r = 0; r < ranks; ++r) {
     arenas.emplace_back(team.device(r), check_bytes<T>(shape), true);
+    callers_arenas.emplace_back(team.device(r), kUnlimited, true);
     rings.emplace_back(team.device(r), 1 << 16, 1);
   }
   const std::vector<double> values(pairs.values.begin() + pairs.selected.begin,
@@ -49,7 +50,11 @@ Accuracy check(Team& team, const Eigenpairs<T>& pairs, Setup setup = {}) {
   team.run([&](Rank& rank) {
     const auto r = static_cast<std::size_t>(rank.index);
     CallbackSource<T> a(rings[r], fill_block);
-    HostArray<T> u(rings[r], pairs.u.view().column_range(pairs.selected));
+    HostArray<T> on_host(rings[r], pairs.u.view().column_range(pairs.selected));
+    const Matrix<T> resident = callers_arenas[r].matrix<T>(n, setup.resident ? shape.m : 0);
+    on_host.read(rank, 0, 0, resident);
+    DeviceArray<T> on_device(resident);
+    Source<T>& u = setup.resident ? static_cast<Source<T>&>(on_device) : on_host;
     found[r] = FullCheck<T>(arenas[r], shape)
                    .run(rank, {a, n, setup.upper}, u, values,
                         setup.knows_norm ? std::optional(pairs.norm2()) : std::nullopt);
@@ -130,7 +135,7 @@ TEMPLATE_TEST_CASE("the full check's figures are those of the formulas", "", EIG
         for (std::size_t k = 0; k < noise.entries.size(); ++k) noisy.u.entries[k] += noise.entries[k] / 64;
         for (const Setup setup : {Setup{},
                                   {.budget = tight_budget<T>(n), .upper = true},
-                                  {.budget = tight_budget<T>(n), .wide = false}}) {
+                                  {.budget = tight_budget<T>(n), .wide = false, .resident = true}}) {
           CAPTURE(ranks, n, selected.begin, selected.end, setup.budget, setup.upper, setup.wide);
           const double rounding = 8 * (setup.wide ? kEpsilon<double> : kEpsilon<T>);
           const Accuracy of_lapack = check(*team, pairs, setup), of_noisy = check(*team, noisy, setup);
