@@ -1,0 +1,90 @@
+#include "io/input_file.hpp"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+namespace eig::io {
+
+using namespace impl;
+
+namespace {
+
+constexpr unsigned kChunk = 1U << 18;
+constexpr Index kLongestLine = Index{1} << 20;
+// The most that deflate can compress.
+constexpr Index kBestCompression = 1032;
+constexpr std::size_t kLongestQuote = 60;
+
+}  // namespace
+
+InputFile::InputFile(const std::filesystem::path& path) : name_(path.string()), file_(nullptr, gzclose) {
+  std::error_code unknown;
+  if (std::filesystem::is_directory(path, unknown)) refuse("this is a directory");
+  file_.reset(gzopen(name_.c_str(), "rb"));
+  if (!file_) refuse("cannot open: ", std::strerror(errno));
+  gzbuffer(file_.get(), kChunk);
+  const auto size = static_cast<Index>(std::filesystem::file_size(path, unknown));
+  if (!unknown) most_bytes_ = gzdirect(file_.get()) == 1 ? size : size * kBestCompression;
+}
+
+bool InputFile::read_more() {
+  buffer_.erase(buffer_.begin(), buffer_.begin() + static_cast<std::ptrdiff_t>(start_));
+  start_ = 0;
+  const std::size_t held = buffer_.size();
+  buffer_.resize(held + kChunk);
+  const int count = gzread(file_.get(), buffer_.data() + held, kChunk);
+  int status = Z_OK;
+  gzerror(file_.get(), &status);
+  if (status == Z_ERRNO) fail(ErrorCode::io, name_, ": cannot read: ", std::strerror(errno));
+  if (status == Z_MEM_ERROR) throw std::bad_alloc();
+  if (status == Z_BUF_ERROR) refuse("the gzip stream is truncated");
+  if (status != Z_OK || count < 0) refuse("the gzip stream is corrupt");
+  buffer_.resize(held + static_cast<std::size_t>(count));
+  return count > 0;
+}
+
+std::string_view InputFile::peek(Index count) {
+  const auto wanted = static_cast<std::size_t>(count);
+  while (buffer_.size() - start_ < wanted && read_more()) {
+  }
+  return {buffer_.data() + start_, std::min(wanted, buffer_.size() - start_)};
+}
+
+std::string_view InputFile::take(Index count) {
+  const std::string_view bytes = peek(count);
+  start_ += bytes.size();
+  taken_ += std::ssize(bytes);
+  return bytes;
+}
+
+std::optional<std::string_view> InputFile::next_line() {
+  if (peek(1).empty()) return std::nullopt;
+  ++line_;
+  for (Index window = 256; window <= kLongestLine; window *= 2) {
+    // One byte past the window shows whether a CR at its edge has an LF.
+    const std::string_view text = peek(window + 1);
+    const Index length =
+        std::find_if(text.begin(), text.end(), [](char c) { return c == '\n' || c == '\r'; }) - text.begin();
+    if (length >= window) continue;
+    const auto end = static_cast<std::size_t>(length);
+    return take(lesser(length + (text.substr(end, 2) == "\r\n" ? 2 : 1), std::ssize(text))).substr(0, end);
+  }
+  refuse_line("the line is longer than ", kLongestLine, " bytes");
+}
+
+void InputFile::finish() {
+  while (!take(kChunk).empty()) {
+  }
+}
+
+std::string quote(std::string_view text) {
+  std::string shown(text.substr(0, kLongestQuote));
+  std::replace_if(
+      shown.begin(), shown.end(), [](char c) { return c != '\t' && (c < ' ' || c > '~'); }, '?');
+  return "'" + shown + (text.size() > kLongestQuote ? "...'" : "'");
+}
+
+}  // namespace eig::io
