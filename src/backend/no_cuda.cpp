@@ -1,5 +1,6 @@
 // What a build without the CUDA toolkit answers.
 #include "backend/cuda/cuda_device.hpp"
+#include "backend/cuda/trace.hpp"
 
 #ifndef EIGMG_WITH_CUDA
 
@@ -16,6 +17,9 @@ void await_caller_array(const void* /*array*/, int /*ordinal*/, void* /*stream*/
 }
 
 std::vector<std::string> describe_cuda() { return {"GPUs: none (" + count_gpus().why_none + ")"}; }
+
+TraceRange::TraceRange(const char* /*name*/) {}
+TraceRange::~TraceRange() = default;
 
 }  // namespace eig::impl
 

@@ -1,0 +1,91 @@
+#include "backtransform/bulge_reflectors.hpp"
+
+#include "backend/blas.hpp"
+
+namespace eig::impl {
+
+namespace {
+
+// A group of g sweeps costs (b + g) / b times the useful flops, in products whose inner size is g.
+Index portable_group(Index bandwidth) { return lesser(bandwidth, greater(bandwidth / 4, 32)); }
+
+}  // namespace
+
+template <class T>
+BulgeReflectors<T>::BulgeReflectors(Arena& arena, const Layout& layout, Index bandwidth, Index slab_width,
+                                    bool tensor_cores)
+    : bandwidth_(bandwidth), tensor_cores_(tensor_cores), relay_(arena, layout, layout.columns(0).size()) {
+  const Index sweeps = layout.columns(0).size();
+  if (tensor_cores) {
+    expect(bandwidth == TensorShape::kBandwidth && layout.width % bandwidth == 0,
+           "the tensor kernel's shape fits");
+    packed_ = arena.vector<double>(TensorShape::packed_size<T>(layout.n, sweeps));
+    counters_ = arena.vector<int>(TensorShape::counters<T>(sweeps, slab_width));
+  } else {
+    const Index group = lesser(portable_group(bandwidth), sweeps),
+                columns = group * ceil_div(layout.n, bandwidth);
+    v_ = arena.matrix<T>(bandwidth + group - 1, columns);
+    y_ = arena.matrix<T>(bandwidth + group - 1, columns);
+    gram_ = arena.matrix<T>(group, columns);
+    product_ = arena.matrix<T>(group, slab_width);
+  }
+}
+
+template <class T>
+void BulgeReflectors<T>::apply(Rank& rank, const BlockColumns<T>& reflectors, Matrix<T> x) const {
+  const Layout& layout = reflectors.layout();
+  for (Index block = layout.blocks() - 1; block >= 0; --block) {
+    const Range columns = layout.columns(block);
+    const Matrix<T> stored = relay_.share(rank, reflectors, columns.begin, columns);
+    const Matrix<T> rows = x.rows_from(columns.begin);
+    rank.communicator.meet();
+    if (x.empty()) continue;
+    if (tensor_cores_) {
+      fill(rank.queue, counters_, 0);
+      rank.queue.run<ApplySweeps<T>>(Sweeps<T>{stored, bandwidth_}, rows, packed_, counters_);
+      continue;
+    }
+    for (Index k = ceil_div(stored.columns, gram_.rows) - 1; k >= 0; --k) {
+      const Range group = Range{0, stored.columns}.piece(k, gram_.rows);
+      apply_group(rank.queue, {stored.block({group.begin, stored.rows}, group), bandwidth_},
+                  rows.rows_from(group.begin));
+    }
+  }
+}
+
+template <class T>
+void BulgeReflectors<T>::apply_group(Queue& queue, const Sweeps<T>& group, Matrix<T> x) const {
+  const Index g = group.stored.columns, height = bandwidth_ + g - 1, columns = g * group.steps();
+  const Matrix<T> v = v_.top_left(height, columns), y = y_.top_left(height, columns);
+  const Matrix<T> gram = gram_.top_left(g, columns), product = product_.top_left(g, x.columns);
+  queue.run<UnpackSteps<T>>(group, v);
+  queue.run<StepGrams<T>>(v, gram);
+  queue.run<MergeSteps<T>>(group, v, gram, y);
+  for (Index step = 0; step < group.steps(); ++step) {
+    // x -= Y V^H x
+    const Matrix<T> rows = x.row_range({step * bandwidth_, lesser(step * bandwidth_ + height, x.rows)});
+    const Range own = Range{0, columns}.piece(step, g);
+    gemm(queue, 1, adjoint(v.block({0, rows.rows}, own)), rows, 0, product);
+    gemm(queue, -1, y.block({0, rows.rows}, own), product, 1, rows);
+  }
+}
+
+template <class T>
+void ApplySweeps<T>::cpu() const {
+  for (Index j = 0; j < x.columns; ++j) {
+    for (Index sweep = sweeps.stored.columns - 1; sweep >= 0; --sweep) {
+      for (Index step = 0, top = sweep; top < x.rows; ++step, top += sweeps.bandwidth) {
+        const Vector<T> rows = x.column(j).slice({top, lesser(top + sweeps.bandwidth, x.rows)});
+        T sum{};
+        for (Index i = 0; i < rows.size; ++i) sum += conj(sweeps.entry(sweep, step, i)) * rows[i];
+        for (Index i = 0; i < rows.size; ++i)
+          rows[i] -= sweeps.tau(sweep, step) * sum * sweeps.entry(sweep, step, i);
+      }
+    }
+  }
+}
+
+EIG_INSTANTIATE_CPU(ApplySweeps)
+EIG_INSTANTIATE_CLASS(BulgeReflectors)
+
+}  // namespace eig::impl

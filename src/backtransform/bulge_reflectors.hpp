@@ -1,0 +1,29 @@
+// Applying the reflectors of the bulge chase to a slab.
+#pragma once
+
+#include "backtransform/bulge_kernels.hpp"
+#include "backtransform/column_relay.hpp"
+
+namespace eig::impl {
+
+template <class T>
+class BulgeReflectors {
+ public:
+  // `tensor_cores` needs TensorShape's bandwidth, and a layout whose width is a multiple of it.
+  BulgeReflectors(Arena& arena, const Layout& layout, Index bandwidth, Index slab_width, bool tensor_cores);
+
+  // x = Q x. All ranks call this together; x may be empty. The padding under its columns must be zero.
+  void apply(Rank& rank, const BlockColumns<T>& reflectors, Matrix<T> x) const;
+
+ private:
+  void apply_group(Queue& queue, const Sweeps<T>& group, Matrix<T> x) const;
+
+  Index bandwidth_;
+  bool tensor_cores_;
+  ColumnRelay<T> relay_;
+  Vector<double> packed_;
+  Vector<int> counters_;
+  Matrix<T> v_, gram_, y_, product_;
+};
+
+}  // namespace eig::impl

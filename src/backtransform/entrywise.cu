@@ -1,0 +1,12 @@
+#include "backend/cuda/launch.cuh"
+#include "backtransform/bulge_kernels.hpp"
+#include "backtransform/panel_reflectors.hpp"
+
+namespace eig::impl {
+
+EIG_INSTANTIATE_ENTRYWISE(SetInverseTaus)
+EIG_INSTANTIATE_ENTRYWISE(UnpackSteps)
+EIG_INSTANTIATE_ENTRYWISE(StepGrams)
+EIG_INSTANTIATE_ENTRYWISE(MergeSteps)
+
+}  // namespace eig::impl

@@ -1,0 +1,64 @@
+#include "backtransform/panel_reflectors.hpp"
+
+#include "backend/blas.hpp"
+
+namespace eig::impl {
+
+namespace {
+// A group starts on a multiple of this many rows, with zeros if need be, which keeps the products aligned.
+constexpr Index kRowAlignment = 16;
+}  // namespace
+
+template <class T>
+PanelReflectors<T>::PanelReflectors(Arena& arena, const Layout& layout, Index bandwidth, Index group_width,
+                                    Index slab_width)
+    : relay_(arena, layout, group_width),
+      square_(arena.matrix<T>(group_width, group_width)),
+      first_product_(arena.matrix<T>(group_width, slab_width)),
+      second_product_(arena.matrix<T>(group_width, slab_width)) {
+  for (Index block = 0; block < layout.blocks(); ++block) {
+    const Range all{layout.columns(block).begin, lesser(layout.columns(block).end, layout.n - bandwidth)};
+    for (Index left = all.begin; left < all.end; left += group_width) {
+      const Range columns{left, lesser(left + group_width, all.end)};
+      const Matrix<T> t = layout.holds(block) ? arena.matrix<T>(group_width, columns.size()) : square_;
+      groups_.push_back({block, left + bandwidth / kRowAlignment * kRowAlignment, columns,
+                         t.top_left(columns.size(), columns.size())});
+    }
+  }
+}
+
+// T^-1 is the strict upper triangle of V^H V, with 1 / tau on the diagonal.
+template <class T>
+void PanelReflectors<T>::prepare(Queue& queue, const BlockColumns<T>& v, Vector<T> taus) const {
+  for (const Group& group : groups_) {
+    if (!v.layout().holds(group.block)) continue;
+    const Matrix<T> part = v.part(group.first_row, group.columns);
+    const Matrix<T> inverse = square_.top_left(part.columns, part.columns);
+    gemm(queue, 1, adjoint(part), part, 0, inverse);
+    queue.run<SetInverseTaus<T>>(inverse, taus.slice(group.columns));
+    queue.run<Fill<T>>(group.t, T{}, T(1));
+    queue.run<SolveUpper<T>>(inverse, group.t);
+  }
+}
+
+template <class T>
+void PanelReflectors<T>::apply(Rank& rank, const BlockColumns<T>& v, Matrix<T> x) const {
+  Queue& queue = rank.queue;
+  for (auto group = groups_.rbegin(); group != groups_.rend(); ++group) {
+    const Matrix<T> part = relay_.share(rank, v, group->first_row, group->columns);
+    rank.communicator.broadcast(queue, group->t.storage(), v.layout().holder(group->block));
+
+    // x -= V T V^H x
+    const Matrix<T> rows = x.rows_from(group->first_row);
+    const Matrix<T> first = first_product_.top_left(part.columns, x.columns);
+    const Matrix<T> second = second_product_.top_left(part.columns, x.columns);
+    gemm(queue, 1, adjoint(part), rows, 0, first);
+    gemm(queue, 1, group->t, first, 0, second);
+    gemm(queue, -1, part, second, 1, rows);
+    rank.communicator.meet();
+  }
+}
+
+EIG_INSTANTIATE_CLASS(PanelReflectors)
+
+}  // namespace eig::impl

@@ -1,0 +1,62 @@
+#include "tridiag/band_reduction.hpp"
+
+#include "symv_kernels/block_product.hpp"
+
+namespace eig::impl {
+
+template <class T>
+BandReduction<T>::BandReduction(Arena& arena, const Layout& layout, Index bandwidth, Index deferred_columns)
+    : bandwidth_(bandwidth),
+      pending_(arena, layout.n, bandwidth, deferred_columns),
+      qr_(arena, bandwidth),
+      message_(arena.vector<T>(padded<T>(layout.n) * bandwidth)),
+      u_(arena.vector<T>(message_.size)),
+      w_(arena.vector<T>(message_.size)),
+      inner_(arena.matrix<T>(bandwidth, bandwidth)) {}
+
+template <class T>
+void BandReduction<T>::reduce(Rank& rank, const BlockColumns<T>& a, Vector<T> taus) {
+  Queue& queue = rank.queue;
+  const Layout& layout = a.layout();
+  const Index n = layout.n, b = bandwidth_;
+  expect(layout.width % b == 0, "no panel straddles two block columns");
+  fill(queue, message_, T{});  // Its padding is broadcast too.
+  for (Index left = 0; left < n; left += b) {
+    const Range columns{left, lesser(left + b, n)};
+    const Index block = layout.block_of(left);
+    if (layout.holds(block)) pending_.apply(queue, columns, a.part(left, columns));
+    if (columns.end == n) break;
+
+    const Matrix<T> message = message_.as_matrix(n - left, b, padded<T>(n - left));
+    const Matrix<T> t = message.top_left(b, b), v = message.rows_from(b);
+    if (layout.holds(block)) qr_.factor(queue, a.part(columns.end, columns), v, t, taus.slice(columns));
+    rank.communicator.broadcast(queue, message.storage(), layout.holder(block));
+
+    add_update(rank, a, columns.end, v, t);
+    if (pending_.full()) pending_.flush(queue, a, columns.end);
+    rank.communicator.meet();
+  }
+}
+
+// With Q = I - V T V^H and U = V T:  Q^H A Q = A - V W^H - W V^H,  W = A U - V (U^H A U) / 2.
+template <class T>
+void BandReduction<T>::add_update(Rank& rank, const BlockColumns<T>& a, Index first, Matrix<T> v,
+                                  Matrix<T> t) {
+  Queue& queue = rank.queue;
+  const Matrix<T> u = u_.as_matrix(v.rows, v.columns, padded<T>(v.rows));
+  const Matrix<T> w = w_.as_matrix(v.rows, v.columns, padded<T>(v.rows));
+  gemm(queue, 1, v, t, 0, u);
+
+  fill(queue, w.storage(), T{});
+  add_block_product(queue, a, first, u, w);
+  pending_.correct(rank, first, u, w);
+  rank.communicator.all_reduce(queue, w.storage());
+
+  gemm(queue, 1, adjoint(u), w, 0, inner_);
+  gemm(queue, -0.5, v, inner_, 1, w);
+  queue.run<StoreUpdate<T>>(v, w, pending_.add(first));
+}
+
+EIG_INSTANTIATE_CLASS(BandReduction)
+
+}  // namespace eig::impl

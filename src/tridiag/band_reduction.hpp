@@ -1,0 +1,37 @@
+// Dense to band, a panel at a time (LAPACK's sy2sb and he2hb).
+#pragma once
+
+#include "tridiag/panel_qr.hpp"
+#include "tridiag/pending_update.hpp"
+
+namespace eig::impl {
+
+template <class T>
+struct StoreUpdate {
+  Matrix<T> v, w;
+  UpdateSlot<T> slot;
+
+  [[nodiscard]] Extent extent() const { return {v.rows, v.columns}; }
+  EIG_HD void operator()(Index i, Index j) const { slot.set(i, j, v(i, j), w(i, j)); }
+};
+
+template <class T>
+class BandReduction {
+ public:
+  // The layout's width and `deferred_columns` are multiples of the bandwidth.
+  BandReduction(Arena& arena, const Layout& layout, Index bandwidth, Index deferred_columns);
+
+  // Leaves the band in `a` and the reflectors' tails under it. Each rank sets the taus of its own columns.
+  void reduce(Rank& rank, const BlockColumns<T>& a, Vector<T> taus);
+
+ private:
+  void add_update(Rank& rank, const BlockColumns<T>& a, Index first, Matrix<T> v, Matrix<T> t);
+
+  Index bandwidth_;
+  PendingUpdate<T> pending_;
+  PanelQr<T> qr_;
+  Vector<T> message_, u_, w_;
+  Matrix<T> inner_;
+};
+
+}  // namespace eig::impl

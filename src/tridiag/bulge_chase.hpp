@@ -1,0 +1,52 @@
+// Band to real tridiagonal (LAPACK's sb2st and hb2st).
+//
+// Sweep s, for 1 <= s < n, clears column s - 1 with a reflector on rows [s, s + b), and chases the bulge down
+// with one on each further b rows. Its reflectors thus tile rows [s, n), and are stored in column s of a
+// lower triangle, each with tau in the place of its leading 1. Column 0 holds zeros: the identity.
+#pragma once
+
+#include <optional>
+
+#include "tridiag/band.hpp"
+
+namespace eig::impl {
+
+constexpr int kWidestBand = 512;
+
+template <class T>
+struct ChaseSweeps {
+  BandMatrix<T> band;
+  Range sweeps;
+  Matrix<T> reflectors;  // Starts at (sweeps.begin, sweeps.begin). Empty if they are not wanted.
+  Vector<int> progress;  // A counter for each sweep and one more, all zero.
+
+  // The rows of the reflector that starts at row `top`.
+  [[nodiscard]] EIG_HD Range step_rows(Index top) const {
+    return {top, lesser(top + band.width(), band.n())};
+  }
+  // The block whose first column that reflector clears.
+  [[nodiscard]] EIG_HD Matrix<T> beside(Index sweep, Index top) const {
+    return band.block(step_rows(top), {top == sweep ? top - 1 : top - band.width(), top});
+  }
+  EIG_HD void keep(Index sweep, Index top, Index i, T tau, T v) const {
+    if (!reflectors.empty()) reflectors(top + i - sweeps.begin, sweep - sweeps.begin) = i == 0 ? tau : v;
+  }
+  void cpu() const;
+  void gpu(const Gpu& gpu) const;
+};
+
+template <class T>
+class BulgeChase {
+ public:
+  BulgeChase(Arena& arena, const Layout& layout);
+
+  // Each rank in turn runs the sweeps of its own block column and passes the band on. So no sweep runs twice,
+  // every rank makes just the reflectors that it keeps, and all end with the same bits.
+  void chase(Rank& rank, const BandMatrix<T>& band, const std::optional<BlockColumns<T>>& reflectors) const;
+
+ private:
+  Layout layout_;
+  Vector<int> progress_;
+};
+
+}  // namespace eig::impl

@@ -1,0 +1,65 @@
+#include "tridiag/one_stage.hpp"
+
+#include "backend/cpu/vectors.hpp"
+#include "tridiag/reflector.hpp"
+
+namespace eig::impl {
+
+template <class T>
+OneStageReduction<T>::OneStageReduction(Arena& arena, const Layout& layout, Index deferred_columns)
+    : pending_(arena, layout.n, 1, deferred_columns),
+      product_(arena, layout),
+      message_(arena.vector<T>(layout.n + 2)),
+      y_(arena.vector<T>(layout.n)) {}
+
+template <class T>
+void OneStageReduction<T>::reduce(Rank& rank, const BlockColumns<T>& a, Vector<T> taus) {
+  Queue& queue = rank.queue;
+  const Layout& layout = a.layout();
+  product_.attach(queue, a.held());
+  for (Index c = 0; c < layout.n; ++c) {
+    const Index block = layout.block_of(c), next = c + 1;
+    const Vector<T> message = message_.from(next), y = y_.from(next);
+    Vector<T> x, tau;
+    if (layout.holds(block)) {
+      pending_.apply(queue, {c, next}, a.part(c, {c, next}));
+      x = a.part(next, {c, next}).column(0);
+      tau = taus.slice({c, next});
+    }
+    if (next == layout.n) break;
+
+    if (layout.holds(block)) queue.run<FormReflector<T>>(x, message);
+    rank.communicator.broadcast(queue, message, layout.holder(block));
+
+    // y = (A - L R^H) v
+    product_.multiply(queue, next, message_, y_);
+    pending_.correct(rank, next, message.first(y.size).as_column(), y.as_column());
+    rank.communicator.all_reduce(queue, y);
+
+    queue.run<FinishColumn<T>>(message, y, pending_.add(next), x, tau);
+    if (pending_.full()) {
+      pending_.flush(queue, a, next);
+      rank.communicator.meet();
+    }
+  }
+}
+
+template <class T>
+void FormReflector<T>::cpu() const {
+  const Reflector<T> h = make_reflector(x[0], real(dot(x.from(1), x.from(1))));
+  for (Index i = 0; i < x.size; ++i) message[i] = i == 0 ? T(1) : h.scale * x[i];
+  message[x.size] = h.tau;
+  message[x.size + 1] = h.beta;
+}
+
+template <class T>
+void FinishColumn<T>::cpu() const {
+  const Real<T> v_dot_y = real(dot(y, message));
+  for (Index i = 0; i < y.size; ++i) finish_row(i, v_dot_y);
+}
+
+EIG_INSTANTIATE_CPU(FormReflector)
+EIG_INSTANTIATE_CPU(FinishColumn)
+EIG_INSTANTIATE_CLASS(OneStageReduction)
+
+}  // namespace eig::impl

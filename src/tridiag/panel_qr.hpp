@@ -1,0 +1,35 @@
+// Householder QR of a tall panel (LAPACK's geqrt). A panel may be rank-deficient, zero or wider than tall.
+#pragma once
+
+#include "backend/arena.hpp"
+
+namespace eig::impl {
+
+constexpr int kLeafColumns = 64;  // The most that one FactorLeaf takes.
+constexpr int kLeafBlocks = 256;  // The most thread blocks that share it.
+
+// a becomes R with the reflectors' tails under it, and Q = I - v t v^H, with v and t written out in full.
+// Columns past the last row get tau = 0.
+template <class T>
+struct FactorLeaf {
+  Matrix<T> a, v, t;
+  Vector<T> taus;
+  Matrix<T> exchange;  // Between thread blocks.
+
+  void cpu() const;
+  void gpu(const Gpu& gpu) const;
+};
+
+template <class T>
+class PanelQr {
+ public:
+  PanelQr(Arena& arena, Index width);
+
+  // As FactorLeaf, for any width.
+  void factor(Queue& queue, Matrix<T> a, Matrix<T> v, Matrix<T> t, Vector<T> taus) const;
+
+ private:
+  Matrix<T> exchange_, first_product_, second_product_;
+};
+
+}  // namespace eig::impl

@@ -1,0 +1,74 @@
+// Two-sided updates A -= V W^H + W V^H, collected until they make an efficient product.
+#pragma once
+
+#include "backend/blas.hpp"
+#include "dist/rank.hpp"
+#include "storage/block_columns.hpp"
+
+namespace eig::impl {
+
+// Where one update is written: left = [V W] and right = [W V].
+template <class T>
+struct UpdateSlot {
+  Matrix<T> left, right;
+  int owner;
+
+  EIG_HD void set(Index i, Index j, T v, T w) const {
+    const Index other = j + left.columns / 2;
+    left(i, j) = right(i, other) = v;
+    left(i, other) = right(i, j) = w;
+  }
+};
+
+// The true matrix is the stored one less L R^H, with L = [V1 W1 V2 W2 ...] and R = [W1 V1 W2 V2 ...]. That is
+// one gemm for each block column, which beats syr2k. Every rank holds all of L and R.
+template <class T>
+class PendingUpdate {
+ public:
+  // For updates `step` columns wide, `capacity` columns in all.
+  PendingUpdate(Arena& arena, Index n, Index step, Index capacity)
+      : n_(n),
+        step_(step),
+        left_(arena.matrix<T>(n, 2 * capacity)),
+        right_(arena.matrix<T>(n, 2 * capacity)),
+        inner_(arena.matrix<T>(2 * capacity, step)) {}
+
+  // Brings `part` up to date: some columns of A, from the diagonal down.
+  void apply(Queue& queue, Range columns, Matrix<T> part) const {
+    gemm(queue, -1, left_.block({columns.begin, n_}, used_), adjoint(right_.block(columns, used_)), 1, part);
+  }
+
+  // y -= this rank's share of L R^H x, on the rows from `first`.
+  void correct(Rank& rank, Index first, Matrix<T> x, Matrix<T> y) const {
+    const Range share = Range{0, used_.size() / step_}.share(rank.index, rank.count);
+    const Range rows{first, n_}, columns{share.begin * step_, share.end * step_};
+    const Matrix<T> inner = inner_.top_left(columns.size(), x.columns);
+    gemm(rank.queue, 1, adjoint(right_.block(rows, columns)), x, 0, inner);
+    gemm(rank.queue, -1, left_.block(rows, columns), inner, 1, y);
+  }
+
+  // Room for one more update, on the rows from `first`.
+  UpdateSlot<T> add(Index first) {
+    const Range rows{first, n_}, columns{used_.end, used_.end + 2 * step_};
+    used_.end = columns.end;
+    return {left_.block(rows, columns), right_.block(rows, columns), left_.owner};
+  }
+
+  [[nodiscard]] bool full() const { return used_.end + 2 * step_ > left_.columns; }
+
+  // Brings the trailing matrix that starts at (first, first) up to date.
+  void flush(Queue& queue, const BlockColumns<T>& a, Index first) {
+    a.for_each_from(first, [&](Range columns, Matrix<T> part) {
+      apply(queue, columns, part);
+      queue.run<Mirror<T>>(part.top_left(part.columns, part.columns));
+    });
+    used_ = {};
+  }
+
+ private:
+  Index n_, step_;
+  Matrix<T> left_, right_, inner_;
+  Range used_;
+};
+
+}  // namespace eig::impl

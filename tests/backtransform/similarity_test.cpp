@@ -1,0 +1,116 @@
+// The reductions and their back-transformations together: A Q = Q T, and Q is unitary.
+#include <iostream>
+
+#include "backend/blas.hpp"
+#include "backtransform/bulge_reflectors.hpp"
+#include "backtransform/panel_reflectors.hpp"
+#include "support/catch.hpp"
+#include "support/team.hpp"
+#include "support/triangle.hpp"
+#include "tridiag/band_reduction.hpp"
+#include "tridiag/bulge_chase.hpp"
+#include "tridiag/one_stage.hpp"
+
+using namespace eig::test;
+
+namespace {
+
+struct Case {
+  Index n, width, bandwidth;  // A bandwidth of 0 asks for the one-stage reduction.
+  int ranks;
+};
+
+template <class T>
+void reduce_and_form_q(const Case& c, const HostMatrix<T>& matrix, HostMatrix<T>& diagonals,
+                       HostMatrix<T>& q) {
+  run_ranks(checked_team(c.ranks), [&](Rank& rank, Arena& arena) {
+    const Layout layout{c.n, c.width, c.ranks, rank.index};
+    const Index b = greater(c.bandwidth, 1);
+    const BlockColumns<T> a(arena, layout);
+    const Vector<T> taus = arena.vector<T>(c.n);
+    const BandMatrix<T> band(arena, c.n, b);
+    scatter(rank.queue, matrix, a);
+    if (c.bandwidth == 0) {
+      OneStageReduction<T>(arena, layout, 3).reduce(rank, a, taus);
+    } else {
+      BandReduction<T>(arena, layout, b, 3 * b).reduce(rank, a, taus);
+    }
+    gather_band(rank, a, taus, band);
+
+    const Range columns = Range{0, c.n}.share(rank.index, rank.count);
+    const Matrix<T> x = arena.matrix<T>(c.n, columns.size());
+    fill(rank.queue, x.row_range({0, x.ld}), T{});
+    rank.queue.run<Fill<T>>(x.row_range(columns), T{}, T(1));
+    if (c.bandwidth > 0) {
+      const std::optional sweeps = BlockColumns<T>(arena, layout);
+      BulgeChase<T>(arena, layout).chase(rank, band, sweeps);
+      const bool tensor_cores = rank.device.traits().fp64_tensor_cores && b == TensorShape::kBandwidth;
+      BulgeReflectors<T>(arena, layout, b, x.columns, tensor_cores).apply(rank, *sweeps, x);
+    }
+    const PanelReflectors<T> panels(arena, layout, b, greater(c.width * 2 / 3, 1), x.columns);
+    panels.prepare(rank.queue, a, taus);
+    panels.apply(rank, a, x);
+    rank.queue.transfer(x, q.view().column_range(columns));
+    if (rank.index == c.ranks - 1) rank.queue.transfer(band.diagonals.row_range({0, 2}), diagonals.view());
+  });
+}
+
+template <class T>
+HostMatrix<T> apply_sweeps(bool gpu, Index n, Index sweeps, Index columns) {
+  constexpr Index kB = TensorShape::kBandwidth;
+  auto stored = random_matrix<T>(n, sweeps, 1);
+  for (Index s = 0; s < sweeps; ++s) {
+    for (Index top = s; top < n; top += kB) {
+      Real<T> squares = 1;
+      for (Index i = top + 1; i < lesser(top + kB, n); ++i) squares += abs2(stored(i, s));
+      stored(top, s) = from_parts<T>(kIsComplex<T> ? 1 : 2, 1) / squares;  // Makes the reflector unitary.
+    }
+  }
+  Bench bench(gpu);
+  const Matrix<T> x = bench.put(random_matrix<T>(n, columns, 2));
+  const Vector<int> counters = bench.arena.vector<int>(TensorShape::counters<T>(sweeps, columns));
+  fill(bench.queue, x.row_range({n, x.ld}), T{});
+  fill(bench.queue, counters, 0);
+  bench.queue.run<ApplySweeps<T>>(Sweeps<T>{bench.put(stored), kB}, x,
+                                  bench.arena.vector<double>(TensorShape::packed_size<T>(n, sweeps)),
+                                  counters);
+  return bench.get(x);
+}
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("a reduction is a unitary similarity to a real tridiagonal", "", EIG_TEST_SCALARS) {
+  using T = TestType;
+  const Case c =
+      GENERATE(Case{1, 1, 0, 1}, Case{2, 1, 0, 3}, Case{23, 5, 0, 3}, Case{1, 4, 4, 1}, Case{2, 1, 1, 2},
+               Case{23, 6, 3, 3}, Case{41, 8, 8, 1}, Case{150, 128, 64, 2}, Case{170, 70, 70, 1});
+  const auto a = random_hermitian<T>(c.n, 1);
+  HostMatrix<T> diagonals(2, c.n), q(c.n, c.n), qt(c.n, c.n), identity(c.n, c.n), product(c.n, c.n);
+  reduce_and_form_q(c, a, diagonals, q);
+  for (Index j = 0; j < c.n; ++j) {
+    identity(j, j) = 1;
+    for (Index i = 0; i < c.n; ++i) {
+      qt(i, j) = q(i, j) * real(diagonals(0, j));
+      if (j > 0) qt(i, j) += q(i, j - 1) * real(diagonals(1, j - 1));
+      if (j + 1 < c.n) qt(i, j) += q(i, j + 1) * real(diagonals(1, j));
+    }
+  }
+  CAPTURE(c.n, c.width, c.bandwidth, c.ranks);
+  const double limit = 30 * std::sqrt(c.n) * kEpsilon<T>;
+  Gemm<T>{T(1), a.view(), q.view(), T{}, product.view()}.cpu();
+  CHECK(distance(product, qt) <= limit);
+  Gemm<T>{T(1), adjoint(q.view()), q.view(), T{}, product.view()}.cpu();
+  CHECK(distance(product, identity) <= limit);
+}
+
+TEMPLATE_TEST_CASE("the tensor-core kernel matches its twin", "[gpu]", EIG_TEST_SCALARS) {
+  if (!Bench().device->traits().fp64_tensor_cores) {
+    std::cout << "SKIPPED: the tensor-core kernel needs a card with FP64 tensor cores\n";
+    return;
+  }
+  const auto sizes = GENERATE(std::array<Index, 3>{3, 3, 1}, std::array<Index, 3>{191, 64, 131},
+                              std::array<Index, 3>{777, 300, 9});
+  const auto [n, sweeps, columns] = sizes;
+  CHECK(distance(apply_sweeps<TestType>(true, n, sweeps, columns),
+                 apply_sweeps<TestType>(false, n, sweeps, columns)) <= 200 * kEpsilon<TestType>);
+}

@@ -1,0 +1,27 @@
+// Host matrices to block columns and back.
+#pragma once
+
+#include "storage/block_columns.hpp"
+#include "support/backend.hpp"
+
+namespace eig::test {
+
+template <class T>
+void scatter(Queue& queue, const HostMatrix<T>& from, const BlockColumns<T>& to) {
+  to.clear(queue);
+  to.for_each_from(0, [&](Range columns, Matrix<T> block) {
+    queue.transfer(from.view().block({columns.begin, from.rows}, columns), block);
+  });
+  queue.synchronize();
+}
+
+// Writes this rank's block columns alone, so all ranks may gather into one matrix.
+template <class T>
+void gather(Queue& queue, const BlockColumns<T>& from, HostMatrix<T>& to) {
+  from.for_each_from(0, [&](Range columns, Matrix<T> block) {
+    queue.transfer(block, to.view().block({columns.begin, to.rows}, columns));
+  });
+  queue.synchronize();
+}
+
+}  // namespace eig::test

@@ -1,0 +1,108 @@
+#include "backend/blas.hpp"
+#include "support/backend.hpp"
+#include "support/catch.hpp"
+#include "tridiag/bulge_chase.hpp"
+#include "tridiag/one_stage.hpp"
+#include "tridiag/panel_qr.hpp"
+
+using namespace eig::test;
+
+namespace {
+
+template <class T>
+struct Factors {
+  HostMatrix<T> a, v, t, product;  // The product is Q R.
+};
+
+template <class T>
+Factors<T> factor(bool gpu, const HostMatrix<T>& panel) {
+  Bench bench(gpu);
+  const Index m = panel.rows, w = panel.columns;
+  const Matrix<T> a = bench.put(panel), v = bench.arena.matrix<T>(m, w), t = bench.arena.matrix<T>(w, w);
+  PanelQr<T>(bench.arena, w).factor(bench.queue, a, v, t, bench.arena.vector<T>(w));
+  HostMatrix<T> upper = bench.get(a);
+  for (Index j = 0; j < w; ++j) {
+    for (Index i = j + 1; i < m; ++i) upper(i, j) = T{};
+  }
+  const Matrix<T> r = bench.put(upper), first = bench.arena.matrix<T>(w, w),
+                  second = bench.arena.matrix<T>(w, w);
+  gemm(bench.queue, 1, adjoint(v), r, 0, first);
+  gemm(bench.queue, 1, t, first, 0, second);
+  gemm(bench.queue, -1, v, second, 1, r);
+  return {bench.get(a), bench.get(v), bench.get(t), bench.get(r)};
+}
+
+// The band and the reflectors after the first sweeps.
+template <class T>
+std::pair<HostMatrix<T>, HostMatrix<T>> chase(bool gpu, Index n, Index b, Index sweeps) {
+  Bench bench(gpu);
+  HostMatrix<T> diagonals = random_matrix<T>(2 * b, n, 1);
+  for (Index j = 0; j < n; ++j) {
+    diagonals(0, j) = real(diagonals(0, j));
+    for (Index i = lesser(b + 1, n - j); i < 2 * b; ++i) diagonals(i, j) = T{};
+  }
+  const BandMatrix<T> band(bench.arena, n, b);
+  put(bench.queue, diagonals, band.diagonals);
+  const Matrix<T> reflectors = bench.put(HostMatrix<T>(n - 1, sweeps));
+  const Vector<int> progress = bench.arena.vector<int>(sweeps + 1);
+  fill(bench.queue, progress, 0);
+  bench.queue.run<ChaseSweeps<T>>(band, Range{1, sweeps + 1}, reflectors, progress);
+  return {bench.get(band.diagonals), bench.get(reflectors)};
+}
+
+template <class T>
+HostMatrix<T> column_step(bool gpu, Index m) {
+  Bench bench(gpu);
+  const Matrix<T> out = bench.put(random_matrix<T>(m + 2, 8, 1));
+  const Vector<T> x = out.column(0).first(m), y = out.column(1).first(m), message = out.column(2);
+  const UpdateSlot<T> slot{out.block({0, m}, {4, 6}), out.block({0, m}, {6, 8}), out.owner};
+  bench.queue.run<FormReflector<T>>(x, message);
+  bench.queue.run<FinishColumn<T>>(message, y, slot, x, out.column(3));
+  return bench.get(out);
+}
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("a panel of any shape and rank is Q R", "", EIG_TEST_SCALARS) {
+  using T = TestType;
+  const Extent shape = GENERATE(Extent{1, 1}, Extent{1, 5}, Extent{9, 64}, Extent{300, 64}, Extent{70, 150},
+                                Extent{333, 150}, Extent{3000, 33});
+  const bool deficient = GENERATE(false, true);
+  auto panel = random_matrix<T>(shape.rows, shape.columns, 1);
+  for (Index j = 0; deficient && j < shape.columns; ++j) {
+    const std::array<Real<T>, 4> scales{0, 1, std::numeric_limits<Real<T>>::min(), 1};
+    for (Index i = 0; i < shape.rows; ++i) panel(i, j) = T(scales.at(static_cast<std::size_t>(j % 4)));
+  }
+  CAPTURE(shape.rows, shape.columns, deficient);
+  const double limit = 200 * std::sqrt(shape.rows) * kEpsilon<T>;
+  const Factors<T> got = factor(on_gpu(), panel);
+  CHECK(distance(got.product, panel) <= limit);
+  if (on_gpu() && !deficient) {
+    const Factors<T> twin = factor(false, panel);
+    CHECK(distance(got.a, twin.a) <= 10 * limit);
+    CHECK(distance(got.v, twin.v) <= 10 * limit);
+    CHECK(distance(got.t, twin.t) <= 10 * limit);
+  }
+}
+
+TEST_CASE("a panel too tall for shared memory is Q R", "[gpu]") {
+  const DeviceTraits card = Bench().device->traits();
+  const Index rows = card.multiprocessors * card.shared_bytes / (kLeafColumns * kBytes<Complex128>)+1;
+  const auto panel = random_matrix<Complex128>(rows, kLeafColumns, 1);
+  CHECK(distance(factor(true, panel).product, panel) <= 200 * std::sqrt(rows) * kEpsilon<double>);
+}
+
+TEMPLATE_TEST_CASE("the chase kernels match their twin", "[gpu]", EIG_TEST_SCALARS) {
+  using T = TestType;
+  const Index b = GENERATE(1, 3, 33, 64, 65, 200), n = 4 * b + 9, sweeps = 4;
+  const auto got = chase<T>(true, n, b, sweeps), twin = chase<T>(false, n, b, sweeps);
+  CAPTURE(b);
+  CHECK(distance(got.first, twin.first) <= 5000 * kEpsilon<T>);
+  CHECK(distance(got.second, twin.second) <= 5000 * kEpsilon<T>);
+}
+
+TEMPLATE_TEST_CASE("the one-stage kernels match their twins", "[gpu]", EIG_TEST_SCALARS) {
+  const Index m = GENERATE(1, 2, 2500);
+  CHECK(distance(column_step<TestType>(true, m), column_step<TestType>(false, m)) <=
+        500 * kEpsilon<TestType>);
+}
