@@ -1,0 +1,207 @@
+// Times the hot kernels alone, on the first GPU.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <chrono>
+
+#include "backend/blas.hpp"
+#include "backend/cuda/cuda_device.hpp"
+#include "backtransform/bulge_kernels.hpp"
+#include "core/random.hpp"
+#include "symv_kernels/block_product.hpp"
+#include "symv_kernels/symv.hpp"
+#include "tridiag/bulge_chase.hpp"
+#include "tridiag/panel_qr.hpp"
+
+namespace {
+
+using namespace eig::impl;
+
+constexpr Index kBlockWidth = 2048, kBandwidth = TensorShape::kBandwidth;
+constexpr int kSamples = 5;
+
+template <class T>
+class Kernels {
+ public:
+  Kernels(Device& device, char precision, Index n)
+      : queue_(device.queue()),
+        arena_(device, std::numeric_limits<Index>::max(), true),
+        precision_(precision),
+        n_(n),
+        layout_{n, kBlockWidth} {}
+
+  void symv() {
+    const BlockColumns<T> a = triangle();
+    const VectorProduct<T> product(arena_, layout_);
+    const Matrix<T> vectors = random(n_, 2);
+    product.attach(queue_, a.held());
+    const double time =
+        seconds(10, [&] { product.multiply(queue_, 0, vectors.column(0), vectors.column(1)); });
+    report("symv", time, count(n_, n_ + 1, kBytes<T>) / 2 / time / 1e12, "TB/s of the triangle");
+  }
+
+  void block_product() {
+    const BlockColumns<T> a = triangle();
+    const Matrix<T> x = random(n_, kBandwidth), y = random(n_, kBandwidth);
+    report_flops("block-product", seconds(3, [&] { add_block_product(queue_, a, 0, x, y); }),
+                 count(n_, n_, kBandwidth));
+  }
+
+  void product() {
+    const Matrix<T> a = random(n_, 1024), b = random(1024, kBlockWidth), c = random(n_, kBlockWidth);
+    report_flops("gemm", seconds(10, [&] { gemm(queue_, 1, a, b, 0, c); }), count(n_, 1024, kBlockWidth));
+  }
+
+  void panel_qr() {
+    const PanelQr<T> qr(arena_, kBandwidth);
+    const Matrix<T> a = random(n_, kBandwidth), v = random(n_, kBandwidth),
+                    t = random(kBandwidth, kBandwidth + 1);
+    const double time = seconds(
+        5, [&] { qr.factor(queue_, a, v, t.top_left(kBandwidth, kBandwidth), t.column(kBandwidth)); });
+    report("panel-qr", time, time / kBandwidth * 1e6, "us a column");
+  }
+
+  // The first block column's sweeps, and then their reflectors on a slab of n columns.
+  void bulges() {
+    const Index sweeps = lesser(kBlockWidth, n_ - 1), rows = n_ - 1;
+    const BandMatrix<T> band(arena_, n_, kBandwidth);
+    const Matrix<T> start = random(kBandwidth + 1, n_), reflectors = random(rows, sweeps),
+                    x = random(rows, n_);
+    const Vector<int> progress = arena_.vector<int>(sweeps + 1);
+    const double time = seconds(1, [&] {
+      fill(queue_, band.diagonals, T{});
+      copy(queue_, start, band.diagonals.row_range({0, start.rows}));
+      fill(queue_, progress, 0);
+      queue_.run<ChaseSweeps<T>>(band, Range{1, sweeps + 1}, reflectors, progress);
+    });
+    report("chase", time, time / static_cast<double>(2 * sweeps + n_ / kBandwidth) * 1e6, "us a step");
+    if (!queue_.device().traits().fp64_tensor_cores) return;
+
+    const Vector<double> packed = arena_.vector<double>(TensorShape::packed_size<T>(rows, sweeps));
+    const Vector<int> counters = arena_.vector<int>(TensorShape::counters<T>(sweeps, n_));
+    for (const Index columns : {n_, ceil_div(n_, 8)}) {
+      const double applied = seconds(1, [&] {
+        fill(queue_, counters, 0);
+        queue_.run<ApplySweeps<T>>(Sweeps<T>{reflectors, kBandwidth}, x.column_range({0, columns}), packed,
+                                   counters);
+      });
+      report_flops(fmt::format("reflectors x {}", columns), applied,
+                   count(2 * rows - sweeps, sweeps, columns));
+    }
+  }
+
+ private:
+  static double count(Index a, Index b, Index c) { return static_cast<double>(a * b * c); }
+
+  // Zeros would run faster than real data. A few random columns are repeated; the padding is zero.
+  void randomize(Matrix<T> a) {
+    const Index distinct = lesser(a.columns, 67);
+    std::vector<T> entries(static_cast<std::size_t>(a.ld * distinct), T{});
+    const Matrix<T> host{entries.data(), a.rows, distinct, a.ld};
+    for (Index j = 0; j < distinct; ++j) {
+      for (Index i = 0; i < a.rows; ++i) {
+        const std::uint64_t bits = random_bits(1, i, j);
+        host(i, j) = convert<T>(Complex128(2 * uniform(bits) - 1, 2 * uniform(mix(bits)) - 1));
+      }
+    }
+    a.rows = a.ld;
+    queue_.upload(entries, a.storage());
+    for (Index done = distinct; done < a.columns; done *= 2) {
+      const Index more = lesser(done, a.columns - done);
+      copy(queue_, a.column_range({0, more}), a.column_range({done, done + more}));
+    }
+  }
+
+  Matrix<T> random(Index rows, Index columns) {
+    const Matrix<T> a = arena_.matrix<T>(rows, columns);
+    randomize(a);
+    return a;
+  }
+
+  BlockColumns<T> triangle() {
+    BlockColumns<T> a(arena_, layout_);
+    for (const Matrix<T>& block : a.held()) randomize(block);
+    return a;
+  }
+
+  // The median time of one call, after a warm-up.
+  double seconds(int calls, const std::function<void()>& call) {
+    std::vector<double> samples;
+    for (int sample = 0; sample <= kSamples; ++sample) {
+      queue_.synchronize();
+      const auto start = std::chrono::steady_clock::now();
+      for (int k = 0; k < calls; ++k) call();
+      queue_.synchronize();
+      if (sample > 0)
+        samples.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    }
+    std::sort(samples.begin(), samples.end());
+    return samples[kSamples / 2] / calls;
+  }
+
+  void report(const std::string& kernel, double time, double rate, const char* unit) const {
+    fmt::print("{:<20} {} N={:<7} {:10.4f} ms {:8.2f} {}\n", kernel, precision_, n_, time * 1e3, rate, unit);
+  }
+  void report_flops(const std::string& kernel, double time, double products) const {
+    report(kernel, time, products * (kIsComplex<T> ? 8 : 2) / time / 1e12, "useful TFLOP/s");
+  }
+
+  Queue& queue_;
+  Arena arena_;
+  char precision_;
+  Index n_;
+  Layout layout_;
+};
+
+template <class T>
+void run(Device& device, const std::string& kernel, char precision, Index n) {
+  Kernels<T> kernels(device, precision, n);
+  if (kernel == "symv") kernels.symv();
+  if (kernel == "gemm") kernels.product();
+  if (kernel == "block-product") kernels.block_product();
+  if (kernel == "panel-qr") kernels.panel_qr();
+  if (kernel == "bulges") kernels.bulges();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  std::vector<Index> sizes{32768};
+  std::vector<std::string> precisions{"s", "d", "c", "z"},
+      kernels{"symv", "gemm", "block-product", "panel-qr", "bulges"};
+  CLI::App app("Times libeigmg's hot kernels on the first GPU.");
+  app.add_option("-N,-n", sizes, "Matrix orders")->delimiter(',')->check(CLI::Range(128, 1 << 20));
+  app.add_option("--precision", precisions, "Types")
+      ->delimiter(',')
+      ->check(CLI::IsMember(std::vector(precisions)));
+  app.add_option("--kernel", kernels, "Kernels")->delimiter(',')->check(CLI::IsMember(std::vector(kernels)));
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (const GpuCensus gpus = count_gpus(); gpus.count == 0)
+    fail(eig::ErrorCode::no_device, "a GPU is needed: ", gpus.why_none);
+  const std::unique_ptr<Device> device = make_cuda_device(0, 0);
+  device->bind();
+  fmt::print("{}\n", device->traits().name);
+  for (const std::string& kernel : kernels) {
+    for (const Index n : sizes) {
+      for (const std::string& precision : precisions) {
+        if (precision == "s") run<float>(*device, kernel, 's', n);
+        if (precision == "d") run<double>(*device, kernel, 'd', n);
+        if (precision == "c") run<Complex64>(*device, kernel, 'c', n);
+        if (precision == "z") run<Complex128>(*device, kernel, 'z', n);
+      }
+    }
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::fputs(concatenate("bench_kernels: ", error.what(), '\n').c_str(), stderr);
+  const auto* const own = dynamic_cast<const eig::Error*>(&error);
+  return own != nullptr &&
+                 (own->code() == eig::ErrorCode::no_device || own->code() == eig::ErrorCode::device_memory)
+             ? 3
+             : 4;
+}

@@ -1,0 +1,98 @@
+// What lies behind the public classes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+
+#include "core/views.hpp"
+#include "eig/eig.hpp"
+
+namespace eig {
+
+namespace impl {
+
+struct IndexSelection {
+  Index first, last;
+};
+struct ValueSelection {
+  double low, high;
+};
+struct FractionSelection {
+  double low, high;
+};
+using Selection = std::variant<std::monostate, IndexSelection, ValueSelection, FractionSelection>;
+
+// Sizes that the plan chooses unless they are given.
+struct Tuning {
+  std::optional<Index> block_width, bandwidth, deferred_columns, group_width, leaf_size, slab_width, tile;
+  bool portable_reflectors = false;
+};
+
+enum class Place { nowhere, host, device, callback };
+
+// The library's own type with the layout of a public one.
+template <class T>
+struct OwnScalar {
+  using Type = T;
+};
+template <class R>
+struct OwnScalar<std::complex<R>> {
+  using Type = Complex<R>;
+};
+template <class T>
+using Own = typename OwnScalar<T>::Type;
+
+}  // namespace impl
+
+struct Options::Details {
+  Backend backend = Backend::automatic;
+  std::vector<int> devices;
+  std::optional<int> ranks;
+  Reduction reduction = Reduction::automatic;
+  std::optional<Index> device_memory, host_memory;
+  impl::Selection selection;
+  bool check = false;
+  double tolerance = 30;
+  impl::Tuning tuning;
+  std::optional<std::uint64_t> checked_seed;
+};
+
+template <Scalar T>
+struct Input<T>::Details {
+  impl::Place place;
+  Index n;
+  Triangle triangle;
+  const T* data = nullptr;
+  Index ld = 1;
+  DeviceStream where = {};
+  Fill fill = nullptr;
+  std::optional<Input> original = std::nullopt;
+};
+
+template <Scalar T>
+struct Output<T>::Details {
+  impl::Place place;
+  T* data = nullptr;
+  Index columns = 0, ld = 1;
+  DeviceStream where = {};
+  Take take = nullptr;
+};
+
+struct Result::Details {
+  std::vector<double> values;
+  Index first_index = 0;
+  Backend backend = Backend::cpu;
+  Reduction reduction = Reduction::one_stage;
+  int ranks = 1;
+  double seconds = 0;
+  std::vector<StageTime> stages;
+  std::optional<Accuracy> accuracy;
+  Index peak_device_bytes = 0, peak_host_bytes = 0, disk_bytes = 0, communicated_bytes = 0;
+};
+
+}  // namespace eig
+
+// Expands MACRO(T) for each public scalar type.
+#define EIG_FOR_EACH_PUBLIC_SCALAR(MACRO) \
+  MACRO(float) MACRO(double) MACRO(std::complex<float>) MACRO(std::complex<double>)

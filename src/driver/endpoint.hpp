@@ -1,0 +1,90 @@
+// The caller's Input or Output, as something that each rank can open as a source or a sink.
+#pragma once
+
+#include <memory>
+
+#include "backend/cuda/cuda_device.hpp"
+#include "driver/details.hpp"
+#include "storage/arrays.hpp"
+#include "storage/callbacks.hpp"
+
+namespace eig::impl {
+
+template <class T>
+struct Endpoint {
+  Place place = Place::nowhere;
+  Matrix<T> array = {};
+  bool upper = false;
+  DeviceStream where = {};
+  typename CallbackSource<T>::Function fill = nullptr;
+  typename CallbackSink<T>::Function take = nullptr;
+
+  [[nodiscard]] bool is_array() const { return place == Place::host || place == Place::device; }
+  [[nodiscard]] bool is_staged() const { return place == Place::host || place == Place::callback; }
+
+  [[nodiscard]] bool overlaps(const Endpoint& other) const {
+    const Vector<T> mine = array.storage(), theirs = other.array.storage();
+    const std::less<const T*> before;
+    return mine.size > 0 && theirs.size > 0 && before(mine.data, theirs.data + theirs.size) &&
+           before(theirs.data, mine.data + mine.size);
+  }
+
+  // Refuses a device array that the ranks cannot reach, and waits until it is ready.
+  void make_ready(bool on_gpu) const {
+    if (place != Place::device) return;
+    if (!on_gpu)
+      fail(ErrorCode::invalid_argument, "a device array needs the CUDA backend, but the CPU is in use");
+    if (!array.empty()) await_caller_array(array.data, where.device, where.stream);
+  }
+
+  // `staging` may be null unless is_staged().
+  [[nodiscard]] std::unique_ptr<Source<T>> open_source(Staging* staging) const {
+    if (place == Place::host) return std::make_unique<HostArray<T>>(*staging, array);
+    if (place == Place::device) return std::make_unique<DeviceArray<T>>(array);
+    return std::make_unique<CallbackSource<T>>(*staging, fill);
+  }
+
+  [[nodiscard]] std::unique_ptr<Sink<T>> open_sink(Staging* staging) const {
+    if (place == Place::host) return std::make_unique<HostArray<T>>(*staging, array);
+    if (place == Place::device) return std::make_unique<DeviceArray<T>>(array);
+    return place == Place::callback ? std::make_unique<CallbackSink<T>>(*staging, take) : nullptr;
+  }
+};
+
+// Its first `columns` columns. The Input must outlive the result.
+template <Scalar P>
+Endpoint<Own<P>> endpoint_of(const Input<P>& input, Index columns) {
+  using T = Own<P>;
+  const auto& in = input.details();
+  Endpoint<T> end{.place = in.place, .upper = in.triangle == Triangle::upper, .where = in.where};
+  if (end.is_array())
+    end.array = {reinterpret_cast<T*>(const_cast<P*>(in.data)), in.n, columns, greater(in.ld, 1)};
+  end.fill = [&in](Index row, Index column, Matrix<T> block) {
+    in.fill({reinterpret_cast<P*>(block.data), row, column, block.rows, block.columns, block.ld});
+  };
+  return end;
+}
+
+// The Output must outlive the result.
+template <Scalar P>
+Endpoint<Own<P>> endpoint_of(const Output<P>& output, Index n) {
+  using T = Own<P>;
+  const auto& out = output.details();
+  Endpoint<T> end{.place = out.place, .where = out.where};
+  if (end.is_array()) {
+    end.array = {reinterpret_cast<T*>(out.data), n, out.columns, greater(out.ld, 1)};
+    if (out.ld < n) {
+      fail(ErrorCode::invalid_argument, "the leading dimension of U is ", out.ld, ", but must be at least ",
+           n);
+    }
+    if (out.data == nullptr && !end.array.empty())
+      fail(ErrorCode::invalid_argument, "the array of U is null");
+  }
+  end.take = [&out](Index column, Matrix<T> block, std::span<const double> values) {
+    out.take({reinterpret_cast<const P*>(block.data), 0, column, block.rows, block.columns, block.ld},
+             values);
+  };
+  return end;
+}
+
+}  // namespace eig::impl

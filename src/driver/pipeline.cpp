@@ -1,0 +1,118 @@
+#include "driver/pipeline.hpp"
+
+#include "driver/selection.hpp"
+#include "driver/workspace.hpp"
+
+namespace eig::impl {
+
+namespace {
+
+// The products on a slab run best on a multiple of this many columns.
+constexpr Index kSlabGranule = 128;
+
+// A = Q T Q^H and T = Z S Z^T, so U = Q Z. Neither Q nor Z is formed: each slab of U is built on its own.
+template <class T>
+class Pipeline {
+ public:
+  Pipeline(Rank& rank, Arena& arena, const Plan& plan, Progress& progress)
+      : rank_(rank), queue_(rank.queue), plan_(plan), progress_(progress), work_(arena, plan, rank.index) {}
+
+  void run(const Selection& selection, Source<T>& source, Sink<T>* sink) {
+    queue_.synchronize();
+    rank_.communicator.meet();  // All memory is allocated before the first collective.
+
+    int exponent = 0;
+    stage("load", [&] { exponent = work_.loader->load(rank_, {source, n(), plan_.problem.upper}, work_.a); });
+    stage("certificate", [&] { work_.certificate.sample(rank_, work_.a); });
+
+    const Tridiagonal t = tridiagonalize();
+    std::vector<double> scaled;
+    stage("divide_and_conquer", [&] { scaled = work_.tree.solve(rank_, t); });
+    work_.certificate.check_spectrum(scaled);
+    progress_.values = unscaled(scaled, exponent);
+    progress_.selected = selected_among(selection, progress_.values);
+
+    if (sink == nullptr || progress_.selected.empty()) return;
+    check_room(progress_.selected, plan_.problem.most_vectors);
+    deliver_eigenvectors(*sink);
+    stage("certificate", [&] { work_.certificate.finish(rank_, progress_.selected); });
+  }
+
+ private:
+  [[nodiscard]] Index n() const { return plan_.problem.n; }
+  void stage(const char* name, const std::function<void()>& work) {
+    progress_.clock.time(queue_, name, work);
+  }
+
+  Tridiagonal tridiagonalize() {
+    stage(plan_.two_stage() ? "band_reduction" : "tridiagonalization", [&] {
+      if (work_.band_reduction) work_.band_reduction->reduce(rank_, work_.a, work_.taus);
+      if (work_.one_stage) work_.one_stage->reduce(rank_, work_.a, work_.taus);
+      gather_band(rank_, work_.a, work_.taus, work_.band);
+    });
+    if (work_.chase) stage("bulge_chase", [&] { work_.chase->chase(rank_, work_.band, work_.sweeps); });
+
+    queue_.run<ReadTridiagonal<T>>(work_.band, work_.tridiagonal.as_matrix(n(), 2, n()));
+    const std::vector<double> both = queue_.download(work_.tridiagonal);
+    return {{both.begin(), both.begin() + n()}, {both.begin() + n(), both.end() - 1}};
+  }
+
+  static std::vector<double> unscaled(std::vector<double> values, int exponent) {
+    for (double& value : values) {
+      const auto rounded = std::ldexp(static_cast<Real<T>>(value), exponent);
+      if (!std::isfinite(rounded)) {
+        fail(ErrorCode::overflow, "an eigenvalue, ", value, " * 2^", exponent, ", is too large for ",
+             sizeof(Real<T>) == 4 ? "single" : "double", " precision");
+      }
+      value = rounded;
+    }
+    return values;
+  }
+
+  // In rounds of one slab a rank, as few as will do, and of equal width.
+  void deliver_eigenvectors(Sink<T>& sink) {
+    const Range selected = progress_.selected;
+    const Index rounds = ceil_div(selected.size(), plan_.slab_width * rank_.count);
+    const Index even = ceil_div(selected.size(), rounds * rank_.count);
+    const Index width = lesser(even > kSlabGranule ? round_up(even, kSlabGranule) : even, plan_.slab_width);
+
+    stage("panel_reflectors", [&] { work_.panel_reflectors->prepare(queue_, work_.a, work_.taus); });
+    fill(queue_, work_.slab.row_range({n(), work_.slab.ld}), T{});
+    for (Index round = 0; round < rounds; ++round) {
+      const Range columns = selected.piece(round * rank_.count + rank_.index, width);
+      const Matrix<T> x = work_.slab.column_range({0, columns.size()});
+      stage("tridiagonal_vectors", [&] { work_.slab_builder->build(queue_, work_.tree, columns, x); });
+      if (work_.sweeps)
+        stage("bulge_reflectors", [&] { work_.bulge_reflectors->apply(rank_, *work_.sweeps, x); });
+      stage("panel_reflectors", [&] { work_.panel_reflectors->apply(rank_, work_.a, x); });
+      stage("certificate", [&] { work_.certificate.check_slab(rank_, columns.begin, x); });
+
+      progress_.delivering = true;
+      const std::span<const double> values(progress_.values.data() + columns.begin,
+                                           progress_.values.data() + columns.end);
+      stage("deliver", [&] { sink.write(rank_, columns.begin - selected.begin, x, values); });
+    }
+  }
+
+  Rank& rank_;
+  Queue& queue_;
+  const Plan& plan_;
+  Progress& progress_;
+  Workspace<T> work_;
+};
+
+}  // namespace
+
+template <class T>
+void run_pipeline(Rank& rank, Arena& arena, const Plan& plan, const Selection& selection, Source<T>& source,
+                  Sink<T>* sink, Progress& progress) {
+  Pipeline<T>(rank, arena, plan, progress).run(selection, source, sink);
+}
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot be parenthesized here.
+#define EIG_PIPELINE_FOR(T)                                                                         \
+  template void run_pipeline<T>(Rank&, Arena&, const Plan&, const Selection&, Source<T>&, Sink<T>*, \
+                                Progress&);
+EIG_FOR_EACH_SCALAR(EIG_PIPELINE_FOR)
+
+}  // namespace eig::impl

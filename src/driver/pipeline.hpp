@@ -1,0 +1,25 @@
+// The solve, as every rank runs it.
+#pragma once
+
+#include "driver/plan.hpp"
+#include "driver/stage_clock.hpp"
+#include "storage/source.hpp"
+
+namespace eig::impl {
+
+class Arena;
+
+// What one rank has found so far.
+struct Progress {
+  std::vector<double> values;  // The whole spectrum.
+  Range selected;
+  bool delivering = false;
+  StageClock clock;
+};
+
+// `sink` is null without eigenvectors.
+template <class T>
+void run_pipeline(Rank& rank, Arena& arena, const Plan& plan, const Selection& selection, Source<T>& source,
+                  Sink<T>* sink, Progress& progress);
+
+}  // namespace eig::impl

@@ -1,0 +1,20 @@
+#include "driver/details.hpp"
+
+namespace eig {
+
+Result::Result(const Details& details) : details_(std::make_shared<const Details>(details)) {}
+
+std::vector<double> Result::values() const { return details_->values; }
+Index Result::first_index() const noexcept { return details_->first_index; }
+Backend Result::backend() const noexcept { return details_->backend; }
+Reduction Result::reduction() const noexcept { return details_->reduction; }
+int Result::ranks() const noexcept { return details_->ranks; }
+double Result::seconds() const noexcept { return details_->seconds; }
+std::vector<StageTime> Result::stages() const { return details_->stages; }
+std::optional<Accuracy> Result::accuracy() const noexcept { return details_->accuracy; }
+Index Result::peak_device_bytes() const noexcept { return details_->peak_device_bytes; }
+Index Result::peak_host_bytes() const noexcept { return details_->peak_host_bytes; }
+Index Result::disk_bytes() const noexcept { return details_->disk_bytes; }
+Index Result::communicated_bytes() const noexcept { return details_->communicated_bytes; }
+
+}  // namespace eig

@@ -1,0 +1,72 @@
+// Every stage of one rank, with its device memory. The plan counts what this constructor takes.
+#pragma once
+
+#include <optional>
+
+#include "backtransform/bulge_reflectors.hpp"
+#include "backtransform/panel_reflectors.hpp"
+#include "divide/merge_tree.hpp"
+#include "driver/plan.hpp"
+#include "storage/load.hpp"
+#include "tridiag/band_reduction.hpp"
+#include "tridiag/bulge_chase.hpp"
+#include "tridiag/one_stage.hpp"
+#include "verify/certificate.hpp"
+
+namespace eig::impl {
+
+template <class T>
+struct Workspace {
+  Workspace(Arena& arena, const Plan& plan, int rank)
+      : layout{plan.problem.n, plan.block_width, plan.ranks, rank},
+        tree_shape{layout.n, plan.leaf_size, kEpsilon<T>, plan.problem.vectors, plan.tile},
+        a(arena, layout),
+        taus(arena.vector<T>(layout.n)),
+        band(arena, layout.n, plan.bandwidth),
+        tridiagonal(arena.vector<double>(2 * layout.n)),
+        tree(arena, tree_shape),
+        certificate(arena, layout, plan.slab_width) {
+    // The stages in a scope run one after another, and so share their memory.
+    const auto for_a_while = [&](auto& stage, const auto&... sizes) {
+      const Arena::Scope scope(arena);
+      stage.emplace(arena, layout, sizes...);
+    };
+    for_a_while(loader, plan.problem.upper);
+    if (plan.two_stage()) {
+      for_a_while(band_reduction, plan.bandwidth, plan.deferred_columns);
+      chase.emplace(arena, layout);
+    } else {
+      for_a_while(one_stage, plan.deferred_columns);
+    }
+    if (plan.slab_width == 0) return;
+
+    slab = arena.matrix<T>(layout.n, plan.slab_width);
+    panel_reflectors.emplace(arena, layout, plan.bandwidth, plan.group_width, plan.slab_width);
+    if (plan.two_stage()) {
+      sweeps.emplace(arena, layout);
+      for_a_while(bulge_reflectors, plan.bandwidth, plan.slab_width, plan.tensor_cores);
+    }
+    const Arena::Scope scope(arena);
+    slab_builder.emplace(arena, tree_shape, plan.slab_width);
+  }
+
+  Layout layout;
+  DivideShape tree_shape;
+  BlockColumns<T> a;  // A, and then the reflectors of its reduction.
+  Vector<T> taus;
+  BandMatrix<T> band;
+  Vector<double> tridiagonal;
+  MergeTree tree;
+  Certificate<T> certificate;
+  std::optional<Loader<T>> loader;
+  std::optional<OneStageReduction<T>> one_stage;
+  std::optional<BandReduction<T>> band_reduction;
+  std::optional<BulgeChase<T>> chase;
+  std::optional<BlockColumns<T>> sweeps;  // The reflectors of the chase.
+  Matrix<T> slab;
+  std::optional<SlabBuilder<T>> slab_builder;
+  std::optional<BulgeReflectors<T>> bulge_reflectors;
+  std::optional<PanelReflectors<T>> panel_reflectors;
+};
+
+}  // namespace eig::impl
