@@ -1,0 +1,206 @@
+// One timed solve, and the references that it is compared with.
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "io/host_array.hpp"
+#include "job.hpp"
+#include "lapack.hpp"
+
+namespace eig::bench {
+
+using namespace impl;
+
+namespace {
+
+// Large enough to load the kernels that a large solve uses. The CPU has only threads to start.
+constexpr Index kGpuWarmUpSize = 4096, kCpuWarmUpSize = 64;
+constexpr Index kDeviceAlignment = 32;
+constexpr Index kSmallPage = 4096;
+constexpr double kUsualTolerance = 30;
+
+bool is_memory_error(const Error& error) {
+  return error.code() == ErrorCode::device_memory || error.code() == ErrorCode::host_memory;
+}
+
+// The array that a solve overwrites: on `card`, or on the host if that is null.
+template <Scalar T>
+class Placement {
+ public:
+  Placement(Index n, Index lda, Card* card, int ordinal) : n_(n), card_(card), where_{ordinal, nullptr} {
+    if (card == nullptr) {
+      const io::HostArray<T>& array = host_.emplace(io::Shape{n, n, lda}, "the matrix");
+      data_ = array.data();
+      ld_ = array.ld();
+      return;
+    }
+    ld_ = lda > 0 ? lda : round_up(greater(n, 1), kDeviceAlignment);
+    Index bytes = 0;
+    if (__builtin_mul_overflow(ld_, n * kBytes<T>, &bytes)) bytes = std::numeric_limits<Index>::max();
+    device_ = card->allocate(bytes, "the matrix");
+    data_ = static_cast<T*>(device_.get());
+  }
+
+  void fill(const Generator<T>& generator) const {
+    if (card_ == nullptr) return generator.fill({data_, 0, 0, n_, n_, ld_});
+    card_->upload(array(), generator.triangle(),
+                  [&](void* panel, Index i, Index j, Index rows, Index columns) {
+                    generator.fill({static_cast<T*>(panel), i, j, rows, columns, rows});
+                  });
+  }
+
+  // A caller's array has its pages already, so their first touch is no part of the time.
+  void touch() const {
+    if (card_ != nullptr) return;
+    io::for_columns(n_, n_, [this](Index first, Index last) {
+      for (Index j = first; j < last; ++j) {
+        for (Index i = 0; i < n_; i += kSmallPage / kBytes<T>) (*host_)(i, j) = T{};
+      }
+    });
+  }
+
+  [[nodiscard]] Array array() const { return {data_, n_, ld_, io::kPrecision<T>}; }
+  [[nodiscard]] Input<T> input(Triangle triangle = Triangle::lower) const {
+    return host_ ? Input<T>::host(data_, n_, ld_, triangle)
+                 : Input<T>::device(data_, n_, ld_, where_, triangle);
+  }
+  [[nodiscard]] Output<T> output() const {
+    return host_ ? Output<T>::host(data_, n_, ld_) : Output<T>::device(data_, n_, ld_, where_);
+  }
+
+ private:
+  Index n_, ld_ = 1;
+  Card* card_;
+  DeviceStream where_;
+  std::optional<io::HostArray<T>> host_;
+  std::shared_ptr<void> device_;
+  T* data_ = nullptr;
+};
+
+template <Scalar T>
+Result solve(Solver& solver, const Placement<T>& a, const Generator<T>& generator, bool vectors) {
+  if (vectors) a.touch();
+  a.fill(generator);
+  const Input<T> input = a.input(generator.triangle());
+  return vectors ? solver.solve(input.with_original(generator.as_input()), a.output()) : solver.solve(input);
+}
+
+template <Scalar T>
+PeerResult solve_with_cusolver(const Job& job, Card& card, const Placement<T>& a,
+                               const Generator<T>& generator) {
+  a.fill(generator);
+  return card.cusolver(a.array(), job.resident, generator.triangle(), job.vectors);
+}
+
+// `reference` is the whole spectrum. NaN on either side gives infinity.
+double value_error(const Result& result, const std::vector<double>& reference) {
+  double norm = std::numeric_limits<double>::min(), most = 0;
+  for (const double value : reference) norm = std::max(norm, std::abs(value));
+  auto k = static_cast<std::size_t>(result.first_index());
+  for (const double value : result.values()) {
+    const double distance = std::abs(value - reference.at(k++));
+    most = std::isnan(distance) ? INFINITY : std::max(most, distance);
+  }
+  return most / norm / static_cast<double>(greater(std::ssize(reference), 1));
+}
+
+}  // namespace
+
+Row Runner::run(Index n) {
+  Row row;
+  row.report.n = n;
+  row.report.precision = job_.precision();
+  row.report.attempt(kProgram, [&] {
+    if (!solver_) start();
+    io::with_type(job_.precision(), [&](auto zero) { measure<decltype(zero)>(n, row); });
+  });
+  return row;
+}
+
+void Runner::start() {
+  Solver solver(job_.settings.options());
+  if (job_.resident || job_.compare) {
+    // The solver has accepted the list, which starts with the first rank's card.
+    ordinal_ =
+        job_.settings.given.contains("ngpu") ? 0 : std::stoi(job_.settings.find("devices").value_or("0"));
+    card_ = open_card(ordinal_);
+  }
+  solver_ = std::move(solver);
+}
+
+// Pays for what happens once in a process: contexts, handles, communicators and the loading of kernels.
+template <Scalar T>
+void Runner::warm_up(Index n) {
+  const Options asked = job_.settings.options();
+  Options options = Options(asked).select_all().check(false);
+  const auto solve_once = [&](Index size, bool with_peer) -> std::optional<Result> {
+    try {
+      const Generator<T> generator(Recipe{}, size, job_.triangle());
+      const Placement<T> a(size, 0, job_.resident ? card_.get() : nullptr, ordinal_);
+      solver_->configure(options);
+      const Result result = solve(*solver_, a, generator, job_.vectors);
+      if (with_peer) solve_with_cusolver(job_, *card_, a, generator);
+      return result;
+    } catch (const Error& error) {
+      if (is_memory_error(error)) return std::nullopt;  // The timed solve will give its own figures.
+      throw Error(error.code(), concatenate("in the warm-up solve of size ", size, ": ", error.what()));
+    }
+  };
+
+  const std::optional<Result> small = solve_once(lesser(n, kCpuWarmUpSize), job_.compare);
+  const Index size = lesser(n, kGpuWarmUpSize);
+  if (small && small->backend() == Backend::cuda) {
+    const std::optional<Result> large = solve_once(size, job_.compare);
+    // The plan may choose the other reduction for the timed size.
+    if (large && size < n && job_.settings.find("reduction").value_or("auto") == "auto") {
+      options.reduction(large->reduction() == Reduction::one_stage ? Reduction::two_stage
+                                                                   : Reduction::one_stage);
+      solve_once(size, false);
+    }
+  }
+  solver_->configure(asked);
+}
+
+template <Scalar T>
+void Runner::measure(Index n, Row& row) {
+  const Placement<T> a(n, job_.lda, job_.resident ? card_.get() : nullptr, ordinal_);
+  const Generator<T> generator(job_.recipe, n, job_.triangle());
+  // Sizes up to the largest warm-up size each get their own, since they may take different paths.
+  if (const Index size = lesser(n, kGpuWarmUpSize + 1); job_.warm_up && size != warm_size_) {
+    warm_up<T>(n);
+    warm_size_ = size;
+  }
+  const Result result = solve(*solver_, a, generator, job_.vectors);
+  row.report.take(result);
+
+  std::optional<std::vector<double>> reference = generator.spectrum();
+  if (job_.lapack) {
+    const PeerResult lapack = solve_with_lapack(generator, job_.vectors);
+    row.lapack_seconds = lapack.seconds;
+    if (!reference) reference = lapack.values;
+  }
+  if (job_.compare) {
+    row.peer.version = card_->cusolver_version();
+    try {
+      const PeerResult peer = solve_with_cusolver(job_, *card_, a, generator);
+      row.peer.seconds = peer.seconds;
+      if (!reference) reference = peer.values;
+      if (result.accuracy())
+        row.peer.accuracy = solver_->check<T>(generator.as_input(), peer.values, a.input());
+    } catch (const Error& error) {
+      if (!is_memory_error(error) && error.code() != ErrorCode::no_convergence) throw;
+      row.peer.error = error.what();
+    }
+  }
+  if (!reference) return;
+
+  row.value_error = value_error(result, *reference);
+  const std::optional<std::string> tolerance = job_.settings.find("tol");
+  const double limit =
+      (tolerance ? std::stod(*tolerance) : kUsualTolerance) * io::unit_roundoff(job_.precision());
+  if (!(*row.value_error <= limit)) {
+    fail(ErrorCode::check_failed, "the eigenvalues differ from the reference: |S-S_ref| = ", *row.value_error,
+         ", and the limit is ", limit);
+  }
+}
+
+}  // namespace eig::bench

@@ -1,0 +1,21 @@
+// The subcommands of eigmg.
+#pragma once
+
+#include "common/report.hpp"
+
+namespace eig::cli {
+
+constexpr const char* kProgram = "eigmg";
+
+struct Request {
+  program::Settings settings;
+  std::string matrix;
+  // Outputs of a solve, and inputs of a check.
+  std::optional<std::string> values, vectors;
+};
+
+// Each prints its result or its failure.
+program::Status solve(const Request& request);
+program::Status check(const Request& request);
+
+}  // namespace eig::cli

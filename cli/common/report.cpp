@@ -1,0 +1,104 @@
+#include "common/report.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+namespace eig::program {
+
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::array<std::pair<const char*, double Accuracy::*>, 4> kAccuracyKeys{{
+    {"residual", &Accuracy::residual},
+    {"orthogonality", &Accuracy::orthogonality},
+    {"worst_pair", &Accuracy::worst_pair},
+    {"worst_overlap", &Accuracy::worst_overlap},
+}};
+
+const char* name(Backend backend) { return backend == Backend::cuda ? "cuda" : "cpu"; }
+const char* name(Reduction reduction) {
+  return reduction == Reduction::two_stage ? "two-stage" : "one-stage";
+}
+
+std::string binary_units(Index bytes) {
+  const double mebibytes = static_cast<double>(bytes) / (1 << 20);
+  return mebibytes < 1024 ? fmt::format("{:.1f} MiB", mebibytes)
+                          : fmt::format("{:.2f} GiB", mebibytes / 1024);
+}
+
+struct FigureToJson {
+  Json operator()(std::monostate) const { return nullptr; }
+  Json operator()(const auto& value) const { return value; }
+};
+
+}  // namespace
+
+void Report::add_accuracy(const std::string& prefix, const std::optional<Accuracy>& figures) {
+  for (const auto& [key, member] : kAccuracyKeys) {
+    more.emplace_back(prefix + key, figures ? Figure((*figures).*member) : Figure());
+  }
+}
+
+std::string to_json(const Report& report) {
+  Json json;
+  for (const char* key : {"n", "precision", "backend", "ranks", "reduction", "seconds", "stages", "residual",
+                          "orthogonality", "worst_pair", "worst_overlap", "ok", "peak_device_bytes",
+                          "peak_host_bytes", "disk_bytes", "communicated_bytes", "pairs", "error"}) {
+    json[key] = nullptr;
+  }
+  json["ok"] = !report.failure;
+  if (report.n) json["n"] = *report.n;
+  if (report.precision) json["precision"] = std::string(1, static_cast<char>(*report.precision));
+  if (const std::optional<Result>& result = report.result) {
+    json["backend"] = name(result->backend());
+    json["ranks"] = result->ranks();
+    json["reduction"] = name(result->reduction());
+    json["seconds"] = result->seconds();
+    json["stages"] = Json::object();
+    for (const StageTime& stage : result->stages()) json["stages"][stage.name] = stage.seconds;
+    json["peak_device_bytes"] = result->peak_device_bytes();
+    json["peak_host_bytes"] = result->peak_host_bytes();
+    json["disk_bytes"] = result->disk_bytes();
+    json["communicated_bytes"] = result->communicated_bytes();
+    json["pairs"] = result->values().size();
+  }
+  if (report.accuracy) {
+    for (const auto& [key, member] : kAccuracyKeys) json[key] = (*report.accuracy).*member;
+  }
+  if (report.failure) json["error"] = report.failure->cause;
+  for (const auto& [key, value] : report.more) json[key] = std::visit(FigureToJson{}, value);
+  // A message may quote a file's name or content, which need not be UTF-8.
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string describe_run(const Result& result) {
+  return fmt::format("{}, {} rank{}, {}", name(result.backend()), result.ranks(),
+                     result.ranks() == 1 ? "" : "s", name(result.reduction()));
+}
+
+std::string describe_stages(const Result& result) {
+  std::string text;
+  for (const StageTime& stage : result.stages()) {
+    text += fmt::format("{}{} {:.3f} s", text.empty() ? "" : ", ", stage.name, stage.seconds);
+  }
+  return text;
+}
+
+std::string describe_memory(const Result& result) {
+  return fmt::format("device {} per rank, host {}, disk {}; communicated {}",
+                     binary_units(result.peak_device_bytes()), binary_units(result.peak_host_bytes()),
+                     binary_units(result.disk_bytes()), binary_units(result.communicated_bytes()));
+}
+
+std::string describe_accuracy(const Accuracy& accuracy) {
+  std::string text;
+  for (const auto& [key, member] : kAccuracyKeys) {
+    text += fmt::format("{}{} {:.2e}", text.empty() ? "" : ", ", key, accuracy.*member);
+  }
+  return text;
+}
+
+}  // namespace eig::program

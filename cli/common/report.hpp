@@ -1,0 +1,52 @@
+// What the programs say about one solve or check.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "common/settings.hpp"
+
+namespace eig::program {
+
+// A value in JSON; the first alternative is null.
+using Figure = std::variant<std::monostate, Index, double, std::string>;
+
+template <class T>
+Figure figure(const std::optional<T>& value) {
+  return value ? Figure(*value) : Figure();
+}
+
+struct Report {
+  std::optional<Index> n;
+  std::optional<io::Precision> precision;
+  std::optional<Result> result;
+  std::optional<Accuracy> accuracy;
+  std::optional<Failure> failure;
+  // Further keys, in order.
+  std::vector<std::pair<std::string, Figure>> more;
+
+  void take(const Result& solved) {
+    result = solved;
+    accuracy = solved.accuracy();
+  }
+  // Runs `body`, and keeps its failure and the figures of a solve that was refused.
+  void attempt(const char* program, const std::function<void()>& body) {
+    failure = program::attempt(program, body);
+    if (failure && failure->refused && !result) take(*failure->refused);
+  }
+  void add_accuracy(const std::string& prefix, const std::optional<Accuracy>& figures);
+  [[nodiscard]] Status status() const { return failure ? failure->status : kSuccess; }
+  [[nodiscard]] const char* verdict() const { return failure ? "failed" : "ok"; }
+};
+
+// One line.
+std::string to_json(const Report& report);
+
+// "cuda, 4 ranks, two-stage".
+std::string describe_run(const Result& result);
+// "load 0.120 s, ...".
+std::string describe_stages(const Result& result);
+std::string describe_memory(const Result& result);
+std::string describe_accuracy(const Accuracy& accuracy);
+
+}  // namespace eig::program

@@ -1,0 +1,79 @@
+#include "common/settings.hpp"
+
+#include <cctype>
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+
+#include "io/output_file.hpp"
+
+namespace eig::program {
+
+namespace {
+
+Status status_of(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::check_failed:
+    case ErrorCode::no_convergence:
+      return kWrongResult;
+    case ErrorCode::invalid_argument:
+    case ErrorCode::not_finite:
+    case ErrorCode::overflow:
+      return kBadInput;
+    case ErrorCode::no_device:
+    case ErrorCode::device_memory:
+    case ErrorCode::host_memory:
+      return kNoRoom;
+    default:
+      return kFault;
+  }
+}
+
+std::optional<Failure> catch_failure(const std::function<void()>& body) {
+  try {
+    body();
+    return std::nullopt;
+  } catch (const io::DiskFull& error) {
+    return Failure{kNoRoom, error.what()};
+  } catch (const Error& error) {
+    Failure failure{status_of(error.code()), error.what()};
+    if (error.refused() != nullptr) failure.refused = *error.refused();
+    return failure;
+  } catch (const std::bad_alloc&) {
+    return Failure{kNoRoom, "not enough memory on the host"};
+  } catch (const std::exception& error) {
+    return Failure{kFault, error.what()};
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> Settings::find(const std::string& name) const {
+  if (const auto flag = given.find(name); flag != given.end()) return flag->second;
+  std::string variable = "EIGMG_";
+  for (const char c : name) variable += c == '-' ? '_' : static_cast<char>(std::toupper(c));
+  const char* text = std::getenv(variable.c_str());
+  if (text == nullptr || *text == '\0') return std::nullopt;
+  return text;
+}
+
+Options Settings::options() const {
+  Options options = Options::from_environment();
+  if (!find("check")) options.check(true);
+  for (const auto& [name, text] : given) options.set(name, text);
+  return options;
+}
+
+std::optional<Failure> attempt(const char* program, const std::function<void()>& body) {
+  std::optional<Failure> failure = catch_failure(body);
+  if (failure) std::cerr << program << ": " << failure->cause << '\n';
+  return failure;
+}
+
+int finish(const char* program, Status status) {
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+  std::cerr << program << ": cannot write to standard output\n";
+  return status == kSuccess ? kFault : status;
+}
+
+}  // namespace eig::program

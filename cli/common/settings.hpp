@@ -1,0 +1,41 @@
+// What the flags that both programs share have asked for, and how a program ends.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "eig/eig.hpp"
+#include "io/precision.hpp"
+
+namespace eig::program {
+
+struct Settings {
+  // Names and text for Options::set.
+  std::map<std::string, std::string> given;
+  std::optional<io::Precision> precision;
+  std::optional<Triangle> triangle;
+  bool json = false;
+
+  // The text of an option's flag, or else of its environment variable.
+  [[nodiscard]] std::optional<std::string> find(const std::string& name) const;
+  // The environment's options, changed by the flags. The full check is on unless one of them turns it off.
+  [[nodiscard]] Options options() const;
+};
+
+enum Status { kSuccess = 0, kWrongResult = 1, kBadInput = 2, kNoRoom = 3, kFault = 4 };
+
+struct Failure {
+  Status status;
+  std::string cause;
+  std::optional<Result> refused = std::nullopt;
+};
+
+// Runs `body`. If it throws, prints "program: cause" on standard error and returns the failure.
+std::optional<Failure> attempt(const char* program, const std::function<void()>& body);
+
+// `status`, or a failure of its own if standard output could not be written.
+int finish(const char* program, Status status);
+
+}  // namespace eig::program
