@@ -10,6 +10,21 @@ option(EIGMG_WERROR "Treat warnings as errors" OFF)
 include(cmake/Toolchain.cmake)
 add_subdirectory(src)
 
+if(EIGMG_PROGRAMS OR EIGMG_TESTS)
+  find_package(ZLIB REQUIRED)
+  add_subdirectory(src/io)
+endif()
+
+if(EIGMG_PROGRAMS)
+  find_package(CLI11 2.1 REQUIRED)
+  find_package(fmt 8 REQUIRED)
+  find_package(nlohmann_json 3.9 REQUIRED)
+  add_subdirectory(cli)
+  add_subdirectory(bench)
+endif()
+
+include(cmake/Install.cmake)
+
 if(EIGMG_TESTS)
   enable_testing()
   add_subdirectory(tests)

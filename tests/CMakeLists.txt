@@ -3,23 +3,49 @@ find_package(Catch2 REQUIRED)
 eigmg_sources(support_sources support)
 add_library(eigmg_test_support STATIC ${support_sources})
 target_include_directories(eigmg_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(eigmg_test_support PUBLIC eigmg_backend Catch2::Catch2)
+target_link_libraries(eigmg_test_support PUBLIC eigmg_dist Catch2::Catch2)
 target_compile_options(eigmg_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+
+# For tests that read public matrices through support/data.hpp.
+cmake_path(SET data_dir NORMALIZE ${PROJECT_SOURCE_DIR}/../shared/data)
+add_library(eigmg_test_data INTERFACE)
+target_compile_definitions(eigmg_test_data INTERFACE EIGMG_DATA_DIR="${data_dir}")
+target_link_libraries(eigmg_test_data INTERFACE eigmg_io ZLIB::ZLIB)
 
 # One program for each folder, run once on each backend. It exits with 77 when it cannot run here.
 function(eigmg_test folder)
+  cmake_parse_arguments(PARSE_ARGV 1 test CPU_ONLY "" "")
   eigmg_sources(sources ${folder})
   if(NOT sources)
     return()
   endif()
   add_executable(test_${folder} ${sources})
-  target_link_libraries(test_${folder} PRIVATE eigmg_test_support ${ARGN})
-  foreach(backend cpu cuda)
+  target_link_libraries(test_${folder} PRIVATE eigmg_test_support ${test_UNPARSED_ARGUMENTS})
+  set(backends cpu)
+  if(NOT test_CPU_ONLY)
+    list(APPEND backends cuda)
+  endif()
+  foreach(backend ${backends})
     add_test(NAME ${folder}.${backend} COMMAND test_${folder} --backend ${backend})
     set_tests_properties(${folder}.${backend} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${backend} TIMEOUT 1200)
   endforeach()
 endfunction()
 
-foreach(layer backend dist storage symv_kernels tridiag divide backtransform verify driver)
+foreach(layer backend dist storage symv_kernels tridiag divide backtransform verify)
   eigmg_test(${layer} eigmg_${layer})
 endforeach()
+eigmg_test(driver eigmg_driver eigmg_test_data)
+eigmg_test(solver eigmg eigmg_test_data)
+eigmg_test(io CPU_ONLY eigmg_test_data)
+
+if(EIGMG_PROGRAMS)
+  eigmg_test(programs eigmg_io nlohmann_json::nlohmann_json)
+  target_compile_definitions(test_programs PRIVATE EIGMG_BIN_DIR="$<TARGET_FILE_DIR:eigmg_cli>")
+  add_dependencies(test_programs eigmg_cli bench_syevd)
+endif()
+
+add_test(NAME install COMMAND ${CMAKE_COMMAND}
+  -DBUILD=${PROJECT_BINARY_DIR} -DEXAMPLES=${PROJECT_SOURCE_DIR}/examples
+  -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/install -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER}
+  -DBINDIR=${CMAKE_INSTALL_BINDIR} -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -DPROGRAMS=${EIGMG_PROGRAMS}
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/install/install_test.cmake)

@@ -1,0 +1,29 @@
+# What `cmake --install` copies, and the files by which other projects find it.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/eigmg)
+set(installed eigmg)
+install(TARGETS eigmg EXPORT eigmg INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/eig TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+
+if(EIGMG_PROGRAMS)
+  set(programs eigmg_cli bench_syevd)
+  install(TARGETS ${programs})
+  list(APPEND installed ${programs})
+  # The programs find the library by a relative path, so either tree can be moved.
+  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_property(TARGET ${programs} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}" "$ORIGIN/../lib")
+endif()
+# One search path for both trees. CMake would pad a separate one for the build with empty entries, and the
+# loader takes those for the working directory.
+set_target_properties(${installed} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+
+install(EXPORT eigmg NAMESPACE eigmg:: FILE eigmgConfig.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(eigmgConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/eigmgConfigVersion.cmake DESTINATION ${package_dir})
+
+file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/eigmg.pc.in eigmg.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/eigmg.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
