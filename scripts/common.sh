@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# Set-up shared by the scripts. It prints only on standard error, so that a program's output stays clean.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+
+say() { printf '%s\n' "$*" >&2; }
+
+has_program() { command -v "$1" >/dev/null; }
+
+# Whether DIRECTORY/FILE is under a prefix that CMake will search.
+has_file() {
+  local prefixes prefix
+  IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}:${CONDA_PREFIX:-}:/usr/local:/usr"
+  for prefix in "${prefixes[@]}"; do
+    [[ -n $prefix ]] || continue
+    if compgen -G "$prefix/$1*/$2" >/dev/null || compgen -G "$prefix/$1*/*/$2" >/dev/null; then return 0; fi
+  done
+  return 1
+}
+
+# Installs Debian or Ubuntu packages, or stops with the list of them.
+install_packages() {
+  (($# > 0)) || return 0
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  if has_program apt-get && has_program "${as_root[0]}"; then
+    say "Installing: $*"
+    "${as_root[@]}" apt-get update -qq >&2 || true # The lists that are here may do.
+    if "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@" >&2; then return 0; fi
+  fi
+  say "These packages are missing, and could not be installed: $*"
+  say "Those are their names on Debian and Ubuntu. Install them or their equivalents, and run this again."
+  say "For libraries outside /usr, set CMAKE_PREFIX_PATH."
+  exit 3
+}
+
+install_build_tools() {
+  local missing=()
+  has_program "${CXX:-c++}" || missing+=(g++)
+  has_program cmake || missing+=(cmake)
+  has_program ninja || has_program make || missing+=(ninja-build)
+  has_file lib libopenblas.so || missing+=(libopenblas-dev)
+  has_file include lapacke.h || missing+=(liblapacke-dev)
+  has_file include zlib.h || missing+=(zlib1g-dev)
+  has_file include CLI/CLI.hpp || missing+=(libcli11-dev)
+  has_file include fmt/core.h || missing+=(libfmt-dev)
+  has_file include nlohmann/json.hpp || missing+=(nlohmann-json3-dev)
+  has_file include catch2 || missing+=(catch2)
+  install_packages "${missing[@]}"
+}
+
+# The architectures of this machine's cards, such as "80-real;90-real"; empty if it has none.
+card_architectures() {
+  { nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null || true; } |
+    sed -n 's/^\([0-9]*\)\.\([0-9]\)$/\1\2-real/p' | sort -u | paste -sd ';'
+}
+
+configure() {
+  install_build_tools
+  local cards nvcc flags=(-DEIGMG_PROGRAMS=ON -DEIGMG_TESTS=ON)
+  cards=$(card_architectures)
+  nvcc=${CUDACXX:-$(PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v nvcc || true)}
+  if [[ -n $nvcc ]]; then
+    export CUDACXX=$nvcc
+    # CMake remembers a search that failed before the toolkit was installed.
+    if grep -qs '^CMAKE_CUDA_COMPILER:.*NOTFOUND' "$build/CMakeCache.txt"; then flags+=(-UCMAKE_CUDA_COMPILER); fi
+    # With no card, one architecture shows that the kernels compile.
+    flags+=("-DCMAKE_CUDA_ARCHITECTURES=${CUDAARCHS:-${cards:-90-real}}")
+  elif [[ -n $cards ]]; then
+    say "There is a GPU but no nvcc, so this build is for the CPU only. Install the CUDA toolkit, 12.0 or later."
+  fi
+  if [[ -n ${EIGMG_WERROR:-} ]]; then flags+=("-DEIGMG_WERROR=$EIGMG_WERROR"); fi
+  if [[ ! -f $build/CMakeCache.txt ]] && has_program ninja; then flags+=(-G Ninja); fi
+  cmake -S "$root" -B "$build" --log-level=WARNING "${flags[@]}" >&2
+}
+
+build_targets() {
+  cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
+}
