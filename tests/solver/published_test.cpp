@@ -1,0 +1,167 @@
+// Public matrices against their published eigenvalues, with the library's own tuning and full check.
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "io/input_file.hpp"
+#include "io/matrix_file.hpp"
+#include "solver/harness.hpp"
+#include "support/data.hpp"
+
+namespace eig::solver_test {
+
+namespace {
+
+using Path = std::filesystem::path;
+
+// Fortran drops the E of a three-digit exponent: 1.5-101.
+double fortran_number(std::string word) {
+  const std::size_t sign = word.find_first_of("+-", 1);
+  if (sign != std::string::npos && word[sign - 1] != 'e' && word[sign - 1] != 'E') word.insert(sign, "e");
+  char* end = nullptr;
+  const double value = std::strtod(word.c_str(), &end);
+  if (*end != '\0') FAIL(word << " is not a number");
+  return value;
+}
+
+std::vector<double> read_numbers(const Path& path) {
+  io::InputFile file(path);
+  std::vector<double> numbers;
+  while (const auto line = file.next_line()) {
+    std::istringstream words{std::string(*line)};
+    for (std::string word; words >> word;) numbers.push_back(fortran_number(word));
+  }
+  return numbers;
+}
+
+// A count, then that many values in any order.
+std::vector<double> read_spectrum(const Path& path) {
+  std::vector<double> values = read_numbers(path);
+  REQUIRE(values.at(0) == static_cast<double>(values.size() - 1));
+  values.erase(values.begin());
+  std::sort(values.begin(), values.end());
+  return values;
+}
+
+// n, then n times "i d_i e_i".
+io::HostArray<double> read_tridiagonal(const Path& path) {
+  const std::vector<double> numbers = read_numbers(path);
+  const auto n = static_cast<Index>(numbers.at(0));
+  io::HostArray<double> a({n, n}, path.string());
+  for (Index i = 0; i < n; ++i) {
+    const auto line = static_cast<std::size_t>(1 + 3 * i);
+    a(i, i) = numbers.at(line + 1);
+    if (i + 1 < n) a(i + 1, i) = numbers.at(line + 2);
+  }
+  return a;
+}
+
+// n, then the upper triangle row by row.
+Dense read_packed(const Path& path) {
+  const std::vector<double> numbers = read_numbers(path);
+  const auto n = static_cast<Index>(numbers.at(0));
+  return hermitian(n, [&](Index i, Index j) {
+    return numbers.at(static_cast<std::size_t>(1 + j * n - j * (j + 1) / 2 + i));
+  });
+}
+
+// Overwrites a.
+template <class T>
+std::vector<double> checked_values(Solver& solver, const io::HostArray<T>& a) {
+  const Result result =
+      solver.solve(Input<T>::host(a.data(), a.rows(), a.ld()), Output<T>::host(a.data(), a.rows(), a.ld()));
+  std::vector<double> values = result.values();
+  CHECK(result.accuracy().value().ok);
+  CHECK(std::is_sorted(values.begin(), values.end()));
+  REQUIRE(std::ssize(values) == a.rows());
+  return values;
+}
+
+// The lowest values against published ones that are good to `tolerance`.
+void expect_match(const std::vector<double>& values, const std::vector<double>& published, double tolerance) {
+  REQUIRE(published.size() <= values.size());
+  REQUIRE_FALSE(published.empty());
+  const auto close = [=](double a, double b) { return std::abs(a - b) <= tolerance; };
+  const auto [want, got] = std::mismatch(published.begin(), published.end(), values.begin(), close);
+  if (want != published.end()) {
+    FAIL_CHECK("eigenvalue " << want - published.begin() << ", " << *want << ", is off by " << *got - *want);
+  }
+}
+
+// The collection's eigenvalues are good to 1e-13 of the norm.
+void expect_collection_match(const std::vector<double>& values, const Path& path) {
+  const std::vector<double> published = read_spectrum(path);
+  REQUIRE(published.size() == values.size());
+  expect_match(values, published, 1e-13 * std::max(-published.front(), published.back()));
+}
+
+}  // namespace
+
+TEST_CASE("every matrix of the STCollection", "[published][large]") {
+  const auto folder = test::find_data("stcollection");
+  if (!folder) return;
+  EIG_FOR_EACH_SETUP(1);
+  Solver solver(setup.plain().check(true));
+  io::InputFile index(*folder / "INDEX.tsv");
+  index.next_line();  // The headings.
+  int solved = 0;
+  while (const auto line = index.next_line()) {
+    const std::string name(line->substr(0, line->find('\t')));
+    CAPTURE(name);
+    const std::vector<double> values = checked_values(solver, read_tridiagonal(*folder / (name + ".dat.gz")));
+    if (line->find("no eig") == std::string_view::npos)
+      expect_collection_match(values, *folder / (name + ".eig.gz"));
+    ++solved;
+  }
+  CHECK(solved == 100);
+}
+
+TEST_CASE("the power network 1138_bus", "[published]") {
+  const auto matrix = test::find_data("mtx/1138_bus.mtx");
+  const auto spectrum = test::find_data("stcollection/T_1138_bus.eig.gz");
+  if (!matrix || !spectrum) return;
+  EIG_FOR_EACH_SETUP(1, 3);
+  Solver solver(setup.plain().check(true));
+  expect_collection_match(checked_values(solver, io::read_hermitian<double>(*io::open_matrix(*matrix))),
+                          *spectrum);
+}
+
+TEST_CASE("the carbon nanotube VCNT400", "[published]") {
+  const auto folder = test::find_data("dft/elses");
+  if (!folder) return;
+  EIG_FOR_EACH_SETUP(1, 3);
+  const std::vector<double> lines = read_numbers(*folder / "ELSES_MATRIX_VCNT400std_E.txt");  // "i value"
+  std::vector<double> published;
+  for (std::size_t k = 1; k < lines.size(); k += 2) published.push_back(lines[k]);
+  REQUIRE(published.size() == 400);
+  Solver solver(setup.plain().check(true));
+  const auto a = io::read_hermitian<double>(*io::open_matrix(*folder / "ELSES_MATRIX_VCNT400std_A.mtx.gz"));
+  expect_match(checked_values(solver, a), published, 1e-12);  // Twelve decimals were printed.
+}
+
+TEST_CASE("the highly degenerate spectrum of Si64", "[published]") {
+  const auto folder = test::find_data("dft/abacus");
+  if (!folder) return;
+  const Dense a = standard_form(read_packed(*folder / "H-GammaOnly-Si64.dat.gz"),
+                                read_packed(*folder / "S-GammaOnly-Si64.dat.gz"));
+  for (const Setup& setup : setups({3})) {
+    CAPTURE(setup);
+    Solver solver(setup.plain());
+    const Solution solution = solve(solver, a);
+    verify(solution);
+    expect_match(solution.result.values(), read_spectrum(*folder / "GammaOnly-Si64-Solution.dat"), 1e-5);
+  }
+}
+
+TEST_CASE("the singular mass matrix bcsstm13 in single precision", "[published][large]") {
+  const auto matrix = test::find_data("mtx/bcsstm13.mtx.gz");
+  if (!matrix) return;
+  EIG_FOR_EACH_SETUP(2);
+  Solver solver(setup.plain().check(true));
+  const std::vector<double> values =
+      checked_values(solver, io::read_hermitian<float>(*io::open_matrix(*matrix)));
+  const std::vector<double> zero_rows(762);
+  expect_match(values, zero_rows, 30 * epsilon(Precision::s) * values.back());
+}
+
+}  // namespace eig::solver_test
