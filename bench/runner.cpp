@@ -130,8 +130,7 @@ void Runner::start() {
 // Pays for what happens once in a process: contexts, handles, communicators and the loading of kernels.
 template <Scalar T>
 void Runner::warm_up(Index n) {
-  const Options asked = job_.settings.options();
-  Options options = Options(asked).select_all().check(false);
+  Options options = job_.settings.options().select_all().check(false);
   const auto solve_once = [&](Index size, bool with_peer) -> std::optional<Result> {
     try {
       const Generator<T> generator(Recipe{}, size, job_.triangle());
@@ -157,7 +156,6 @@ void Runner::warm_up(Index n) {
       solve_once(size, false);
     }
   }
-  solver_->configure(asked);
 }
 
 template <Scalar T>
@@ -169,6 +167,7 @@ void Runner::measure(Index n, Row& row) {
     warm_up<T>(n);
     warm_size_ = size;
   }
+  solver_->configure(job_.settings.options());
   const Result result = solve(*solver_, a, generator, job_.vectors);
   row.report.take(result);
 
