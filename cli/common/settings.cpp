@@ -23,6 +23,7 @@ Status status_of(ErrorCode code) {
     case ErrorCode::no_device:
     case ErrorCode::device_memory:
     case ErrorCode::host_memory:
+    case ErrorCode::disk_space:
       return kNoRoom;
     default:
       return kFault;

@@ -43,6 +43,19 @@ class EIGMG_EXPORT Solver {
   template <Scalar T>
   Accuracy check(const Input<T>& a, std::span<const double> values, const Input<T>& u);
 
+  /// What solve(a, u) would take, or the error with which it would refuse. It takes none of that memory,
+  /// reads no array and calls no callback.
+  template <Scalar T>
+  Estimate plan(const Input<T>& a, const Output<T>& u);
+
+  /// The same for a matrix of order n that comes from a callback, with eigenvectors that go to one.
+  template <Scalar T>
+  Estimate plan(Index n, bool vectors = true) {
+    return plan(
+        Input<T>::callback(n, [](const Block<T>&) {}),
+        vectors ? Output<T>::callback([](const Block<const T>&, std::span<const double>) {}) : Output<T>());
+  }
+
  private:
   struct State;
   std::unique_ptr<State> state_;

@@ -27,7 +27,10 @@ enum class ErrorCode {
   device_fault,
   communication,
   io,
-  internal,  ///< A defect in the library.
+  internal,   ///< A defect in the library.
+  cancelled,  ///< The progress callback returned false.
+  disk_space,
+  not_positive_definite,  ///< The metric B of a generalized problem is not.
 };
 
 class EIGMG_EXPORT Error : public std::runtime_error {
@@ -39,9 +42,12 @@ class EIGMG_EXPORT Error : public std::runtime_error {
   /// Whether a solve in place had begun to replace the matrix with eigenvectors.
   [[nodiscard]] bool input_overwritten() const noexcept;
 
-  /// For the two memory errors; otherwise 0.
+  /// For the two memory errors and disk_space; otherwise 0.
   [[nodiscard]] Index bytes_needed() const noexcept;
   [[nodiscard]] Index bytes_available() const noexcept;
+
+  /// For not_positive_definite, the order of the first leading minor that is not; otherwise 0.
+  [[nodiscard]] Index leading_minor() const noexcept;
 
   /// For check_failed, the times and figures of the solve that was refused; otherwise null.
   [[nodiscard]] const Result* refused() const noexcept;

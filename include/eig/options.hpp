@@ -1,6 +1,7 @@
 // What to compute, and on what. A setter throws invalid_argument for a value that can never be right.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -12,6 +13,25 @@ namespace eig {
 
 enum class Backend { automatic, cuda, cpu };
 enum class Reduction { automatic, one_stage, two_stage };
+
+/// How far a call has come.
+class EIGMG_EXPORT Progress {
+ public:
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  /// A name as in Result::stages(). The text ends with a null, and lasts as long as the library is loaded.
+  [[nodiscard]] std::string_view stage() const noexcept;
+  /// Of the whole call's estimated time, from 0 to 1. It never falls.
+  [[nodiscard]] double fraction() const noexcept;
+
+  /// Not part of the interface.
+  struct Details;
+  explicit Progress(const Details& details) : details_(&details) {}
+
+ private:
+  const Details* details_;
+};
 
 class EIGMG_EXPORT Options {
  public:
@@ -34,6 +54,13 @@ class EIGMG_EXPORT Options {
   Options& device_memory(Index bytes);
   /// The most host memory in all, beside the caller's own arrays. The default is what is free.
   Options& host_memory(Index bytes);
+  /// The directory for what fits neither budget. The default is $TMPDIR, or else /var/tmp.
+  Options& scratch(const std::string& directory);
+
+  /// Called on the calling thread as each stage first starts, and then a few times a second. Returning false
+  /// ends the call with ErrorCode::cancelled. A last call with fraction 1 tells of success, and cannot
+  /// cancel.
+  Options& progress(std::function<bool(const Progress&)> callback);
 
   /// Eigenpairs first <= i < last of the ascending spectrum. Each select call replaces the one before.
   Options& select_indices(Index first, Index last);

@@ -1,4 +1,4 @@
-// What a solve returns.
+// What a solve returns, and what a plan foresees.
 #pragma once
 
 #include <memory>
@@ -58,6 +58,28 @@ class EIGMG_EXPORT Result {
 
  private:
   std::shared_ptr<const Details> details_;
+};
+
+/// What a solve would take, given the memory that is free now. Each member foresees that of Result.
+class EIGMG_EXPORT Estimate {
+ public:
+  [[nodiscard]] Backend backend() const noexcept;
+  [[nodiscard]] Reduction reduction() const noexcept;
+  [[nodiscard]] int ranks() const noexcept;
+
+  /// From a model of typical hardware, not from a measurement of this machine.
+  [[nodiscard]] double seconds() const noexcept;
+  [[nodiscard]] std::vector<StageTime> stages() const;
+
+  [[nodiscard]] Index peak_device_bytes() const noexcept;
+  [[nodiscard]] Index peak_host_bytes() const noexcept;
+  [[nodiscard]] Index disk_bytes() const noexcept;
+
+  /// Not part of the interface.
+  explicit Estimate(const Result::Details& details);
+
+ private:
+  std::shared_ptr<const Result::Details> details_;
 };
 
 }  // namespace eig

@@ -4,10 +4,6 @@
 
 namespace eig::impl {
 
-namespace {
-constexpr Index kAlignment = 256;
-}
-
 Arena::Arena(Device& device, Index capacity, bool guarded)
     : device_(&device), rank_(device.rank()), guarded_(guarded), capacity_(capacity) {
   if (!guarded) allocations_.push_back(device.allocate(capacity));
@@ -17,6 +13,7 @@ std::byte* Arena::take(Index bytes) {
   const Index offset = used_;
   used_ += round_up(bytes, kAlignment);
   peak_ = greater(peak_, used_);
+  phase_peak_ = greater(phase_peak_, used_);
   if (device_ == nullptr) return nullptr;
   expect(used_ <= capacity_, "a stage takes no more memory than was planned");
   if (!guarded_) return allocations_.front().get() + offset;

@@ -12,6 +12,9 @@ namespace eig::impl {
 
 class Arena {
  public:
+  // A buffer takes a multiple of this many bytes.
+  static constexpr Index kAlignment = 256;
+
   // Counts. Its views must not be dereferenced.
   Arena() = default;
   // With `guarded`, each buffer is an allocation of its own and starts as NaN, so that sanitizers see an
@@ -29,6 +32,8 @@ class Arena {
   }
 
   [[nodiscard]] Index peak_bytes() const { return peak_; }
+  // The peak since the last call.
+  Index end_phase() { return std::exchange(phase_peak_, used_); }
 
   // Gives back what was taken during its life. Work in the main queue may still be using that memory, as
   // its next user follows in the same queue; work in any other queue must have been awaited.
@@ -50,7 +55,7 @@ class Arena {
   Device* device_ = nullptr;
   int rank_ = kAnyRank;
   bool guarded_ = false;
-  Index capacity_ = 0, used_ = 0, peak_ = 0;
+  Index capacity_ = 0, used_ = 0, peak_ = 0, phase_peak_ = 0;
   std::vector<Memory> allocations_;
 };
 

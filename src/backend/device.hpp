@@ -43,11 +43,15 @@ class Device {
   virtual Queue& queue() = 0;
   // For copies that overlap the arithmetic.
   virtual Queue& transfer_queue() = 0;
+  // For copies to the host that overlap those too: the link carries both directions at once.
+  virtual Queue& return_queue() = 0;
 
   // Aligned to 256 bytes. Neither allocating nor freeing is safe while a collective is in flight.
   virtual Memory allocate(Index bytes) = 0;
   // Host memory that transfers reach at full speed.
   virtual Memory allocate_pinned(Index bytes) = 0;
+  // Makes host memory so. For gigabytes whose pages exist, this is several times as fast.
+  virtual Memory pin(Memory memory, Index /*bytes*/) { return memory; }
   [[nodiscard]] virtual Index free_bytes() const = 0;
 
   // Called again and again while the host waits for a queue. It throws to end the wait.

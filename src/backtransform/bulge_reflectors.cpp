@@ -38,7 +38,7 @@ void BulgeReflectors<T>::apply(Rank& rank, const BlockColumns<T>& reflectors, Ma
     const Range columns = layout.columns(block);
     const Matrix<T> stored = relay_.share(rank, reflectors, columns.begin, columns);
     const Matrix<T> rows = x.rows_from(columns.begin);
-    rank.communicator.meet();
+    rank.checkpoint(std::pow(share_of(layout.n - columns.end, layout.n), 2));
     if (x.empty()) continue;
     if (tensor_cores_) {
       fill(rank.queue, counters_, 0);

@@ -55,7 +55,7 @@ void PanelReflectors<T>::apply(Rank& rank, const BlockColumns<T>& v, Matrix<T> x
     gemm(queue, 1, adjoint(part), rows, 0, first);
     gemm(queue, 1, group->t, first, 0, second);
     gemm(queue, -1, part, second, 1, rows);
-    rank.communicator.meet();
+    rank.checkpoint(std::pow(share_of(part.rows, v.layout().n), 2));
   }
 }
 

@@ -13,6 +13,7 @@ ErrorCode Error::code() const noexcept { return details_->code; }
 bool Error::input_overwritten() const noexcept { return details_->input_overwritten; }
 Index Error::bytes_needed() const noexcept { return details_->bytes_needed; }
 Index Error::bytes_available() const noexcept { return details_->bytes_available; }
+Index Error::leading_minor() const noexcept { return details_->leading_minor; }
 const Result* Error::refused() const noexcept { return details_->refused.get(); }
 
 namespace impl {
@@ -26,10 +27,12 @@ std::string format_bytes(Index bytes) {
   return concatenate(std::fixed, std::setprecision(2), amount, ' ', kUnits.at(unit), " (", bytes, " bytes)");
 }
 
-void fail_for_memory(ErrorCode code, const std::string& where, Index needed, Index available) {
+void fail_for_memory(ErrorCode code, const std::string& where, Index needed, Index available,
+                     const std::string& remedy) {
   throw Error({.code = code, .bytes_needed = needed, .bytes_available = available},
-              concatenate("not enough memory ", where, ": ", format_bytes(needed), " needed, ",
-                          format_bytes(available), " available"));
+              concatenate("not enough ", code == ErrorCode::disk_space ? "space " : "memory ", where, ": ",
+                          format_bytes(needed), " needed, ", format_bytes(available), " available",
+                          remedy.empty() ? "" : "; ", remedy));
 }
 
 }  // namespace impl

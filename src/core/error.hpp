@@ -14,6 +14,7 @@ struct eig::Error::Details {
   bool input_overwritten = false;
   Index bytes_needed = 0, bytes_available = 0;
   std::shared_ptr<const Result> refused = nullptr;
+  Index leading_minor = 0;
 };
 
 namespace eig::impl {
@@ -33,8 +34,9 @@ template <class... Parts>
 // "1.50 GiB (1610612736 bytes)".
 std::string format_bytes(Index bytes);
 
-// `code` is device_memory or host_memory; `where` completes "not enough memory ...".
-[[noreturn]] void fail_for_memory(ErrorCode code, const std::string& where, Index needed, Index available);
+// `code` is device_memory, host_memory or disk_space; `where` completes "not enough memory ...".
+[[noreturn]] void fail_for_memory(ErrorCode code, const std::string& where, Index needed, Index available,
+                                  const std::string& remedy = "");
 
 // A precondition inside the library. It is checked in every build.
 inline void expect(bool holds, const char* what) {

@@ -74,6 +74,11 @@ struct Matrix {
   }
 };
 
+// part / whole.
+inline double share_of(Index part, Index whole) {
+  return static_cast<double>(part) / static_cast<double>(greater(whole, 1));
+}
+
 // The leading dimension that starts every column on a 128-byte line.
 template <class T>
 constexpr Index padded(Index rows) {

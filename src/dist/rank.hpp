@@ -16,6 +16,11 @@ struct Rank {
   // Runs a function on the thread that called the library, one at a time over all ranks, and waits for it.
   // Its exception is thrown here.
   std::function<void(const std::function<void()>&)> on_caller;
+  // Stands in for the meeting of a checkpoint while the caller follows the progress.
+  std::function<void(double)> report = nullptr;
+
+  // A meeting, once the share `done` of the current stage has been enqueued. It throws if the caller cancels.
+  void checkpoint(double done) const { report ? report(done) : communicator.meet(); }
 };
 
 }  // namespace eig::impl

@@ -124,6 +124,7 @@ class ThreadTeam final : public Team {
       communicator.abort();
       device.queue().abandon();
       device.transfer_queue().abandon();
+      device.return_queue().abandon();
     }
     device.watch = nullptr;
   }

@@ -47,6 +47,7 @@ void TeamCommunicator::end_run() {
   venue_.report_return(latest_.number);
   device_.queue().synchronize();
   device_.transfer_queue().synchronize();
+  device_.return_queue().synchronize();
   watch();
   latest_ = {.kind = Collective::Kind::end_of_run, .number = latest_.number};
   compare_with_others(latest_);

@@ -51,6 +51,8 @@ struct Options::Details {
   std::optional<int> ranks;
   Reduction reduction = Reduction::automatic;
   std::optional<Index> device_memory, host_memory;
+  std::string scratch;  // Empty for the default.
+  std::function<bool(const Progress&)> progress;
   impl::Selection selection;
   bool check = false;
   double tolerance = 30;
@@ -77,6 +79,11 @@ struct Output<T>::Details {
   Index columns = 0, ld = 1;
   DeviceStream where = {};
   Take take = nullptr;
+};
+
+struct Progress::Details {
+  const char* stage;
+  double fraction;
 };
 
 struct Result::Details {

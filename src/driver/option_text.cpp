@@ -30,9 +30,9 @@ constexpr std::array kTuningNames{TuningName{"block-width", &Tuning::block_width
                                   TuningName{"slab-width", &Tuning::slab_width},
                                   TuningName{"tile", &Tuning::tile}};
 
-constexpr std::array kOtherNames{"backend",       "ngpu",        "devices", "ranks",           "reduction",
-                                 "device-memory", "host-memory", "irange",  "vrange",          "fraction",
-                                 "check",         "tol",         "checked", "reflector-kernel"};
+constexpr std::array kOtherNames{
+    "backend", "ngpu",     "devices", "ranks", "reduction", "device-memory",    "host-memory", "irange",
+    "vrange",  "fraction", "check",   "tol",   "checked",   "reflector-kernel", "scratch"};
 
 std::string_view trimmed(std::string_view text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
@@ -114,6 +114,7 @@ Options& Options::set(std::string_view name, std::string_view value) {
     return reduction(static_cast<Reduction>(text.choice({"auto", "one-stage", "two-stage"})));
   if (name == "device-memory") return device_memory(text.bytes());
   if (name == "host-memory") return host_memory(text.bytes());
+  if (name == "scratch") return scratch(std::string(value));
   if (name == "check") return check(text.choice({"off", "on", "0", "1"}) % 2 == 1);
   if (name == "irange") {
     const std::string wanted = "lo,hi with 1 <= lo <= hi";

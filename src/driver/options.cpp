@@ -73,6 +73,17 @@ Options& Options::host_memory(Index bytes) {
   return *this;
 }
 
+Options& Options::scratch(const std::string& directory) {
+  require(!directory.empty(), "scratch must name a directory");
+  edit().scratch = directory;
+  return *this;
+}
+
+Options& Options::progress(std::function<bool(const Progress&)> callback) {
+  edit().progress = std::move(callback);
+  return *this;
+}
+
 Options& Options::select_indices(Index first, Index last) {
   require(0 <= first && first <= last, "a range of indices needs 0 <= first <= last, not ", first, " and ",
           last);

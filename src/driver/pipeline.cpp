@@ -14,8 +14,8 @@ constexpr Index kSlabGranule = 128;
 template <class T>
 class Pipeline {
  public:
-  Pipeline(Rank& rank, Arena& arena, const Plan& plan, Progress& progress)
-      : rank_(rank), queue_(rank.queue), plan_(plan), progress_(progress), work_(arena, plan, rank.index) {}
+  Pipeline(Rank& rank, Arena& arena, const Plan& plan, Findings& findings)
+      : rank_(rank), queue_(rank.queue), plan_(plan), findings_(findings), work_(arena, plan, rank.index) {}
 
   void run(const Selection& selection, Source<T>& source, Sink<T>* sink) {
     queue_.synchronize();
@@ -29,19 +29,21 @@ class Pipeline {
     std::vector<double> scaled;
     stage("divide_and_conquer", [&] { scaled = work_.tree.solve(rank_, t); });
     work_.certificate.check_spectrum(scaled);
-    progress_.values = unscaled(scaled, exponent);
-    progress_.selected = selected_among(selection, progress_.values);
+    findings_.values = unscaled(scaled, exponent);
+    findings_.selected = selected_among(selection, findings_.values);
 
-    if (sink == nullptr || progress_.selected.empty()) return;
-    check_room(progress_.selected, plan_.problem.most_vectors);
+    if (sink == nullptr || findings_.selected.empty()) return;
+    check_room(findings_.selected, plan_.problem.most_vectors);
     deliver_eigenvectors(*sink);
-    stage("certificate", [&] { work_.certificate.finish(rank_, progress_.selected); });
+    stage("certificate", [&] { work_.certificate.finish(rank_, findings_.selected); });
   }
 
  private:
   [[nodiscard]] Index n() const { return plan_.problem.n; }
-  void stage(const char* name, const std::function<void()>& work) {
-    progress_.clock.time(queue_, name, work);
+  // `share` is how much of the stage's whole work this is.
+  void stage(const char* name, const std::function<void()>& work, double share = 1) {
+    findings_.meter.enter(rank_, name, share);
+    findings_.clock.time(queue_, name, work);
   }
 
   Tridiagonal tridiagonalize() {
@@ -71,33 +73,37 @@ class Pipeline {
 
   // In rounds of one slab a rank, as few as will do, and of equal width.
   void deliver_eigenvectors(Sink<T>& sink) {
-    const Range selected = progress_.selected;
+    const Range selected = findings_.selected;
     const Index rounds = ceil_div(selected.size(), plan_.slab_width * rank_.count);
     const Index even = ceil_div(selected.size(), rounds * rank_.count);
     const Index width = lesser(even > kSlabGranule ? round_up(even, kSlabGranule) : even, plan_.slab_width);
 
-    stage("panel_reflectors", [&] { work_.panel_reflectors->prepare(queue_, work_.a, work_.taus); });
+    stage(
+        "panel_reflectors", [&] { work_.panel_reflectors->prepare(queue_, work_.a, work_.taus); }, 0);
+    const auto step = [&](const char* name, const std::function<void()>& work) {
+      stage(name, work, share_of(1, rounds));
+    };
     fill(queue_, work_.slab.row_range({n(), work_.slab.ld}), T{});
     for (Index round = 0; round < rounds; ++round) {
       const Range columns = selected.piece(round * rank_.count + rank_.index, width);
       const Matrix<T> x = work_.slab.column_range({0, columns.size()});
-      stage("tridiagonal_vectors", [&] { work_.slab_builder->build(queue_, work_.tree, columns, x); });
+      step("tridiagonal_vectors", [&] { work_.slab_builder->build(queue_, work_.tree, columns, x); });
       if (work_.sweeps)
-        stage("bulge_reflectors", [&] { work_.bulge_reflectors->apply(rank_, *work_.sweeps, x); });
-      stage("panel_reflectors", [&] { work_.panel_reflectors->apply(rank_, work_.a, x); });
-      stage("certificate", [&] { work_.certificate.check_slab(rank_, columns.begin, x); });
+        step("bulge_reflectors", [&] { work_.bulge_reflectors->apply(rank_, *work_.sweeps, x); });
+      step("panel_reflectors", [&] { work_.panel_reflectors->apply(rank_, work_.a, x); });
+      step("certificate", [&] { work_.certificate.check_slab(rank_, columns.begin, x); });
 
-      progress_.delivering = true;
-      const std::span<const double> values(progress_.values.data() + columns.begin,
-                                           progress_.values.data() + columns.end);
-      stage("deliver", [&] { sink.write(rank_, columns.begin - selected.begin, x, values); });
+      findings_.delivering = true;
+      const std::span<const double> values(findings_.values.data() + columns.begin,
+                                           findings_.values.data() + columns.end);
+      step("deliver", [&] { sink.write(rank_, columns.begin - selected.begin, x, values); });
     }
   }
 
   Rank& rank_;
   Queue& queue_;
   const Plan& plan_;
-  Progress& progress_;
+  Findings& findings_;
   Workspace<T> work_;
 };
 
@@ -105,14 +111,14 @@ class Pipeline {
 
 template <class T>
 void run_pipeline(Rank& rank, Arena& arena, const Plan& plan, const Selection& selection, Source<T>& source,
-                  Sink<T>* sink, Progress& progress) {
-  Pipeline<T>(rank, arena, plan, progress).run(selection, source, sink);
+                  Sink<T>* sink, Findings& findings) {
+  Pipeline<T>(rank, arena, plan, findings).run(selection, source, sink);
 }
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot be parenthesized here.
 #define EIG_PIPELINE_FOR(T)                                                                         \
   template void run_pipeline<T>(Rank&, Arena&, const Plan&, const Selection&, Source<T>&, Sink<T>*, \
-                                Progress&);
+                                Findings&);
 EIG_FOR_EACH_SCALAR(EIG_PIPELINE_FOR)
 
 }  // namespace eig::impl

@@ -1,8 +1,8 @@
 // The solve, as every rank runs it.
 #pragma once
 
+#include "driver/meter.hpp"
 #include "driver/plan.hpp"
-#include "driver/stage_clock.hpp"
 #include "storage/source.hpp"
 
 namespace eig::impl {
@@ -10,16 +10,17 @@ namespace eig::impl {
 class Arena;
 
 // What one rank has found so far.
-struct Progress {
+struct Findings {
   std::vector<double> values;  // The whole spectrum.
   Range selected;
   bool delivering = false;
   StageClock clock;
+  Meter meter;
 };
 
 // `sink` is null without eigenvectors.
 template <class T>
 void run_pipeline(Rank& rank, Arena& arena, const Plan& plan, const Selection& selection, Source<T>& source,
-                  Sink<T>* sink, Progress& progress);
+                  Sink<T>* sink, Findings& findings);
 
 }  // namespace eig::impl

@@ -99,11 +99,15 @@ Machine survey(Rank& rank, const Options::Details& options, int sharers, Index h
   const Index share =
       greater(free - (traits.is_gpu ? lesser(kDeviceReserve, free / 4) : host_bytes), 0) / sharers;
   Machine all{.ranks = rank.count,
+              .sharers = sharers,
+              .cores = usable_cores(),
               .is_gpu = traits.is_gpu,
               .fast_fp64 = traits.fast_fp64,
               .tensor_cores = traits.fp64_tensor_cores && traits.shared_bytes > TensorShape::kSharedBytes,
               .device_budget = lesser(options.device_memory.value_or(share), share)};
   for (const Machine& other : rank.communicator.all_gather(std::vector{all})) {
+    all.sharers = std::max(all.sharers, other.sharers);
+    all.cores = std::min(all.cores, other.cores);
     all.fast_fp64 = all.fast_fp64 && other.fast_fp64;
     all.tensor_cores = all.tensor_cores && other.tensor_cores;
     all.device_budget = lesser(all.device_budget, other.device_budget);

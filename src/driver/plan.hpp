@@ -3,11 +3,14 @@
 
 #include "dist/rank.hpp"
 #include "driver/details.hpp"
+#include "storage/residence.hpp"
 
 namespace eig::impl {
 
 struct Problem {
   Index n = 0;
+  Index entry_bytes = 0;
+  bool is_complex = false;
   bool upper = false;
   bool vectors = false;
   Index most_vectors = 0;
@@ -16,6 +19,8 @@ struct Problem {
 // What all ranks have.
 struct Machine {
   int ranks = 1;
+  int sharers = 1;  // Ranks on one device.
+  int cores = 1;
   bool is_gpu = false, fast_fp64 = true, tensor_cores = false;
   Index device_budget = 0;
   // Whether the budget is the host's free memory, as by default on the CPU backend.
@@ -39,7 +44,12 @@ struct Plan {
   Index leaf_size = 1, tile = 1;
   Index slab_width = 0;
   bool tensor_cores = false;  // For the bulge reflectors.
-  Index device_bytes = 0;     // Of the rank that takes most.
+
+  Residence triangle = {}, sweeps = {};
+  int slots = 0;             // For block columns that are not resident; 0 if all are.
+  Index host_allowance = 0;  // The most of those that a rank keeps in host memory. The rest go to disk.
+
+  Index device_bytes = 0;  // Of the rank that takes most.
 
   [[nodiscard]] bool two_stage() const { return reduction == Reduction::two_stage; }
 };

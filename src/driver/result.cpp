@@ -17,4 +17,19 @@ Index Result::peak_host_bytes() const noexcept { return details_->peak_host_byte
 Index Result::disk_bytes() const noexcept { return details_->disk_bytes; }
 Index Result::communicated_bytes() const noexcept { return details_->communicated_bytes; }
 
+Estimate::Estimate(const Result::Details& details)
+    : details_(std::make_shared<const Result::Details>(details)) {}
+
+Backend Estimate::backend() const noexcept { return details_->backend; }
+Reduction Estimate::reduction() const noexcept { return details_->reduction; }
+int Estimate::ranks() const noexcept { return details_->ranks; }
+double Estimate::seconds() const noexcept { return details_->seconds; }
+std::vector<StageTime> Estimate::stages() const { return details_->stages; }
+Index Estimate::peak_device_bytes() const noexcept { return details_->peak_device_bytes; }
+Index Estimate::peak_host_bytes() const noexcept { return details_->peak_host_bytes; }
+Index Estimate::disk_bytes() const noexcept { return details_->disk_bytes; }
+
+std::string_view Progress::stage() const noexcept { return details_->stage; }
+double Progress::fraction() const noexcept { return details_->fraction; }
+
 }  // namespace eig

@@ -4,6 +4,7 @@
 #include "backend/host.hpp"
 #include "divide/merge_tree.hpp"
 #include "driver/endpoint.hpp"
+#include "driver/forecast.hpp"
 #include "driver/pipeline.hpp"
 #include "driver/selection.hpp"
 #include "verify/full_check.hpp"
@@ -45,9 +46,13 @@ class Call {
         u_(std::move(u)),
         checked_a_(std::move(original)),
         checked_u_(u_),
-        progress_(crew.size()) {
+        findings_(crew.size()) {
     const std::optional<Range> selected = selected_in_advance(options.selection, n);
-    problem_ = {.n = n, .upper = a_.upper, .vectors = u_.place != Place::nowhere};
+    problem_ = {.n = n,
+                .entry_bytes = kBytes<T>,
+                .is_complex = kIsComplex<T>,
+                .upper = a_.upper,
+                .vectors = u_.place != Place::nowhere};
     if (problem_.vectors) problem_.most_vectors = selected ? selected->size() : n;
     if (u_.is_array()) {
       if (selected) check_room(*selected, u_.array.columns);
@@ -64,10 +69,11 @@ class Call {
       crew_.run(options_, [&](Crew::Member& member) { solve_on(member); });
       summarize();
       if (checking_) check_fully();
+      findings_.front().meter.finish();
       return Result(result_);
     } catch (const Error& error) {
       Error::Details details = error.details();
-      for (const Progress& rank : progress_) details.input_overwritten |= rank.delivering && a_.overlaps(u_);
+      for (const Findings& rank : findings_) details.input_overwritten |= rank.delivering && a_.overlaps(u_);
       if (error.code() == ErrorCode::check_failed) {
         if (!result_.accuracy) summarize();
         details.refused = std::make_shared<const Result>(result_);
@@ -90,7 +96,7 @@ class Call {
     const bool staged =
         a_.is_staged() || u_.is_staged() || (checking_ && checked_a_.is_staged()) || copies > 0;
     result_.peak_host_bytes =
-        crew_.reserve_host(options_, std::ssize(progress_) * per_rank + copies * kBytes<T>,
+        crew_.reserve_host(options_, std::ssize(findings_) * per_rank + copies * kBytes<T>,
                            staged ? greater(n * n, 1) * kBytes<T> : 0, n * kBytes<T>);
     copies_ = allocate_host(copies * kBytes<T>);
     const Matrix<T> both{reinterpret_cast<T*>(copies_.get()), n, a_columns + u_columns, greater(n, 1)};
@@ -115,16 +121,19 @@ class Call {
       result_.peak_device_bytes = plan.device_bytes;
       if (!copy_of_a_.empty()) rank.queue.transfer(checked_a_.array, copy_of_a_);
     }
+    std::vector<StageTime> stages = forecast(plan, member.machine);
+    if (checking_) stages.push_back(forecast_check(problem_, member.machine));
+    findings_[member.local].meter = Meter(options_, stages);
     const auto source = a_.open_source(member.staging);
     const auto sink = u_.open_sink(member.staging);
     run_pipeline(rank, member.allocate(plan.device_bytes), plan, options_.selection, *source, sink.get(),
-                 progress_[member.local]);
+                 findings_[member.local]);
     communicated_ += rank.communicator.communicated_bytes();
   }
 
   void summarize() {
-    Progress& first = progress_.front();
-    for (const Progress& other : progress_) first.clock.merge(other.clock);
+    Findings& first = findings_.front();
+    for (const Findings& other : findings_) first.clock.merge(other.clock);
     result_.values = {first.values.begin() + first.selected.begin, first.values.begin() + first.selected.end};
     result_.first_index = first.selected.begin;
     result_.stages = first.clock.stages();
@@ -138,21 +147,22 @@ class Call {
     if (result_.values.empty()) return;
     if (!copy_of_a_.empty())
       checked_a_ = {.place = Place::host, .array = copy_of_a_, .upper = checked_a_.upper};
-    const std::vector<double>& spectrum = progress_.front().values;
+    const std::vector<double>& spectrum = findings_.front().values;
     const double norm = std::max(-spectrum.front(), spectrum.back());
     const Index budget = result_.peak_device_bytes;
     crew_.run(options_, [&](Crew::Member& member) {
       const CheckShape shape = plan_check<T>(problem_.n, std::ssize(result_.values), member.machine,
                                              lesser(budget, member.machine.device_budget));
       Accuracy accuracy;
-      progress_[member.local].clock.time(member.rank.queue, "check", [&] {
+      findings_[member.local].meter.enter(member.rank, "check");
+      findings_[member.local].clock.time(member.rank.queue, "check", [&] {
         accuracy = run_check(member, shape, checked_a_, checked_u_, result_.values, norm, options_.tolerance);
       });
       if (member.local != 0) return;
       result_.accuracy = accuracy;
       result_.peak_device_bytes = greater(budget, check_bytes<T>(shape));
     });
-    result_.stages = progress_.front().clock.stages();
+    result_.stages = findings_.front().clock.stages();
     const Accuracy& found = *result_.accuracy;
     if (!found.ok) {
       fail(ErrorCode::check_failed, "the full check refused the result: residual ", found.residual,
@@ -170,7 +180,7 @@ class Call {
   bool checking_ = false;
   Memory copies_;
   Matrix<T> copy_of_a_;
-  std::vector<Progress> progress_;
+  std::vector<Findings> findings_;
   std::atomic<Index> communicated_ = 0;
   Result::Details result_;
 };
@@ -202,12 +212,15 @@ Accuracy check_pairs(Crew& crew, const Options& options, const Input<P>& a, std:
   crew.reserve_host(options.details(),
                     static_cast<Index>(crew.size()) * kHostDoublesPerRow * n * kBytes<double>,
                     a_end.is_staged() || u_end.is_staged() ? n * n * kBytes<T> : 0, n * kBytes<T>);
+  std::vector meters(crew.size(), Meter(options.details(), {{"check", 1}}));
   crew.run(options.details(), [&](Crew::Member& member) {
     const CheckShape shape = plan_check<T>(n, m, member.machine, member.machine.device_budget);
+    meters[member.local].enter(member.rank, "check");
     const Accuracy found =
         run_check(member, shape, a_end, u_end, values, std::nullopt, options.details().tolerance);
     if (member.local == 0) accuracy = found;
   });
+  meters.front().finish();
   return accuracy;
 }
 

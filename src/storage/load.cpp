@@ -74,6 +74,7 @@ int Loader<T>::load(Rank& rank, const HermitianSource<T>& from, const BlockColum
       }
       largest = std::max(largest, scan.largest);
     }
+    rank.checkpoint(1 - std::pow(share_of(layout.n - top, layout.n), 2));
   }
 
   const int exponent = largest > 0 ? std::ilogb(largest) : 0;

@@ -34,7 +34,7 @@ void BandReduction<T>::reduce(Rank& rank, const BlockColumns<T>& a, Vector<T> ta
 
     add_update(rank, a, columns.end, v, t);
     if (pending_.full()) pending_.flush(queue, a, columns.end);
-    rank.communicator.meet();
+    rank.checkpoint(1 - std::pow(share_of(n - left, n), 3));
   }
 }
 

@@ -24,7 +24,7 @@ void BulgeChase<T>::chase(Rank& rank, const BandMatrix<T>& band,
     }
     const Matrix<T> changed = band.diagonals.column_range({sweeps.begin - 1, layout_.n});
     rank.communicator.broadcast(queue, changed.storage(), layout_.holder(block));
-    rank.communicator.meet();
+    rank.checkpoint(share_of(sweeps.end, layout_.n));
   }
 }
 

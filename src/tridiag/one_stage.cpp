@@ -39,7 +39,7 @@ void OneStageReduction<T>::reduce(Rank& rank, const BlockColumns<T>& a, Vector<T
     queue.run<FinishColumn<T>>(message, y, pending_.add(next), x, tau);
     if (pending_.full()) {
       pending_.flush(queue, a, next);
-      rank.communicator.meet();
+      rank.checkpoint(1 - std::pow(share_of(layout.n - c, layout.n), 3));
     }
   }
 }

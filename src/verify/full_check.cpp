@@ -69,6 +69,7 @@ class Check final : public FullCheck<T>::Method {
     if (shape_.m == 0) return {.ok = true};
     rank.queue.upload(std::vector<double>(values.begin(), values.end()), values_);
     reader_.start(rank.queue);
+    chunks_passed_ = 0;
 
     const Residuals residuals = measure_residuals(rank, a, u, values, is_subset() && !norm2);
     const Norms overlaps = measure_overlaps(rank, u);
@@ -97,6 +98,12 @@ class Check final : public FullCheck<T>::Method {
   [[nodiscard]] Index chunks() const { return ceil_div(shape_.m, shape_.block_width); }
   [[nodiscard]] Range chunk_columns(Index k) const { return Range{0, shape_.m}.piece(k, shape_.block_width); }
   [[nodiscard]] Matrix<W> held(const Block& block) const { return panel_.column_range(block.place); }
+
+  // Comes before each chunk of U. A round over A passes U twice, and one over U passes half of it.
+  void checkpoint(Rank& rank) {
+    const Index half_passes = rounds(shape_, shape_.n) * (is_subset() ? 2 : 4) + rounds(shape_, shape_.m) + 1;
+    rank.checkpoint(share_of(2 * chunks_passed_++, half_passes * chunks()));
+  }
 
   // An eigenvalue lies within |A u - lambda u| of lambda, if u is a unit vector; the overlaps test that.
   [[nodiscard]] Unscaled estimate_norm2(const Residuals& residuals, std::span<const double> values) const {
@@ -185,6 +192,7 @@ class Check final : public FullCheck<T>::Method {
 
   // Reads rows `top`... of chunk k of U, and returns the rows of U S that the panel's columns stand for.
   Matrix<W> read_weighted(Rank& rank, Source<T>& u, const Blocks& blocks, Index k, Index top, double factor) {
+    checkpoint(rank);
     const Range columns = chunk_columns(k);
     const Matrix<W> chunk = chunk_.column_range({0, columns.size()});
     const Matrix<W> weighted = product_.top_left(blocks.back().place.end, columns.size());
@@ -235,6 +243,7 @@ class Check final : public FullCheck<T>::Method {
       for (const Block& block : blocks) reader_.read(rank, u, 0, block.columns.begin, held(block));
 
       for (Index k = round * shape_.panel_blocks * shape_.ranks; k < chunks(); ++k) {
+        checkpoint(rank);
         const Range columns = chunk_columns(k);
         const auto end = std::find_if(blocks.begin(), blocks.end(), [&](const Block& block) {
           return block.columns.begin > columns.begin;
@@ -267,6 +276,7 @@ class Check final : public FullCheck<T>::Method {
   Matrix<W> product_;  // A row for each column of the panel, and a column for each of the chunk.
   Vector<double> values_;
   Tally tally_;
+  Index chunks_passed_ = 0;
 };
 
 }  // namespace

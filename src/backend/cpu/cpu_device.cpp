@@ -64,16 +64,20 @@ class CpuQueue final : public Queue {
 class CpuDevice final : public Device {
  public:
   CpuDevice(int rank, const std::shared_ptr<Scheduler>& scheduler)
-      : Device(rank, {}), queue_(*this, scheduler, 0), transfer_queue_(*this, scheduler, 1) {}
+      : Device(rank, {}),
+        queue_(*this, scheduler, 0),
+        transfer_queue_(*this, scheduler, 1),
+        return_queue_(*this, scheduler, 2) {}
 
   Queue& queue() override { return queue_; }
   Queue& transfer_queue() override { return transfer_queue_; }
+  Queue& return_queue() override { return return_queue_; }
   Memory allocate(Index bytes) override { return allocate_host(bytes); }
   Memory allocate_pinned(Index bytes) override { return allocate_host(bytes); }
   [[nodiscard]] Index free_bytes() const override { return free_host_bytes(); }
 
  private:
-  CpuQueue queue_, transfer_queue_;
+  CpuQueue queue_, transfer_queue_, return_queue_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace eig::impl {
 
 namespace {
 
-// Each wait draws one of these as the chance that a step goes to the rank's other lane, needed or not.
+// Each wait draws one of these as the chance that a step goes to another lane of the rank, needed or not.
 // With 0 a read comes before the write that it should have waited for; with 1 a write comes before the read.
 constexpr std::array<double, 4> kDetourChances{0, 0, 0.5, 1};
 // A wait for a task that another thread is running calls its watch this often.
@@ -40,9 +40,13 @@ Scheduler::Point Scheduler::end_of(int lane) {
 void Scheduler::await(int rank, Point point, const std::function<void()>& watch) {
   Lock lock(mutex_);
   const double detour_chance = kDetourChances[draw(rank) % kDetourChances.size()];
-  const int other = rank * kLanesPerRank + (point.lane + 1) % kLanesPerRank;
   try {
     while (!has_passed(point)) {
+      const auto next_to = [&](int step) {
+        return rank * kLanesPerRank + (point.lane + step) % kLanesPerRank;
+      };
+      const int step = 1 + static_cast<int>(draw(rank) % 2);
+      const int other = next_to(lane_at(next_to(step)).steps.empty() ? kLanesPerRank - step : step);
       const bool detour = !lane_at(other).steps.empty() && uniform(draw(rank)) < detour_chance;
       advance(lock, detour ? other : point.lane);
       lock.unlock();

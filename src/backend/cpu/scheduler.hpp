@@ -16,7 +16,7 @@ namespace eig::impl {
 // in any rank's lane. Every member may be called from any thread.
 class Scheduler {
  public:
-  static constexpr int kLanesPerRank = 2;
+  static constexpr int kLanesPerRank = 3;
 
   // The point after the first `position` steps of a lane.
   struct Point {

@@ -41,10 +41,12 @@ class CudaDevice final : public Device {
   CudaDevice(int rank, int ordinal) : Device(rank, read_traits(ordinal)) {
     queue_.emplace(*this, true);
     transfer_queue_.emplace(*this, false);
+    return_queue_.emplace(*this, false);
   }
 
   ~CudaDevice() override {
     const CurrentDevice current(traits().ordinal);
+    return_queue_.reset();
     transfer_queue_.reset();
     queue_.reset();
   }
@@ -56,6 +58,7 @@ class CudaDevice final : public Device {
 
   Queue& queue() override { return *queue_; }
   Queue& transfer_queue() override { return *transfer_queue_; }
+  Queue& return_queue() override { return *return_queue_; }
 
   Memory allocate(Index bytes) override {
     const CurrentDevice current(traits().ordinal);
@@ -75,6 +78,20 @@ class CudaDevice final : public Device {
       fail_for_memory(ErrorCode::host_memory, "to pin on the host", bytes, free_host_bytes());
     }
     return own(memory, cudaFreeHost);
+  }
+
+  Memory pin(Memory memory, Index bytes) override {
+    const CurrentDevice current(traits().ordinal);
+    const auto size = static_cast<std::size_t>(bytes);
+    if (ran_out(cudaHostRegister(memory.get(), size, cudaHostRegisterPortable), "cudaHostRegister")) {
+      fail_for_memory(ErrorCode::host_memory, "to pin on the host", bytes, free_host_bytes());
+    }
+    const auto release = [free = memory.get_deleter(), ordinal = traits().ordinal](std::byte* p) {
+      const CurrentDevice owner(ordinal);
+      cudaHostUnregister(p);
+      free(p);
+    };
+    return {memory.release(), release};
   }
 
   [[nodiscard]] Index free_bytes() const override {
@@ -97,7 +114,7 @@ class CudaDevice final : public Device {
             }};
   }
 
-  std::optional<CudaQueue> queue_, transfer_queue_;
+  std::optional<CudaQueue> queue_, transfer_queue_, return_queue_;
 };
 
 std::string cuda_version(int number) { return concatenate(number / 1000, '.', number % 1000 / 10); }

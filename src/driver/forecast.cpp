@@ -1,0 +1,198 @@
+#include "driver/forecast.hpp"
+
+#include <algorithm>
+
+#include "backtransform/bulge_kernels.hpp"
+
+namespace eig::impl {
+
+namespace {
+
+// Of one device, in real double precision. Arithmetic is in flop/s, traffic in bytes/s, and the rest in
+// seconds.
+struct Rates {
+  double gemm;          // The limit for a large inner size k.
+  double half_speed_k;  // The k that reaches half of it.
+  double tensor;        // Useful flops of the tensor-core kernel for the bulge reflectors.
+  double memory, link, disk;
+  double host_array;  // To or from the caller's pageable memory.
+  double pinning;     // Touching, locking and freeing host memory.
+  double launch;
+  double column;      // The latency of one column of a panel.
+  double chase_step;  // One reflector of the chase, at a bandwidth of 64.
+  double sweeps_at_once;
+  double divide, tree_vectors;  // For each entry of Z.
+};
+
+// clang-format off
+constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 36e12,
+                      .memory = 3e12, .link = 50e9, .disk = 1.4e9, .host_array = 20e9, .pinning = 9e9,
+                      .launch = 5e-6, .column = 20e-6, .chase_step = 4e-6, .sweeps_at_once = 132,
+                      .divide = 1e-10, .tree_vectors = 4e-10};
+constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 1e9,
+                         .memory = 8e9, .link = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
+                         .launch = 1e-6, .column = 2e-6, .chase_step = 6e-6, .sweeps_at_once = 1,
+                         .divide = 5e-8, .tree_vectors = 3e-8};
+// clang-format on
+
+// A card with slow FP64, against the H100.
+constexpr double kSlowDouble = 1.0 / 80, kSlowSingle = 1.0 / 3;
+
+double to_double(Index count) { return static_cast<double>(count); }
+
+// Seconds for some work that all ranks share.
+class Costs {
+ public:
+  Costs(const Problem& problem, const Machine& machine)
+      : rates(machine.is_gpu ? kH100 : kOneCore),
+        devices(share_of(machine.ranks, machine.sharers)),
+        entry_flops(problem.is_complex ? 4 : 1) {
+    const bool single = problem.entry_bytes == (problem.is_complex ? 8 : 4);
+    if (!machine.is_gpu) rates.gemm *= machine.cores * (single ? 2 : 1);
+    if (!machine.fast_fp64) rates.gemm *= single ? kSlowSingle : kSlowDouble;
+  }
+
+  // Products whose least size is k.
+  [[nodiscard]] double gemm(double flops, double k) const {
+    return entry_flops * flops / devices / rates.gemm * (1 + rates.half_speed_k / k);
+  }
+  // `on_disk` of these bytes go on from the host to a file.
+  [[nodiscard]] double traffic(double bytes, double on_disk) const {
+    return bytes / devices / rates.link + on_disk / rates.disk;
+  }
+
+  Rates rates;
+  double devices, entry_flops;
+};
+
+class Model : Costs {
+ public:
+  Model(const Plan& plan, const Machine& machine)
+      : Costs(plan.problem, machine),
+        plan_(plan),
+        n_(to_double(plan.problem.n)),
+        m_(to_double(plan.problem.most_vectors)),
+        b_(to_double(plan.bandwidth)),
+        width_(to_double(plan.block_width)),
+        entry_(to_double(plan.problem.entry_bytes)),
+        triangle_(n_ * (n_ + width_) / 2 * entry_),
+        host_(std::max(of_all_ranks(plan.host_allowance) - 2 * plan.ranks * n_ * width_ * entry_, 0.0)) {}
+
+  [[nodiscard]] std::vector<StageTime> stages() const {
+    const double a_away = away(plan_.triangle.kept), a_on_disk = std::max(a_away - host_, 0.0);
+    const double sweeps_away = plan_.two_stage() && m_ > 0 ? away(plan_.sweeps.kept) : 0;
+    const double sweeps_on_disk = std::max(a_away + sweeps_away - host_, 0.0) - a_on_disk;
+    const double pinning = std::min(a_away + sweeps_away, host_) / rates.pinning;
+
+    std::vector<StageTime> all{{"load", pinning + triangle_ / rates.host_array + traffic(a_away, a_on_disk)}};
+    if (plan_.two_stage()) {
+      all.push_back({"band_reduction", band_reduction()});
+      all.push_back({"bulge_chase", chase() + traffic(0, sweeps_on_disk)});
+    } else {
+      all.push_back({"tridiagonalization", one_stage()});
+    }
+    all.push_back({"divide_and_conquer", n_ * n_ * rates.divide});
+    if (m_ == 0) return all;
+
+    const double rounds = to_double(ceil_div(plan_.problem.most_vectors, plan_.slab_width * plan_.ranks));
+    const double slab = m_ / rounds / plan_.ranks, chunk = std::min(to_double(plan_.tile), slab);
+    all.push_back({"tridiagonal_vectors",
+                   n_ * m_ / devices * rates.tree_vectors * (1 + 4 * rates.half_speed_k / chunk)});
+    if (plan_.two_stage())
+      all.push_back({"bulge_reflectors",
+                     streamed(bulge_reflectors(rounds, slab), rounds, sweeps_away, sweeps_on_disk)});
+    all.push_back({"panel_reflectors", streamed(panel_reflectors(rounds, slab), rounds, a_away, a_on_disk)});
+    all.push_back({"deliver", n_ * m_ * entry_ / rates.host_array});
+    return all;
+  }
+
+ private:
+  // The shorter of the two is never quite hidden.
+  static double overlapped(double a, double b) { return std::max(a, b) + std::min(a, b) / 16; }
+
+  // Passes over a triangle, in which a block's arithmetic hides the transfer of the next from host memory.
+  [[nodiscard]] double streamed(double compute, double passes, double bytes_away, double on_disk) const {
+    const double hiding = compute * (bytes_away - on_disk) / triangle_;
+    return compute - hiding + overlapped(hiding, passes * traffic(bytes_away, 0)) +
+           passes * traffic(0, on_disk);
+  }
+
+  [[nodiscard]] double of_all_ranks(Index bytes) const { return to_double(bytes) * plan_.ranks; }
+  [[nodiscard]] double away(Index resident) const {
+    return std::max(triangle_ - of_all_ranks(resident), 0.0);
+  }
+
+  // The part of the order at which the trailing triangle comes to fit so many bytes.
+  [[nodiscard]] double fits_from(double bytes) const { return std::sqrt(std::min(bytes / triangle_, 1.0)); }
+  // What does not fit them, summed over the panels.
+  [[nodiscard]] double read_beyond(double bytes) const {
+    const double q = fits_from(bytes);
+    return n_ / b_ * triangle_ * ((1 - q * q * q) / 3 - q * q * (1 - q));
+  }
+
+  [[nodiscard]] double band_reduction() const {
+    const double deferred = to_double(plan_.deferred_columns), flops = 2 * n_ * n_ * n_ / 3;
+    const double products =
+        gemm(flops, 4 * b_) * (1 + rates.half_speed_k / width_) + gemm(flops, 2 * deferred);
+    const double compute = products + n_ * rates.column + n_ / b_ * n_ / width_ / devices * rates.launch;
+
+    // The slots keep their blocks from one panel to the next. An update writes back as the link reads on.
+    const double resident =
+        of_all_ranks(plan_.triangle.at_first) + of_all_ranks(plan_.slots) * n_ * width_ * entry_ / 2;
+    const double written = b_ / deferred, in_core = std::pow(fits_from(resident), 3);
+    return compute * in_core +
+           overlapped(compute * (1 - in_core), traffic(read_beyond(resident) * (1 + written / 3),
+                                                       read_beyond(resident + host_) * (1 + written)));
+  }
+
+  [[nodiscard]] double one_stage() const {
+    return n_ * triangle_ / 3 / devices / rates.memory + n_ * rates.column +
+           gemm(2 * n_ * n_ * n_ / 3, 2 * to_double(plan_.deferred_columns));
+  }
+
+  // A sweep follows the one before by two steps, and each block of sweeps must end before the next starts.
+  [[nodiscard]] double chase() const {
+    const double step = rates.chase_step * entry_flops * std::max(b_ * b_ / (64 * 64), 0.25),
+                 steps = n_ / b_ / 2;
+    return step * (n_ * std::max(2.0, steps / rates.sweeps_at_once) + n_ / width_ * steps);
+  }
+
+  [[nodiscard]] double bulge_reflectors(double rounds, double slab) const {
+    const double flops = 2 * n_ * n_ * m_;
+    if (plan_.tensor_cores) {
+      const double thread_blocks = slab / TensorShape::kColumns<double> * width_ / TensorShape::kGroup;
+      return entry_flops * flops / devices / rates.tensor * (1 + rates.sweeps_at_once / 2 / thread_blocks);
+    }
+    const double group = std::min({b_, std::max(b_ / 4, 32.0), width_});
+    return gemm(flops * (1 + group / b_), std::min(group, slab)) +
+           rounds * n_ * n_ / (b_ * group) * rates.launch;
+  }
+
+  [[nodiscard]] double panel_reflectors(double rounds, double slab) const {
+    const double group = to_double(plan_.group_width);
+    return gemm(2 * n_ * n_ * m_, 1 / (0.5 / group + 1 / slab)) + rounds * n_ / group * 3 * rates.launch;
+  }
+
+  const Plan& plan_;
+  double n_, m_, b_, width_, entry_;
+  double triangle_, host_;  // Bytes, over all ranks. Whole blocks fill neither tier to the brim.
+};
+
+}  // namespace
+
+std::vector<StageTime> forecast(const Plan& plan, const Machine& machine) {
+  return Model(plan, machine).stages();
+}
+
+StageTime forecast_check(const Problem& problem, const Machine& machine) {
+  const double n = to_double(problem.n), m = to_double(problem.most_vectors);
+  return {"check", Costs(problem, machine).gemm((m < n ? 2 : 3) * n * n * m + n * m * m, 512)};
+}
+
+double total_seconds(const std::vector<StageTime>& stages) {
+  double seconds = 0;
+  for (const StageTime& stage : stages) seconds += stage.seconds;
+  return seconds;
+}
+
+}  // namespace eig::impl

@@ -1,0 +1,36 @@
+// Tells the caller how far a call has come, and lets it cancel.
+#pragma once
+
+#include "dist/rank.hpp"
+#include "driver/details.hpp"
+#include "driver/stage_clock.hpp"
+
+namespace eig::impl {
+
+// Each rank has one. Without a progress callback it does nothing.
+class Meter {
+ public:
+  Meter() = default;
+  // Stages weigh as in `forecast`, and nothing if they are not there.
+  Meter(const Options::Details& options, std::vector<StageTime> forecast);
+
+  // Collective. The rank's checkpoints now count within `stage`, of which the part `share` is about to run.
+  void enter(Rank& rank, const char* stage, double share = 1);
+
+  // On the calling thread, once the call has succeeded.
+  void finish() const;
+
+ private:
+  void checkpoint(Rank& rank, double done);
+  void tell(Rank& rank, double done);
+
+  const std::function<bool(const Progress&)>* callback_ = nullptr;
+  std::vector<StageTime> forecast_;
+  std::vector<std::string_view> entered_;
+  const char* stage_ = "";
+  double before_ = 0, span_ = 0, fraction_ = 0;  // Of the whole call.
+  Stopwatch since_told_;
+  Event previous_step_;
+};
+
+}  // namespace eig::impl
