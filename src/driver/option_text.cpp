@@ -124,6 +124,7 @@ Options& Options::set(std::string_view name, std::string_view value) {
   }
   if (name == "vrange" || name == "fraction") {
     const auto ends = text.numbers<double>(2, "two numbers, lo,hi");
+    if (name == "vrange" && !(ends[0] < ends[1])) text.refuse("lo,hi with lo < hi");
     return name == "vrange" ? select_values(ends[0], ends[1]) : select_fraction(ends[0], ends[1]);
   }
 

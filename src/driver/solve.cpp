@@ -72,6 +72,7 @@ class Call {
       findings_.front().meter.finish();
       return Result(result_);
     } catch (const Error& error) {
+      if (typeid(error) != typeid(Error)) throw;  // A callback's own type.
       Error::Details details = error.details();
       for (const Findings& rank : findings_) details.input_overwritten |= rank.delivering && a_.overlaps(u_);
       if (error.code() == ErrorCode::check_failed) {
