@@ -4,11 +4,21 @@ project(eigmg VERSION 0.1.0 LANGUAGES CXX
 
 option(EIGMG_CUDA "Build the CUDA backend if the toolkit is found" ON)
 option(EIGMG_PROGRAMS "Build eigmg and the benchmarks" ON)
+if(SKBUILD)  # A wheel holds the library alone.
+  set(outside_wheel OFF)
+else()
+  set(outside_wheel ON)
+endif()
+option(EIGMG_DROP_INS "Build the stand-ins for LAPACK and MAGMA" ${outside_wheel})
 option(EIGMG_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(EIGMG_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/Toolchain.cmake)
 add_subdirectory(src)
+
+if(EIGMG_DROP_INS)
+  add_subdirectory(src/compat)
+endif()
 
 if(EIGMG_PROGRAMS OR EIGMG_TESTS)
   find_package(ZLIB REQUIRED)
@@ -26,6 +36,7 @@ endif()
 include(cmake/Install.cmake)
 
 if(EIGMG_TESTS)
+  enable_language(C)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -7,6 +7,15 @@ set(installed eigmg)
 install(TARGETS eigmg EXPORT eigmg INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/eig TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
+install(DIRECTORY docs/ examples TYPE DOC)
+
+if(EIGMG_DROP_INS)
+  set(magma eigmg_drop_in_magma eigmg_drop_in_magma64)
+  install(TARGETS eigmg_drop_in_lapack EXPORT eigmg)
+  install(TARGETS ${magma} EXPORT eigmg INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/eig/magma)
+  list(APPEND installed eigmg_drop_in_lapack ${magma})
+  set_property(TARGET eigmg_drop_in_lapack ${magma} APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
+endif()
 
 if(EIGMG_PROGRAMS)
   set(programs eigmg_cli bench_syevd)
@@ -27,3 +36,10 @@ install(FILES ${PROJECT_BINARY_DIR}/eigmgConfigVersion.cmake DESTINATION ${packa
 file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/eigmg.pc.in eigmg.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/eigmg.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# `cpack` in the build directory makes an archive that works wherever it is unpacked.
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME eigmg-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+  include(CPack)
+endif()

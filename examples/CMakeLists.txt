@@ -1,7 +1,7 @@
 # A project of its own, which uses an installed libeigmg:
 #   cmake -S examples -B build-examples -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build-examples
 cmake_minimum_required(VERSION 3.20)
-project(eigmg_examples LANGUAGES CXX)
+project(eigmg_examples LANGUAGES C CXX)
 
 find_package(eigmg 0.1 REQUIRED)
 
@@ -9,3 +9,11 @@ foreach(example simple honeycomb)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE eigmg::eigmg)
 endforeach()
+
+add_executable(lowest_modes lowest_modes.c)
+target_link_libraries(lowest_modes PRIVATE eigmg::eigmg m)
+
+if(TARGET eigmg::lapack)
+  add_executable(calls_dsyevd calls_dsyevd.c)
+  target_link_libraries(calls_dsyevd PRIVATE eigmg::lapack m)
+endif()

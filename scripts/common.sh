@@ -50,6 +50,15 @@ install_build_tools() {
   install_packages "${missing[@]}"
 }
 
+# The tests that need these are skipped without them.
+install_test_tools() {
+  local missing=()
+  has_program "${FC:-gfortran}" || missing+=(gfortran)
+  has_file lib lapack/xeigtstd || missing+=(liblapack-test)
+  /usr/bin/python3 -c 'import numpy' 2>/dev/null || missing+=(python3-numpy)
+  (install_packages "${missing[@]}") || say "Going on without them."
+}
+
 # The architectures of this machine's cards, such as "80-real;90-real"; empty if it has none.
 card_architectures() {
   { nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null || true; } |

@@ -44,8 +44,30 @@ if(EIGMG_PROGRAMS)
   add_dependencies(test_programs eigmg_cli bench_syevd)
 endif()
 
+# A test in C. It runs on a GPU if there is one.
+function(eigmg_c_test name source)
+  add_executable(test_${name} ${source})
+  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(test_${name} PRIVATE ${ARGN} m)
+  target_compile_options(test_${name} PRIVATE -O1 -Wall -Wextra -Wpedantic $<$<BOOL:${EIGMG_WERROR}>:-Werror>)
+endfunction()
+
+eigmg_c_test(capi capi/capi_test.c eigmg)
+target_compile_definitions(test_capi PRIVATE EIGMG_VERSION="${PROJECT_VERSION}")
+add_test(NAME capi COMMAND test_capi)
+
+if(EIGMG_DROP_INS)
+  add_subdirectory(compat)
+  set(drop_ins $<TARGET_FILE:eigmg::lapack> $<TARGET_FILE:eigmg::magma> $<TARGET_FILE:eigmg::magma64>)
+endif()
+
+add_test(NAME symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJDUMP=${CMAKE_OBJDUMP}
+  -DLIBRARY=$<TARGET_FILE:eigmg> "-DDROP_INS=${drop_ins}" -P ${CMAKE_CURRENT_SOURCE_DIR}/install/symbols_test.cmake)
+
 add_test(NAME install COMMAND ${CMAKE_COMMAND}
   -DBUILD=${PROJECT_BINARY_DIR} -DEXAMPLES=${PROJECT_SOURCE_DIR}/examples
   -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/install -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER}
   -DBINDIR=${CMAKE_INSTALL_BINDIR} -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -DPROGRAMS=${EIGMG_PROGRAMS}
+  -DDROP_INS=${EIGMG_DROP_INS} -DC_COMPILER=${CMAKE_C_COMPILER}
+  -DFORTRAN=$<$<TARGET_EXISTS:eigmg::fortran>:${CMAKE_Fortran_COMPILER}>
   -P ${CMAKE_CURRENT_SOURCE_DIR}/install/install_test.cmake)

@@ -1,0 +1,105 @@
+/* libeigmg for C: eigenvalues and eigenvectors of dense real symmetric and complex Hermitian matrices.
+ * Matrices are column-major. Indices start at 0, and index ranges exclude their end. */
+#pragma once
+
+#include <stdint.h>
+
+#include "eig/export.h"
+
+#ifdef __cplusplus
+#include <complex>
+typedef std::complex<float> eigmg_complex_float;
+typedef std::complex<double> eigmg_complex_double;
+extern "C" {
+#else
+typedef float _Complex eigmg_complex_float;
+typedef double _Complex eigmg_complex_double;
+#endif
+
+/* Later releases may add codes. */
+typedef int eigmg_status;
+enum {
+  EIGMG_SUCCESS = 0,
+  EIGMG_INVALID_ARGUMENT = 1,
+  EIGMG_NOT_FINITE = 2, /* The triangle that is read holds a NaN or an infinity. */
+  EIGMG_OVERFLOW = 3,   /* An eigenvalue is too large for the matrix's type. */
+  EIGMG_NO_DEVICE = 4,  /* There are fewer usable GPUs than were asked for. */
+  EIGMG_DEVICE_MEMORY = 5,
+  EIGMG_HOST_MEMORY = 6,
+  EIGMG_NO_CONVERGENCE = 7,
+  EIGMG_CHECK_FAILED = 8, /* The certificate or the full check refused the result. */
+  EIGMG_DEVICE_FAULT = 9,
+  EIGMG_COMMUNICATION = 10,
+  EIGMG_IO = 11,
+  EIGMG_INTERNAL = 12, /* A defect in the library. */
+  EIGMG_CANCELLED = 13,
+  EIGMG_DISK_SPACE = 14,
+  EIGMG_NOT_POSITIVE_DEFINITE = 15
+};
+
+/* Holds options, and keeps its devices from one solve to the next. One thread uses it at a time. */
+typedef struct eigmg_solver eigmg_solver;
+
+/* A solver with the defaults: one GPU if one answers, else the CPU; all eigenpairs; host arrays.
+ * Null if there is no memory for it, which every other function reports as an invalid argument. */
+EIGMG_EXPORT eigmg_solver* eigmg_create(void);
+/* Takes null too. */
+EIGMG_EXPORT void eigmg_destroy(eigmg_solver* solver);
+
+/* Why the solver's last call failed; empty if it did not. Valid until its next call. */
+EIGMG_EXPORT const char* eigmg_message(const eigmg_solver* solver);
+
+/* "major.minor.patch" of the library that is loaded. */
+EIGMG_EXPORT const char* eigmg_version(void);
+
+/* Sets an option under the name and in the form of its command-line flag, without the dashes:
+ * eigmg_set(solver, "device-memory", "8GiB"). See docs/options.md. */
+EIGMG_EXPORT eigmg_status eigmg_set(eigmg_solver* solver, const char* name, const char* value);
+/* Replaces the options and the selection with the defaults, changed by EIGMG_DEVICE_MEMORY and the like. */
+EIGMG_EXPORT eigmg_status eigmg_read_environment(eigmg_solver* solver);
+
+/* Eigenpairs first <= i < last of the ascending spectrum. Each select call replaces the one before. */
+EIGMG_EXPORT eigmg_status eigmg_select_indices(eigmg_solver* solver, int64_t first, int64_t last);
+/* Eigenpairs with low < value <= high. */
+EIGMG_EXPORT eigmg_status eigmg_select_values(eigmg_solver* solver, double low, double high);
+EIGMG_EXPORT eigmg_status eigmg_select_all(eigmg_solver* solver);
+
+/* Later solves take their matrices and `u` on this CUDA device, once the work queued on the cudaStream_t
+ * `stream` has finished. `w` stays on the host. */
+EIGMG_EXPORT eigmg_status eigmg_use_device_arrays(eigmg_solver* solver, int device, void* stream);
+EIGMG_EXPORT eigmg_status eigmg_use_host_arrays(eigmg_solver* solver);
+
+/* Called on the solving thread with the fraction of the solve that is done. Returning 0 cancels it. */
+typedef int (*eigmg_progress)(void* context, const char* stage, double fraction);
+/* A null `progress` removes the callback. */
+EIGMG_EXPORT eigmg_status eigmg_set_progress(eigmg_solver* solver, eigmg_progress progress, void* context);
+
+/* A u = w u, for the selected eigenpairs of the n x n matrix in the triangle `uplo`, 'L' or 'U', of `a`.
+ *
+ *   w         gets the eigenvalues, ascending.
+ *   u         gets their eigenvectors; null for none. It may be `a`, which is otherwise left as it was.
+ *   capacity  is the number of eigenpairs that `w` and `u` have room for. Selecting more is an error.
+ *   count     gets the number of eigenpairs, unless it is null. */
+EIGMG_EXPORT eigmg_status eigmg_ssyev(eigmg_solver* solver, char uplo, int64_t n, const float* a, int64_t lda,
+                                      float* w, float* u, int64_t ldu, int64_t capacity, int64_t* count);
+EIGMG_EXPORT eigmg_status eigmg_dsyev(eigmg_solver* solver, char uplo, int64_t n, const double* a,
+                                      int64_t lda, double* w, double* u, int64_t ldu, int64_t capacity,
+                                      int64_t* count);
+EIGMG_EXPORT eigmg_status eigmg_cheev(eigmg_solver* solver, char uplo, int64_t n,
+                                      const eigmg_complex_float* a, int64_t lda, float* w,
+                                      eigmg_complex_float* u, int64_t ldu, int64_t capacity, int64_t* count);
+EIGMG_EXPORT eigmg_status eigmg_zheev(eigmg_solver* solver, char uplo, int64_t n,
+                                      const eigmg_complex_double* a, int64_t lda, double* w,
+                                      eigmg_complex_double* u, int64_t ldu, int64_t capacity, int64_t* count);
+
+/* A figure of the last solve; NaN if it has none of that name. Counts are exact.
+ *
+ *   After a success   seconds, ranks, first_index, peak_device_bytes, peak_host_bytes, disk_bytes,
+ *                     communicated_bytes
+ *   With "check" on   residual, orthogonality, worst_pair, worst_overlap
+ *   After a failure   input_overwritten (0 or 1), bytes_needed, bytes_available, leading_minor */
+EIGMG_EXPORT double eigmg_figure(const eigmg_solver* solver, const char* name);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,4 @@
+/* MAGMA's older header name. */
+#pragma once
+
+#include "magma_v2.h"

@@ -1,0 +1,63 @@
+#include "compat/replaced.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <string>
+#include <vector>
+
+#include "eig/export.h"
+
+// Marks a library as one of the drop-ins.
+extern "C" EIGMG_EXPORT void eigmg_drop_in() {}
+
+namespace eig::compat {
+
+namespace {
+
+// The handle is never closed. Null if the library is not loaded.
+void* hold(const char* path) { return dlopen(path, RTLD_LAZY | RTLD_NOLOAD); }
+
+bool is_replaced(void* function) {
+  Dl_info place;
+  if (function == nullptr || dladdr(function, &place) == 0) return false;
+  void* const library = hold(place.dli_fname);
+  return library != nullptr && dlsym(library, "eigmg_drop_in") == nullptr;
+}
+
+// A library ahead of this one may be a wrapper that calls it.
+std::vector<std::string> libraries_after_this() {
+  static const char here = 0;
+  Dl_info place;
+  link_map* self = nullptr;
+  if (dladdr1(&here, &place, reinterpret_cast<void**>(&self), RTLD_DL_LINKMAP) == 0) return {};
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t, void* found) {
+        static_cast<std::vector<std::string>*>(found)->emplace_back(library->dlpi_name);
+        return 0;
+      },
+      &paths);
+  auto own = paths.begin();
+  while (own != paths.end() && *own != self->l_name) ++own;
+  return {own == paths.end() ? own : own + 1, paths.end()};
+}
+
+}  // namespace
+
+void* find_replaced(const char* symbol) noexcept {
+  if (void* const next = dlsym(RTLD_NEXT, symbol); is_replaced(next)) return next;
+  // RTLD_NEXT misses what a plug-in or a Python module has brought along.
+  for (const std::string& path : libraries_after_this()) {
+    void* const library = hold(path.c_str());
+    if (library == nullptr) continue;
+    void* const found = dlsym(library, symbol);
+    const bool wanted = is_replaced(found);
+    dlclose(library);
+    if (wanted) return found;
+  }
+  dlerror();  // The caller must not see these searches as its own failure.
+  return nullptr;
+}
+
+}  // namespace eig::compat

@@ -1,0 +1,35 @@
+add_library(eigmg_test_stand_in MODULE stand_in.c)
+set_property(TARGET eigmg_test_stand_in PROPERTY LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(stand_in $<TARGET_FILE:eigmg_test_stand_in>)
+
+eigmg_c_test(lapack lapack_test.c eigmg::lapack Threads::Threads ${CMAKE_DL_LIBS})
+add_test(NAME lapack COMMAND test_lapack ${stand_in})
+
+foreach(name magma magma64)
+  eigmg_c_test(${name} magma_test.c eigmg::${name} ${CMAKE_DL_LIBS})
+  add_test(NAME ${name} COMMAND test_${name})
+endforeach()
+add_test(NAME magma.handing_on COMMAND test_magma ${stand_in})
+add_dependencies(test_lapack eigmg_test_stand_in)
+add_dependencies(test_magma eigmg_test_stand_in)
+
+# The example that takes N, for runs at orders too large for a test.
+add_executable(calls_dsyevd ${PROJECT_SOURCE_DIR}/examples/calls_dsyevd.c)
+target_link_libraries(calls_dsyevd PRIVATE eigmg::lapack m)
+
+foreach(type s d c z)
+  foreach(input sep)
+    add_test(NAME lapack.${type}${input} COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:eigmg::lapack>
+      -DTYPE=${type} -DINPUT=${input} -DFOLDERS=/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/lapack
+      -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/lapack_testers.cmake)
+    set_tests_properties(lapack.${type}${input} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+  endforeach()
+endforeach()
+
+# The system's own NumPy.
+add_test(NAME lapack.numpy COMMAND sh -c
+  [[/usr/bin/python3 -c 'import numpy' || { echo 'SKIPPED: /usr/bin/python3 has no NumPy'; exit; }
+    LD_PRELOAD=$0 EIGMG_MIN_N=0 EIGMG_LOG=1 /usr/bin/python3 "$1"]]
+  $<TARGET_FILE:eigmg::lapack> ${CMAKE_CURRENT_SOURCE_DIR}/numpy_caller.py)
+set_tests_properties(lapack.numpy PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: "
+                     PASS_REGULAR_EXPRESSION "eigmg: n=60 precision=d.*eigmg: n=60 precision=z.*\nright\n")
