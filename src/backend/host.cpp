@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -16,6 +17,7 @@ namespace {
 using Path = std::filesystem::path;
 
 constexpr Index kHugePage = Index{2} << 20;
+constexpr Index kSampledColumns = 256;
 
 // The number that follows `key` at the start of a line; with no key, the file's first word.
 std::optional<Index> read_number(const Path& path, const std::string& key = "") {
@@ -47,11 +49,44 @@ Index room_in_cgroup(const CgroupFiles& files, Path group, Index room) {
   }
 }
 
+Index page_bytes() { return sysconf(_SC_PAGESIZE); }
+
+// Such pages are written back when memory runs short, unless the file is itself in memory.
+bool maps_a_file(const void* address) {
+  const auto at = reinterpret_cast<std::uintptr_t>(address);
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    std::uintptr_t begin = 0, end = 0;
+    char dash = 0;
+    std::string mode;
+    std::istringstream(line) >> std::hex >> begin >> dash >> end >> mode;
+    if (at < begin || at >= end) continue;
+    return mode.ends_with('s') && line.find(" /dev/") == std::string::npos &&
+           line.find(" /memfd:") == std::string::npos;
+  }
+  return false;
+}
+
+// The share of an array's pages that exist, from a sample of its columns.
+double share_in_memory(Matrix<std::byte> array) {
+  const Index samples = lesser(array.columns, kSampledColumns), page = page_bytes();
+  Index found = 0, pages = 0;
+  for (Index k = 0; k < samples; ++k) {
+    std::byte* const top = array.at(0, (2 * k + 1) * array.columns / (2 * samples));
+    const auto before = static_cast<Index>(reinterpret_cast<std::uintptr_t>(top)) % page;
+    std::vector<unsigned char> states(static_cast<std::size_t>(ceil_div(before + array.rows, page)));
+    if (mincore(top - before, static_cast<std::size_t>(before + array.rows), states.data()) != 0) return 0;
+    found += std::count_if(states.begin(), states.end(), [](unsigned char state) { return state % 2 == 1; });
+    pages += std::ssize(states);
+  }
+  return share_of(found, pages);
+}
+
 }  // namespace
 
 Index free_host_bytes() {
   const auto available_kib = read_number("/proc/meminfo", "MemAvailable:");
-  Index room = available_kib ? *available_kib * 1024 : sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  Index room = available_kib ? *available_kib * 1024 : sysconf(_SC_AVPHYS_PAGES) * page_bytes();
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const std::string group = line.substr(line.find(':', line.find(':') + 1) + 1);
@@ -59,6 +94,15 @@ Index free_host_bytes() {
     if (line.find(":memory:") != std::string::npos) room = room_in_cgroup(kCgroup1, group, room);
   }
   return room;
+}
+
+// A page that was only read seems to exist, and in some sandboxes all do; the resident size bounds that
+// error.
+Index untouched_bytes(Matrix<std::byte> array) {
+  if (array.empty() || maps_a_file(array.data)) return 0;
+  const Index bytes = array.rows * array.columns;
+  const Index resident = read_number("/proc/self/status", "VmRSS:").value_or(0) * 1024;
+  return bytes - lesser(static_cast<Index>(share_in_memory(array) * static_cast<double>(bytes)), resident);
 }
 
 int usable_cores() {
@@ -76,6 +120,16 @@ Memory allocate_host(Index bytes) {
   }
   if (huge) madvise(memory, size, MADV_HUGEPAGE);  // Only a hint; it doubles the speed of the first touch.
   return {static_cast<std::byte*>(memory), std::free};
+}
+
+void touch_pages(Vector<std::byte> memory) {
+  const int cores = usable_cores();
+  std::vector<std::jthread> threads;
+  for (int k = 0; k < cores; ++k) {
+    threads.emplace_back([share = memory.slice(Range{0, memory.size}.share(k, cores)), page = page_bytes()] {
+      for (Index i = 0; i < share.size; i += page) share[i] = std::byte{0};
+    });
+  }
 }
 
 }  // namespace eig::impl

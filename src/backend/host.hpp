@@ -8,10 +8,16 @@ namespace eig::impl {
 // Memory that can be had without swapping, within the limits of this process's container.
 Index free_host_bytes();
 
+// How much host memory it will take to write all of an array. Pages that were never written count as free.
+Index untouched_bytes(Matrix<std::byte> array);
+
 // Cores that this process may run on.
 int usable_cores();
 
 // Aligned to 256 bytes and not initialized.
 Memory allocate_host(Index bytes);
+
+// Makes the pages of new memory, on all cores.
+void touch_pages(Vector<std::byte> memory);
 
 }  // namespace eig::impl

@@ -36,6 +36,7 @@ void BulgeReflectors<T>::apply(Rank& rank, const BlockColumns<T>& reflectors, Ma
   const Layout& layout = reflectors.layout();
   for (Index block = layout.blocks() - 1; block >= 0; --block) {
     const Range columns = layout.columns(block);
+    const Hold held = reflectors.hold(block, Access::read, Order::descending);
     const Matrix<T> stored = relay_.share(rank, reflectors, columns.begin, columns);
     const Matrix<T> rows = x.rows_from(columns.begin);
     rank.checkpoint(std::pow(share_of(layout.n - columns.end, layout.n), 2));

@@ -12,7 +12,7 @@ class ColumnRelay {
   ColumnRelay(Arena& arena, const Layout& layout, Index columns)
       : buffer_(arena.vector<T>(layout.ranks > 1 ? padded<T>(layout.n) * columns : 0)) {}
 
-  // a.part(first_row, columns) on every rank. It is valid until the next call.
+  // a.part(first_row, columns) on every rank. It is valid until the next call, while the block is held.
   Matrix<T> share(Rank& rank, const BlockColumns<T>& a, Index first_row, Range columns) const {
     const Layout& layout = a.layout();
     const Index block = layout.block_of(columns.begin),

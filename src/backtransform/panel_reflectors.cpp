@@ -32,6 +32,7 @@ template <class T>
 void PanelReflectors<T>::prepare(Queue& queue, const BlockColumns<T>& v, Vector<T> taus) const {
   for (const Group& group : groups_) {
     if (!v.layout().holds(group.block)) continue;
+    const Hold held = v.hold(group.block, Access::read, Order::ascending);
     const Matrix<T> part = v.part(group.first_row, group.columns);
     const Matrix<T> inverse = square_.top_left(part.columns, part.columns);
     gemm(queue, 1, adjoint(part), part, 0, inverse);
@@ -45,6 +46,7 @@ template <class T>
 void PanelReflectors<T>::apply(Rank& rank, const BlockColumns<T>& v, Matrix<T> x) const {
   Queue& queue = rank.queue;
   for (auto group = groups_.rbegin(); group != groups_.rend(); ++group) {
+    const Hold held = v.hold(group->block, Access::read, Order::descending);
     const Matrix<T> part = relay_.share(rank, v, group->first_row, group->columns);
     rank.communicator.broadcast(queue, group->t.storage(), v.layout().holder(group->block));
 

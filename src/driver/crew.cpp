@@ -8,40 +8,64 @@ namespace {
 
 // A rank's ring. On a GPU a slot must be large enough to keep all copy threads busy.
 constexpr Index kGpuRingBytes = Index{128} << 20, kCpuRingBytes = Index{2} << 20;
+// The rings leave most of a tight budget to the host tier.
+constexpr Index kRingsInBudget = 8;
 
 }  // namespace
 
-Index Crew::reserve_host(const Options::Details& options, Index other_bytes, Index matrix_bytes,
-                         Index column_bytes) {
-  const int ranks = team_.local_ranks();
+Index Crew::ring_bytes_held() const {
   Index held = 0;
-  for (const auto& ring : rings_) held += ring->bytes();
-  const Index free = free_host_bytes() + held, budget = lesser(options.host_memory.value_or(free), free);
+  for (const auto& ring : rings_) held += ring ? ring->bytes() : 0;
+  return held;
+}
 
-  const Index least_ring = matrix_bytes > 0 ? Staging::least_bytes(column_bytes) : 0;
-  if (other_bytes + ranks * least_ring > budget) {
-    fail_for_memory(ErrorCode::host_memory, "on the host", other_bytes + ranks * least_ring, budget);
+Index Crew::free_host(const Matrix<std::byte>& output) const {
+  const Index free = free_host_bytes() + ring_bytes_held(), bytes = output.rows * output.columns;
+  const Index untouched = bytes > free / 64 ? untouched_bytes(output) : bytes;
+  if (untouched > free) {
+    fail_for_memory(ErrorCode::host_memory, "on the host for the array of eigenvectors", untouched, free,
+                    "solve in place, or have them passed to a callback");
   }
-  if (other_bytes + held > budget) rings_.clear();
-  set_aside_ = other_bytes;
+  return free - untouched;
+}
 
-  const Index wanted = lesser(on_gpu() ? kGpuRingBytes : kCpuRingBytes, matrix_bytes);
-  const Index allowed = (budget - other_bytes) / ranks / Staging::least_bytes(1) * Staging::least_bytes(1);
-  const Index ring_bytes = greater(lesser(wanted, allowed), least_ring);
-  const int threads = on_gpu() ? static_cast<int>(greater(usable_cores() / ranks, 1)) : 1;
-  for (int r = static_cast<int>(rings_.size()); r < ranks && matrix_bytes > 0; ++r) {
-    rings_.push_back(std::make_unique<Staging>(team_.device(r), ring_bytes, threads));
+void Crew::share_host(const Options::Details& options, Index free, const HostNeeds& needs) {
+  const int ranks = team_.local_ranks();
+  const Index budget = lesser(options.host_memory.value_or(free), free);
+  const Index least_ring = Staging::least_bytes(needs.column_bytes);
+  if (needs.fixed + ranks * least_ring > budget)
+    fail_for_memory(ErrorCode::host_memory, "on the host", needs.fixed + ranks * least_ring, budget);
+
+  // A ring that an earlier call left is kept, unless the budget forbids it.
+  const Index wanted = greater(lesser(on_gpu() ? kGpuRingBytes : kCpuRingBytes, needs.matrix_bytes),
+                               ring_bytes_held() / ranks);
+  const Index allowed = (budget - needs.fixed) / ranks / kRingsInBudget, unit = Staging::least_bytes(1);
+  const Index ring = greater(lesser(wanted, allowed) / unit * unit, least_ring);
+  host_ = {.ranks = ranks,
+           .free = free,
+           .fixed = needs.fixed,
+           .ring = ring,
+           .has_rings = needs.is_staged || ring_bytes_held() > 0,
+           .spare = budget - needs.fixed - ranks * ring};
+}
+
+Staging* Crew::open_ring(std::size_t local, bool wanted) {
+  std::unique_ptr<Staging>& ring = rings_[local];
+  if (ring && ring->bytes() != host_.ring) ring.reset();
+  if (!ring && (wanted || host_.has_rings)) {
+    const int threads = on_gpu() ? static_cast<int>(greater(usable_cores() / host_.ranks, 1)) : 1;
+    ring = std::make_unique<Staging>(team_.device(static_cast<int>(local)), host_.ring, threads);
   }
-  Index total = other_bytes;
-  for (const auto& ring : rings_) {
-    ring->reserve(ring_bytes);
-    total += ring->bytes();
-  }
-  return total;
+  return ring.get();
+}
+
+Index Crew::host_bytes(bool uses_disk) const {
+  return host_.fixed + (host_.has_rings || uses_disk ? host_.ranks * host_.ring : 0);
 }
 
 void Crew::run(const Options::Details& options, const std::function<void(Member&)>& body) {
   std::vector<std::optional<Arena>> arenas(size());
+  std::vector<std::optional<Spill>> spills(size());
   team_.run([&](Rank& rank) {
     std::size_t local = 0;
     int sharers = 0;
@@ -49,11 +73,12 @@ void Crew::run(const Options::Details& options, const std::function<void(Member&
       if (&team_.device(r) == &rank.device) local = static_cast<std::size_t>(r);
       if (team_.device(r).traits().ordinal == rank.device.traits().ordinal) ++sharers;
     }
-    const auto allocate = [&](Index bytes) -> Arena& {
+    Member member{rank, local, survey(rank, options, sharers, host_)};
+    member.allocate = [&](Index bytes, bool uses_disk) -> Arena& {
+      member.staging = open_ring(local, uses_disk);
       return arenas[local].emplace(rank.device, bytes, options.checked_seed.has_value());
     };
-    Member member{rank, local, survey(rank, options, sharers, set_aside_),
-                  local < rings_.size() ? rings_[local].get() : nullptr, allocate};
+    member.spill = &spills[local].emplace(member.machine.host_allowance);
     body(member);
   });
 }

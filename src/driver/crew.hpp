@@ -3,38 +3,52 @@
 
 #include "backend/arena.hpp"
 #include "dist/team.hpp"
-#include "driver/plan.hpp"
-#include "storage/staging.hpp"
+#include "driver/machine.hpp"
+#include "storage/spill.hpp"
 
 namespace eig::impl {
 
+// What a call takes on the host, whatever its plan.
+struct HostNeeds {
+  Index fixed;
+  Index matrix_bytes, column_bytes;  // The most that passes through a ring, and the least at once.
+  bool is_staged;                    // Whether a source or a sink uses the rings.
+};
+
 class Crew {
  public:
+  // Its memory lasts until the run has ended on all ranks.
   struct Member {
     Rank& rank;
     std::size_t local;  // Among the ranks of this process.
     Machine machine;
-    Staging* staging;
-    // Allocates the rank's arena, which lasts until the run has ended on all ranks.
-    std::function<Arena&(Index bytes)> allocate;
+    // Allocates the rank's arena, and its ring if the call needs one.
+    std::function<Arena&(Index bytes, bool uses_disk)> allocate = nullptr;
+    Staging* staging = nullptr;  // That ring.
+    Spill* spill = nullptr;
   };
 
-  explicit Crew(Team& team) : team_(team) {}
+  explicit Crew(Team& team) : team_(team), rings_(size()) {}
 
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(team_.local_ranks()); }
   [[nodiscard]] bool on_gpu() const { return team_.device(0).traits().is_gpu; }
 
-  // Fails unless the host has `other_bytes` and, if `matrix_bytes` are to pass through it, room for rings
-  // that move `column_bytes` at once. Then makes the rings, and returns the sum.
-  Index reserve_host(const Options::Details& options, Index other_bytes, Index matrix_bytes,
-                     Index column_bytes);
+  // The host memory that a call can have, once it has written all of `output`.
+  [[nodiscard]] Index free_host(const Matrix<std::byte>& output = {}) const;
+  // Divides the host's budget for the runs that follow, or refuses. It allocates nothing.
+  void share_host(const Options::Details& options, Index free, const HostNeeds& needs);
+  // What those runs take on the host, beside their spills.
+  [[nodiscard]] Index host_bytes(bool uses_disk) const;
 
   void run(const Options::Details& options, const std::function<void(Member&)>& body);
 
  private:
+  [[nodiscard]] Index ring_bytes_held() const;
+  Staging* open_ring(std::size_t local, bool wanted);
+
   Team& team_;
-  Index set_aside_ = 0;
-  std::vector<std::unique_ptr<Staging>> rings_;
+  HostShare host_;
+  std::vector<std::unique_ptr<Staging>> rings_;  // Kept from call to call, as pinning is slow.
 };
 
 }  // namespace eig::impl

@@ -18,20 +18,22 @@ struct Rates {
   double host_array;  // To or from the caller's pageable memory.
   double pinning;     // Touching, locking and freeing host memory.
   double launch;
-  double column;      // The latency of one column of a panel.
-  double chase_step;  // One reflector of the chase, at a bandwidth of 64.
+  double column, panel_column;  // The latency of a column, in the one-stage reduction and in the other.
+  double chase_step;            // One reflector of the chase, at a bandwidth of 64.
   double sweeps_at_once;
   double divide, tree_vectors;  // For each entry of Z.
 };
 
 // clang-format off
 constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 36e12,
-                      .memory = 3e12, .link = 50e9, .disk = 1.4e9, .host_array = 20e9, .pinning = 9e9,
-                      .launch = 5e-6, .column = 20e-6, .chase_step = 4e-6, .sweeps_at_once = 132,
-                      .divide = 1e-10, .tree_vectors = 4e-10};
+                      .memory = 3e12, .link = 50e9, .disk = 1.4e9, .host_array = 33e9, .pinning = 9e9,
+                      .launch = 5e-6, .column = 40e-6, .panel_column = 10e-6,
+                      .chase_step = 4e-6, .sweeps_at_once = 132,
+                      .divide = 4e-11, .tree_vectors = 2.6e-10};
 constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 1e9,
                          .memory = 8e9, .link = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
-                         .launch = 1e-6, .column = 2e-6, .chase_step = 6e-6, .sweeps_at_once = 1,
+                         .launch = 1e-6, .column = 2e-6, .panel_column = 2e-6,
+                         .chase_step = 6e-6, .sweeps_at_once = 1,
                          .divide = 5e-8, .tree_vectors = 3e-8};
 // clang-format on
 
@@ -134,7 +136,8 @@ class Model : Costs {
     const double deferred = to_double(plan_.deferred_columns), flops = 2 * n_ * n_ * n_ / 3;
     const double products =
         gemm(flops, 4 * b_) * (1 + rates.half_speed_k / width_) + gemm(flops, 2 * deferred);
-    const double compute = products + n_ * rates.column + n_ / b_ * n_ / width_ / devices * rates.launch;
+    const double compute =
+        products + n_ * rates.panel_column + n_ / b_ * n_ / width_ / devices * rates.launch;
 
     // The slots keep their blocks from one panel to the next. An update writes back as the link reads on.
     const double resident =
@@ -170,7 +173,7 @@ class Model : Costs {
 
   [[nodiscard]] double panel_reflectors(double rounds, double slab) const {
     const double group = to_double(plan_.group_width);
-    return gemm(2 * n_ * n_ * m_, 1 / (0.5 / group + 1 / slab)) + rounds * n_ / group * 3 * rates.launch;
+    return gemm(2 * n_ * n_ * m_, 1 / (1 / group + 1 / slab)) + rounds * n_ / group * 3 * rates.launch;
   }
 
   const Plan& plan_;
@@ -186,7 +189,7 @@ std::vector<StageTime> forecast(const Plan& plan, const Machine& machine) {
 
 StageTime forecast_check(const Problem& problem, const Machine& machine) {
   const double n = to_double(problem.n), m = to_double(problem.most_vectors);
-  return {"check", Costs(problem, machine).gemm((m < n ? 2 : 3) * n * n * m + n * m * m, 512)};
+  return {"check", Costs(problem, machine).gemm((m < n ? 2 : 3) * n * n * m + n * m * m, 256)};
 }
 
 double total_seconds(const std::vector<StageTime>& stages) {

@@ -7,17 +7,24 @@ namespace eig::impl {
 
 namespace {
 
-// The products on a slab run best on a multiple of this many columns.
-constexpr Index kSlabGranule = 128;
-
 // A = Q T Q^H and T = Z S Z^T, so U = Q Z. Neither Q nor Z is formed: each slab of U is built on its own.
 template <class T>
 class Pipeline {
  public:
-  Pipeline(Rank& rank, Arena& arena, const Plan& plan, Findings& findings)
-      : rank_(rank), queue_(rank.queue), plan_(plan), findings_(findings), work_(arena, plan, rank.index) {}
+  Pipeline(Crew::Member& member, Arena& arena, const Plan& plan, Findings& findings)
+      : member_(member),
+        rank_(member.rank),
+        queue_(rank_.queue),
+        plan_(plan),
+        findings_(findings),
+        work_(arena, *member.spill, plan, rank_.index) {}
 
-  void run(const Selection& selection, Source<T>& source, Sink<T>* sink) {
+  void run(const Options::Details& options, Source<T>& source, Sink<T>* sink) {
+    if (plan_.slots > 0) {
+      findings_.clock.time(queue_, "load", [&] {
+        member_.spill->open(rank_.device, member_.staging, ScratchDirectory(options.scratch));
+      });
+    }
     queue_.synchronize();
     rank_.communicator.meet();  // All memory is allocated before the first collective.
 
@@ -30,7 +37,7 @@ class Pipeline {
     stage("divide_and_conquer", [&] { scaled = work_.tree.solve(rank_, t); });
     work_.certificate.check_spectrum(scaled);
     findings_.values = unscaled(scaled, exponent);
-    findings_.selected = selected_among(selection, findings_.values);
+    findings_.selected = selected_among(options.selection, findings_.values);
 
     if (sink == nullptr || findings_.selected.empty()) return;
     check_room(findings_.selected, plan_.problem.most_vectors);
@@ -51,6 +58,7 @@ class Pipeline {
       if (work_.band_reduction) work_.band_reduction->reduce(rank_, work_.a, work_.taus);
       if (work_.one_stage) work_.one_stage->reduce(rank_, work_.a, work_.taus);
       gather_band(rank_, work_.a, work_.taus, work_.band);
+      work_.a.give_back();
     });
     if (work_.chase) stage("bulge_chase", [&] { work_.chase->chase(rank_, work_.band, work_.sweeps); });
 
@@ -75,8 +83,7 @@ class Pipeline {
   void deliver_eigenvectors(Sink<T>& sink) {
     const Range selected = findings_.selected;
     const Index rounds = ceil_div(selected.size(), plan_.slab_width * rank_.count);
-    const Index even = ceil_div(selected.size(), rounds * rank_.count);
-    const Index width = lesser(even > kSlabGranule ? round_up(even, kSlabGranule) : even, plan_.slab_width);
+    const Index width = lesser(even_slab_width(selected.size(), rounds * rank_.count), plan_.slab_width);
 
     stage(
         "panel_reflectors", [&] { work_.panel_reflectors->prepare(queue_, work_.a, work_.taus); }, 0);
@@ -100,6 +107,7 @@ class Pipeline {
     }
   }
 
+  Crew::Member& member_;
   Rank& rank_;
   Queue& queue_;
   const Plan& plan_;
@@ -110,15 +118,15 @@ class Pipeline {
 }  // namespace
 
 template <class T>
-void run_pipeline(Rank& rank, Arena& arena, const Plan& plan, const Selection& selection, Source<T>& source,
-                  Sink<T>* sink, Findings& findings) {
-  Pipeline<T>(rank, arena, plan, findings).run(selection, source, sink);
+void run_pipeline(Crew::Member& member, Arena& arena, const Plan& plan, const Options::Details& options,
+                  Source<T>& source, Sink<T>* sink, Findings& findings) {
+  Pipeline<T>(member, arena, plan, findings).run(options, source, sink);
 }
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot be parenthesized here.
-#define EIG_PIPELINE_FOR(T)                                                                         \
-  template void run_pipeline<T>(Rank&, Arena&, const Plan&, const Selection&, Source<T>&, Sink<T>*, \
-                                Findings&);
+#define EIG_PIPELINE_FOR(T)                                                                              \
+  template void run_pipeline<T>(Crew::Member&, Arena&, const Plan&, const Options::Details&, Source<T>&, \
+                                Sink<T>*, Findings&);
 EIG_FOR_EACH_SCALAR(EIG_PIPELINE_FOR)
 
 }  // namespace eig::impl

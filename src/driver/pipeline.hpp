@@ -1,13 +1,12 @@
 // The solve, as every rank runs it.
 #pragma once
 
+#include "driver/crew.hpp"
 #include "driver/meter.hpp"
 #include "driver/plan.hpp"
 #include "storage/source.hpp"
 
 namespace eig::impl {
-
-class Arena;
 
 // What one rank has found so far.
 struct Findings {
@@ -20,7 +19,7 @@ struct Findings {
 
 // `sink` is null without eigenvectors.
 template <class T>
-void run_pipeline(Rank& rank, Arena& arena, const Plan& plan, const Selection& selection, Source<T>& source,
-                  Sink<T>* sink, Findings& findings);
+void run_pipeline(Crew::Member& member, Arena& arena, const Plan& plan, const Options::Details& options,
+                  Source<T>& source, Sink<T>* sink, Findings& findings);
 
 }  // namespace eig::impl

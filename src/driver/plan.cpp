@@ -1,16 +1,17 @@
 #include "driver/plan.hpp"
 
-#include "backend/host.hpp"
+#include "driver/forecast.hpp"
 #include "driver/workspace.hpp"
 
 namespace eig::impl {
 
 namespace {
 
-// Left free on a card, for the kernels that CUDA loads on first use.
-constexpr Index kDeviceReserve = Index{512} << 20;
-// How often the preferred sizes may be halved to fit a budget.
+// How often the preferred sizes may be halved to fit a budget, and the least that they become.
 constexpr int kMostHalvings = 5;
+constexpr Index kLeastSize = 8;
+// One block column is held while two others stream.
+constexpr int kSlots = 3;
 
 struct Preferred {
   Index block_width, bandwidth, band_deferred, column_deferred, group_width, tile, slab_width;
@@ -38,22 +39,30 @@ Reduction faster_reduction(const Problem& problem, const Machine& machine) {
   return problem.n >= crossover ? Reduction::two_stage : Reduction::one_stage;
 }
 
-// All but the bytes, with the widest slab worth having.
+// How far each size is from the preferred one. A wider band means fewer passes over the triangle.
+struct Halvings {
+  int band = 0, block = 0, deferred = 0, tile = 0;
+};
+constexpr int kMostBandHalvings = 2, kMostBandDoublings = 3;
+
+// All but the placement, with the widest slab worth having.
 Plan choose_sizes(const Problem& problem, const Tuning& given, const Machine& machine, Reduction reduction,
-                  int halvings) {
+                  Halvings halvings) {
   const Preferred preferred = preferred_sizes(problem.n, machine);
   const auto size = [&](std::optional<Index> fixed, Index wanted) {
-    return lesser(fixed.value_or(greater(wanted >> halvings, 8)), greater(problem.n, 1));
+    return lesser(fixed.value_or(greater(wanted, kLeastSize)), greater(problem.n, 1));
   };
   Plan plan{.problem = problem, .ranks = machine.ranks, .reduction = reduction};
-  plan.bandwidth = plan.two_stage() ? given.bandwidth.value_or(preferred.bandwidth) : 1;
-  plan.block_width = round_up(size(given.block_width, preferred.block_width), plan.bandwidth);
-  plan.deferred_columns = round_up(
-      size(given.deferred_columns, plan.two_stage() ? preferred.band_deferred : preferred.column_deferred),
-      plan.bandwidth);
+  const Index band = preferred.bandwidth << kMostBandDoublings >> (kMostBandDoublings + halvings.band);
+  const Index deferred = plan.two_stage() ? preferred.band_deferred : preferred.column_deferred;
+  plan.bandwidth = plan.two_stage() ? given.bandwidth.value_or(lesser(band, kWidestBand)) : 1;
+  plan.block_width =
+      round_up(size(given.block_width, preferred.block_width >> halvings.block), plan.bandwidth);
+  plan.deferred_columns =
+      round_up(size(given.deferred_columns, deferred >> halvings.deferred), plan.bandwidth);
   plan.group_width = lesser(size(given.group_width, preferred.group_width), plan.block_width);
   plan.leaf_size = given.leaf_size.value_or(kLargestLeaf);
-  plan.tile = given.tile.value_or(preferred.tile >> halvings);
+  plan.tile = given.tile.value_or(preferred.tile >> halvings.tile);
   plan.slab_width =
       lesser(given.slab_width.value_or(preferred.slab_width), ceil_div(problem.most_vectors, plan.ranks));
   plan.tensor_cores =
@@ -61,82 +70,171 @@ Plan choose_sizes(const Problem& problem, const Tuning& given, const Machine& ma
   return plan;
 }
 
+// What a rank's workspace takes.
+struct Usage {
+  Index device, host, disk;
+  Index reducing, afterwards;  // On the device, in each phase.
+};
+
 template <class T>
-Plan with_slab(Plan plan, Index slab_width) {
-  plan.slab_width = slab_width;
-  Arena counter;
-  const Workspace<T> counted(counter, plan, 0);  // No rank holds more than rank 0.
-  plan.device_bytes = counter.peak_bytes();
-  return plan;
+Usage count(const Plan& plan, int rank) {
+  Arena arena;
+  Spill spill(plan.host_allowance);
+  const Workspace<T> counted(arena, spill, plan, rank);
+  return {arena.peak_bytes(), spill.host_bytes(), spill.disk_bytes(), counted.bytes_reducing,
+          counted.bytes_afterwards};
 }
 
-// The widest slab between the two that fits, given that the narrow one does.
-template <class T>
-Plan widest_fit(Plan fits, Index too_wide, Index budget) {
-  while (fits.slab_width + 1 < too_wide) {
-    const Plan middle = with_slab<T>(fits, (fits.slab_width + too_wide) / 2);
-    if (middle.device_bytes <= budget) {
-      fits = middle;
-    } else {
-      too_wide = middle.slab_width;
+// Tries sizes, and keeps the plan that should be fastest.
+class Search {
+ public:
+  using Count = Usage (*)(const Plan&, int rank);
+
+  Search(const Problem& problem, const Options::Details& options, const Machine& machine, Count count)
+      : problem_(problem), options_(options), given_(options.tuning), machine_(machine), count_(count) {}
+
+  Plan run() {
+    const auto wanted = [&](Reduction reduction) {
+      return options_.reduction == reduction || options_.reduction == Reduction::automatic;
+    };
+    for (const Reduction reduction : {Reduction::two_stage, Reduction::one_stage}) {
+      if (wanted(reduction) && consider(smallest(reduction))) try_all(reduction);
+    }
+    if (best_) return counted(*best_);
+    if (least_disk_ < kNever) ScratchDirectory(options_.scratch).refuse(least_disk_, machine_.disk_budget);
+
+    const Index least = least_device_;
+    if (!wanted(Reduction::two_stage)) consider(smallest(Reduction::two_stage));
+    machine_.refuse(
+        least, least_device_ < least ? "the two-stage reduction needs " + format_bytes(least_device_) : "");
+  }
+
+ private:
+  static constexpr Index kNever = std::numeric_limits<Index>::max();
+
+  [[nodiscard]] Plan sized(Reduction reduction, Halvings halvings) const {
+    return choose_sizes(problem_, given_, machine_, reduction, halvings);
+  }
+
+  [[nodiscard]] Plan smallest(Reduction reduction) const {
+    Plan plan = sized(reduction, {kMostBandHalvings, kMostHalvings, kMostHalvings, kMostHalvings});
+    if (!given_.slab_width) plan.slab_width = lesser(plan.slab_width, kLeastSize);
+    return plan;
+  }
+
+  // The deferred columns take memory only in the reduction, and the tile only afterwards; so each is chosen
+  // alone.
+  void try_all(Reduction reduction) {
+    const bool free_band = reduction == Reduction::two_stage && !given_.bandwidth;
+    const auto most = [](const std::optional<Index>& fixed) { return fixed ? 0 : kMostHalvings; };
+    for (int band = free_band ? kMostBandHalvings : 0; band >= (free_band ? -kMostBandDoublings : 0);
+         --band) {
+      for (int block = most(given_.block_width); block >= 0; --block) {
+        Halvings halvings{band, block, kMostHalvings, kMostHalvings};
+        for (const auto& [size, fixed] :
+             {std::pair{&halvings.tile, given_.tile}, {&halvings.deferred, given_.deferred_columns}}) {
+          double fastest = INFINITY;
+          int chosen = *size;
+          for (*size = most(fixed); *size >= 0; --*size) {
+            const double seconds = try_slabs(sized(reduction, halvings));
+            if (seconds <= fastest && seconds < INFINITY)
+              std::tie(fastest, chosen) = std::pair{seconds, *size};
+          }
+          *size = chosen;
+        }
+      }
     }
   }
-  return fits;
-}
+
+  // From narrow slabs to the widest that fits. Returns the least time.
+  double try_slabs(Plan plan) {
+    if (given_.slab_width || plan.slab_width == 0) return consider(plan).value_or(INFINITY);
+    const Index widest = plan.slab_width, each = ceil_div(problem_.most_vectors, plan.ranks);
+    double fastest = INFINITY;
+    for (Index rounds = ceil_div(each, kLeastSize); rounds > 0;
+         rounds -= 1 + rounds / (rounds > 32 ? 2 : 8)) {
+      plan.slab_width = lesser(even_slab_width(each, rounds), widest);
+      const std::optional<double> seconds = consider(plan);
+      if (!seconds) break;
+      fastest = std::min(fastest, *seconds);
+      if (plan.slab_width == widest) break;
+    }
+    return fastest;
+  }
+
+  // The time of these sizes, if they fit.
+  std::optional<double> consider(Plan plan) {
+    if (!place(plan)) return std::nullopt;
+    const double seconds = total_seconds(forecast(plan, machine_));
+    if (!best_ || seconds < best_seconds_) std::tie(best_, best_seconds_) = std::pair{plan, seconds};
+    return seconds;
+  }
+
+  // Gives the triangles what the stages leave of the device. No rank needs more than rank 0.
+  bool place(Plan& plan) {
+    const Layout layout{problem_.n, plan.block_width, plan.ranks, 0};
+    const Index triangle = BlockTable::total_bytes(layout, problem_.entry_bytes);
+    const Index block = BlockTable::largest_bytes(layout, problem_.entry_bytes);
+    const Index sweeps = plan.two_stage() && plan.slab_width > 0 ? triangle : 0;
+    const Usage in_core = count_(plan, 0);
+    const Index reducing = in_core.reducing - triangle + kSlots * block;
+    const Index afterwards = in_core.afterwards - triangle - sweeps + kSlots * block;
+
+    // The one-stage reduction reads the whole trailing matrix for each column.
+    const Index least =
+        lesser(in_core.device, greater(reducing + (plan.two_stage() ? 0 : triangle), afterwards));
+    least_device_ = lesser(least_device_, least);
+    const Index budget = machine_.device_budget;
+    if (in_core.device <= budget || least > budget) return least <= budget;
+
+    plan.slots = kSlots;
+    plan.host_allowance = machine_.host_allowance;
+    const Index at_first = lesser(budget - reducing, triangle), kept = lesser(at_first, budget - afterwards);
+    plan.triangle = {kept, at_first};
+    plan.sweeps = {lesser(budget - afterwards - kept, sweeps)};
+
+    // Whole blocks leave some of each tier unused, so near the limit only a count will tell.
+    const Index beyond = triangle - kept + sweeps - plan.sweeps.kept - plan.host_allowance + 3 * block;
+    if (plan.ranks * beyond + problem_.other_disk_bytes <= machine_.disk_budget && beyond > 0) return true;
+    const Index disk = beyond > 0 ? counted(plan).disk_bytes : problem_.other_disk_bytes;
+    if (disk > machine_.disk_budget) least_disk_ = lesser(least_disk_, disk);
+    return disk <= machine_.disk_budget;
+  }
+
+  [[nodiscard]] Plan counted(Plan plan) const {
+    plan.disk_bytes = problem_.other_disk_bytes;
+    for (int rank = 0; rank < (plan.slots > 0 ? plan.ranks : 1); ++rank) {
+      const Usage usage = count_(plan, rank);
+      plan.device_bytes = greater(plan.device_bytes, usage.device);
+      plan.host_bytes += usage.host;
+      plan.disk_bytes += usage.disk;
+    }
+    return plan;
+  }
+
+  const Problem& problem_;
+  const Options::Details& options_;
+  const Tuning& given_;
+  const Machine& machine_;
+  Count count_;
+  std::optional<Plan> best_;
+  double best_seconds_ = 0;
+  Index least_device_ = kNever, least_disk_ = kNever;
+};
 
 }  // namespace
 
-void Machine::refuse(Index needed) const {
-  if (budget_is_host)
-    fail_for_memory(ErrorCode::host_memory, "on the host", needed * ranks, device_budget * ranks);
-  fail_for_memory(ErrorCode::device_memory, ranks > 1 ? "on each rank's device" : "on the device", needed,
-                  device_budget);
-}
-
-Machine survey(Rank& rank, const Options::Details& options, int sharers, Index host_bytes) {
-  const DeviceTraits& traits = rank.device.traits();
-  const Index free = rank.device.free_bytes();
-  const Index share =
-      greater(free - (traits.is_gpu ? lesser(kDeviceReserve, free / 4) : host_bytes), 0) / sharers;
-  Machine all{.ranks = rank.count,
-              .sharers = sharers,
-              .cores = usable_cores(),
-              .is_gpu = traits.is_gpu,
-              .fast_fp64 = traits.fast_fp64,
-              .tensor_cores = traits.fp64_tensor_cores && traits.shared_bytes > TensorShape::kSharedBytes,
-              .device_budget = lesser(options.device_memory.value_or(share), share)};
-  for (const Machine& other : rank.communicator.all_gather(std::vector{all})) {
-    all.sharers = std::max(all.sharers, other.sharers);
-    all.cores = std::min(all.cores, other.cores);
-    all.fast_fp64 = all.fast_fp64 && other.fast_fp64;
-    all.tensor_cores = all.tensor_cores && other.tensor_cores;
-    all.device_budget = lesser(all.device_budget, other.device_budget);
-  }
-  all.budget_is_host = !all.is_gpu && options.device_memory != all.device_budget;
-  return all;
-}
-
 template <class T>
 Plan make_plan(const Problem& problem, const Options::Details& options, const Machine& machine) {
-  std::vector<Reduction> reductions{options.reduction};
-  if (options.reduction == Reduction::automatic) {
-    reductions = {faster_reduction<T>(problem, machine),
-                  Reduction::one_stage};  // That needs half the memory.
-  }
-  Index least = std::numeric_limits<Index>::max();
-  for (const Reduction reduction : reductions) {
-    for (int halvings = 0; halvings <= kMostHalvings; ++halvings) {
-      const Plan sizes = choose_sizes(problem, options.tuning, machine, reduction, halvings);
-      const Plan wide = with_slab<T>(sizes, sizes.slab_width);
-      if (wide.device_bytes <= machine.device_budget) return wide;
-      const Plan narrow =
-          options.tuning.slab_width ? wide : with_slab<T>(sizes, lesser(sizes.slab_width, sizes.tile));
-      if (narrow.device_bytes <= machine.device_budget)
-        return widest_fit<T>(narrow, wide.slab_width, machine.device_budget);
-      least = lesser(least, narrow.device_bytes);
-    }
-  }
-  machine.refuse(least);
+  if (problem.other_disk_bytes > machine.disk_budget)
+    ScratchDirectory(options.scratch).refuse(problem.other_disk_bytes, machine.disk_budget);
+  const bool automatic = options.reduction == Reduction::automatic;
+  Plan preferred = choose_sizes(problem, options.tuning, machine,
+                                automatic ? faster_reduction<T>(problem, machine) : options.reduction, {});
+  preferred.device_bytes = count<T>(preferred, 0).device;
+  preferred.disk_bytes = problem.other_disk_bytes;
+  if (preferred.device_bytes <= machine.device_budget) return preferred;
+  return Search(problem, options, machine, count<T>).run();
 }
 
 #define EIG_PLAN_FOR(T) template Plan make_plan<T>(const Problem&, const Options::Details&, const Machine&);

@@ -1,8 +1,7 @@
 // Every size of a solve, chosen before anything is allocated. All ranks hold the same plan.
 #pragma once
 
-#include "dist/rank.hpp"
-#include "driver/details.hpp"
+#include "driver/machine.hpp"
 #include "storage/residence.hpp"
 
 namespace eig::impl {
@@ -14,24 +13,8 @@ struct Problem {
   bool upper = false;
   bool vectors = false;
   Index most_vectors = 0;
+  Index other_disk_bytes = 0;  // What the call keeps in the scratch directory, whatever the plan.
 };
-
-// What all ranks have.
-struct Machine {
-  int ranks = 1;
-  int sharers = 1;  // Ranks on one device.
-  int cores = 1;
-  bool is_gpu = false, fast_fp64 = true, tensor_cores = false;
-  Index device_budget = 0;
-  // Whether the budget is the host's free memory, as by default on the CPU backend.
-  bool budget_is_host = false;
-
-  [[noreturn]] void refuse(Index needed) const;
-};
-
-// Collective. `sharers` ranks, this one included, draw on its device's memory, after `host_bytes` are set
-// aside.
-Machine survey(Rank& rank, const Options::Details& options, int sharers, Index host_bytes);
 
 struct Plan {
   Problem problem;
@@ -49,10 +32,18 @@ struct Plan {
   int slots = 0;             // For block columns that are not resident; 0 if all are.
   Index host_allowance = 0;  // The most of those that a rank keeps in host memory. The rest go to disk.
 
-  Index device_bytes = 0;  // Of the rank that takes most.
+  Index device_bytes = 0;                // Of the rank that takes most.
+  Index host_bytes = 0, disk_bytes = 0;  // Of all ranks' spills; the second with the problem's own.
 
   [[nodiscard]] bool two_stage() const { return reduction == Reduction::two_stage; }
 };
+
+// The width of a rank's slabs, if it makes `columns` in so many rounds. Products run best on multiples of
+// 128.
+inline Index even_slab_width(Index columns, Index rounds) {
+  const Index even = ceil_div(columns, rounds);
+  return even > 128 ? round_up(even, 128) : even;
+}
 
 // The fastest plan that fits. If none does, the error gives the need of the smallest.
 template <class T>

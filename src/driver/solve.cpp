@@ -1,10 +1,9 @@
 #include "driver/solve.hpp"
 
-#include "backend/entrywise.hpp"
-#include "backend/host.hpp"
 #include "divide/merge_tree.hpp"
 #include "driver/endpoint.hpp"
 #include "driver/forecast.hpp"
+#include "driver/matrix_copy.hpp"
 #include "driver/pipeline.hpp"
 #include "driver/selection.hpp"
 #include "verify/full_check.hpp"
@@ -28,7 +27,7 @@ CheckShape plan_check(Index n, Index m, const Machine& machine, Index budget) {
 template <class T>
 Accuracy run_check(Crew::Member& member, const CheckShape& shape, const Endpoint<T>& a, const Endpoint<T>& u,
                    std::span<const double> values, std::optional<double> norm, double tolerance) {
-  FullCheck<T> check(member.allocate(check_bytes<T>(shape)), shape);
+  FullCheck<T> check(member.allocate(check_bytes<T>(shape), false), shape);
   member.rank.queue.synchronize();
   member.rank.communicator.meet();
   const auto a_source = a.open_source(member.staging), u_source = u.open_source(member.staging);
@@ -59,13 +58,28 @@ class Call {
       problem_.most_vectors = lesser(problem_.most_vectors, u_.array.columns);
     }
     checking_ = options.check && problem_.vectors;
-    for (const Endpoint<T>* end : {&a_, &u_, &checked_a_}) end->make_ready(crew.on_gpu());
+    u_.take = [this, take = u_.take](Index column, Matrix<T> slab, std::span<const double> values) {
+      if (copy_of_u_) copy_of_u_->keep(column, slab);
+      take(column, slab, values);
+    };
     result_.backend = crew.on_gpu() ? Backend::cuda : Backend::cpu;
   }
 
+  Estimate estimate() {
+    share_host();
+    crew_.run(options_, [&](Crew::Member& member) {
+      const std::optional<Plan> plan = plan_on(member);
+      if (!plan || member.local != 0) return;
+      result_.seconds = total_seconds(forecast(*plan, member.machine));
+      result_.stages = stages_of(*plan, member.machine);
+    });
+    return Estimate(result_);
+  }
+
   Result run() {
+    for (const Endpoint<T>* end : {&a_, &u_, &checked_a_}) end->make_ready(crew_.on_gpu());
     try {
-      reserve_host();
+      share_host();
       crew_.run(options_, [&](Crew::Member& member) { solve_on(member); });
       summarize();
       if (checking_) check_fully();
@@ -85,51 +99,75 @@ class Call {
   }
 
  private:
-  // The full check needs a copy of A if U replaces it, and one of U if that goes to a callback.
-  void reserve_host() {
-    const Index n = problem_.n;
-    const Index a_columns = checking_ && checked_a_.overlaps(u_) ? n : 0;
-    const Index u_columns = checking_ && !u_.is_array() ? problem_.most_vectors : 0;
+  // The full check needs a copy of A if U replaces it, and one of U if that goes to a callback. The second
+  // goes to disk, unless it leaves half of the host's budget to the solve.
+  void share_host() {
+    const Index n = problem_.n, column_bytes = n * kBytes<T>;
     const DivideShape tree{greater(n, 1), options_.tuning.leaf_size.value_or(kLargestLeaf), kEpsilon<T>,
                            problem_.vectors, options_.tuning.tile.value_or(kDefaultDivideTile)};
     const Index per_rank = MergeTree::host_bytes(tree) + kHostDoublesPerRow * n * kBytes<double>;
-    const Index copies = n * (a_columns + u_columns);
+    copies_a_ = checking_ && checked_a_.overlaps(u_);
+    Index fixed = std::ssize(findings_) * per_rank + (copies_a_ ? n * column_bytes : 0);
+
+    // How many a selection by value will fill is not known yet.
+    const Index filled =
+        u_.place == Place::host && selected_in_advance(options_.selection, n) ? problem_.most_vectors : 0;
+    const Index free = crew_.free_host(
+        {reinterpret_cast<std::byte*>(u_.array.data), column_bytes, filled, u_.array.ld * kBytes<T>});
+    const Index u_bytes = checking_ && !u_.is_array() ? problem_.most_vectors * column_bytes : 0;
+    const bool on_host = u_bytes <= (lesser(options_.host_memory.value_or(free), free) - fixed) / 2;
+    (on_host ? fixed : problem_.other_disk_bytes) += u_bytes;
+
     const bool staged =
-        a_.is_staged() || u_.is_staged() || (checking_ && checked_a_.is_staged()) || copies > 0;
-    result_.peak_host_bytes =
-        crew_.reserve_host(options_, std::ssize(findings_) * per_rank + copies * kBytes<T>,
-                           staged ? greater(n * n, 1) * kBytes<T> : 0, n * kBytes<T>);
-    copies_ = allocate_host(copies * kBytes<T>);
-    const Matrix<T> both{reinterpret_cast<T*>(copies_.get()), n, a_columns + u_columns, greater(n, 1)};
-    copy_of_a_ = both.column_range({0, a_columns});
+        a_.is_staged() || u_.is_staged() || (checking_ && checked_a_.is_staged()) || copies_a_;
+    crew_.share_host(options_, free, {fixed, n * column_bytes, column_bytes, staged});
+  }
+
+  // Nothing for an empty matrix.
+  std::optional<Plan> plan_on(Crew::Member& member) {
+    if (member.local == 0) result_.ranks = member.rank.count;
+    if (problem_.n == 0) return std::nullopt;
+    const Plan plan = make_plan<T>(problem_, options_, member.machine);
+    const Index checking_bytes =
+        checking_ ? check_bytes<T>(plan_check<T>(problem_.n, problem_.most_vectors, member.machine, 0)) : 0;
+    if (member.local == 0) {
+      result_.reduction = plan.reduction;
+      result_.peak_device_bytes = greater(plan.device_bytes, checking_bytes);
+      result_.peak_host_bytes = crew_.host_bytes(plan.disk_bytes > 0) + plan.host_bytes;
+      result_.disk_bytes = plan.disk_bytes;
+    }
+    return plan;
+  }
+
+  [[nodiscard]] std::vector<StageTime> stages_of(const Plan& plan, const Machine& machine) const {
+    std::vector<StageTime> stages = forecast(plan, machine);
+    if (checking_) stages.push_back(forecast_check(problem_, machine));
+    return stages;
+  }
+
+  // On one rank, before the ranks first meet.
+  void make_copies(Queue& queue) {
+    const Index n = problem_.n;
+    if (copies_a_) queue.transfer(checked_a_.array, copy_of_a_.emplace(n, n).array());
     if (!checking_ || u_.is_array()) return;
-    checked_u_ = {.place = Place::host, .array = both.column_range({a_columns, both.columns})};
-    u_.take = [take = u_.take, kept = checked_u_.array](Index column, Matrix<T> slab,
-                                                        std::span<const double> values) {
-      run_on_cpu(Copy<T>{slab, kept.column_range({column, column + slab.columns})});
-      take(column, slab, values);
-    };
+    if (problem_.other_disk_bytes > 0) {
+      copy_of_u_.emplace(n, problem_.most_vectors, ScratchDirectory(options_.scratch));
+    } else {
+      copy_of_u_.emplace(n, problem_.most_vectors);
+    }
+    checked_u_ = copy_of_u_->endpoint();
   }
 
   void solve_on(Crew::Member& member) {
-    Rank& rank = member.rank;
-    if (member.local == 0) result_.ranks = rank.count;
-    if (problem_.n == 0) return;
-    const Plan plan = make_plan<T>(problem_, options_, member.machine);
-    if (checking_) plan_check<T>(problem_.n, problem_.most_vectors, member.machine, 0);
-    if (member.local == 0) {
-      result_.reduction = plan.reduction;
-      result_.peak_device_bytes = plan.device_bytes;
-      if (!copy_of_a_.empty()) rank.queue.transfer(checked_a_.array, copy_of_a_);
-    }
-    std::vector<StageTime> stages = forecast(plan, member.machine);
-    if (checking_) stages.push_back(forecast_check(problem_, member.machine));
-    findings_[member.local].meter = Meter(options_, stages);
+    const std::optional<Plan> plan = plan_on(member);
+    if (!plan) return;
+    Arena& arena = member.allocate(plan->device_bytes, plan->disk_bytes > 0);
+    if (member.local == 0) make_copies(member.rank.queue);
+    findings_[member.local].meter = Meter(options_, stages_of(*plan, member.machine));
     const auto source = a_.open_source(member.staging);
     const auto sink = u_.open_sink(member.staging);
-    run_pipeline(rank, member.allocate(plan.device_bytes), plan, options_.selection, *source, sink.get(),
-                 findings_[member.local]);
-    communicated_ += rank.communicator.communicated_bytes();
+    run_pipeline(member, arena, *plan, options_, *source, sink.get(), findings_[member.local]);
+    communicated_ += member.rank.communicator.communicated_bytes();
   }
 
   void summarize() {
@@ -146,8 +184,7 @@ class Call {
   void check_fully() {
     result_.accuracy = Accuracy{.ok = true};
     if (result_.values.empty()) return;
-    if (!copy_of_a_.empty())
-      checked_a_ = {.place = Place::host, .array = copy_of_a_, .upper = checked_a_.upper};
+    if (copy_of_a_) checked_a_ = copy_of_a_->endpoint(checked_a_.upper);
     const std::vector<double>& spectrum = findings_.front().values;
     const double norm = std::max(-spectrum.front(), spectrum.back());
     const Index budget = result_.peak_device_bytes;
@@ -178,23 +215,30 @@ class Call {
   Problem problem_;
   Endpoint<T> a_, u_;
   Endpoint<T> checked_a_, checked_u_;  // What the full check reads.
-  bool checking_ = false;
-  Memory copies_;
-  Matrix<T> copy_of_a_;
+  bool checking_ = false, copies_a_ = false;
+  std::optional<MatrixCopy<T>> copy_of_a_, copy_of_u_;
   std::vector<Findings> findings_;
   std::atomic<Index> communicated_ = 0;
   Result::Details result_;
 };
 
+template <Scalar P>
+Call<Own<P>> call_for(Crew& crew, const Options& options, const Input<P>& a, const Output<P>& u) {
+  const Index n = a.size();
+  const Input<P>& original = a.details().original ? *a.details().original : a;
+  return {crew, options.details(), n, endpoint_of(a, n), endpoint_of(original, n), endpoint_of(u, n)};
+}
+
 }  // namespace
 
 template <Scalar P>
 Result solve(Crew& crew, const Options& options, const Input<P>& a, const Output<P>& u) {
-  const Index n = a.size();
-  const Input<P> original = a.details().original.value_or(a);
-  return Call<Own<P>>(crew, options.details(), n, endpoint_of(a, n), endpoint_of(original, n),
-                      endpoint_of(u, n))
-      .run();
+  return call_for(crew, options, a, u).run();
+}
+
+template <Scalar P>
+Estimate estimate(Crew& crew, const Options& options, const Input<P>& a, const Output<P>& u) {
+  return call_for(crew, options, a, u).estimate();
 }
 
 template <Scalar P>
@@ -210,9 +254,9 @@ Accuracy check_pairs(Crew& crew, const Options& options, const Input<P>& a, std:
   const Endpoint<T> a_end = endpoint_of(a, n), u_end = endpoint_of(u, m);
   a_end.make_ready(crew.on_gpu());
   u_end.make_ready(crew.on_gpu());
-  crew.reserve_host(options.details(),
-                    static_cast<Index>(crew.size()) * kHostDoublesPerRow * n * kBytes<double>,
-                    a_end.is_staged() || u_end.is_staged() ? n * n * kBytes<T> : 0, n * kBytes<T>);
+  crew.share_host(options.details(), crew.free_host(),
+                  {static_cast<Index>(crew.size()) * kHostDoublesPerRow * n * kBytes<double>,
+                   n * n * kBytes<T>, n * kBytes<T>, a_end.is_staged() || u_end.is_staged()});
   std::vector meters(crew.size(), Meter(options.details(), {{"check", 1}}));
   crew.run(options.details(), [&](Crew::Member& member) {
     const CheckShape shape = plan_check<T>(n, m, member.machine, member.machine.device_budget);
@@ -227,6 +271,7 @@ Accuracy check_pairs(Crew& crew, const Options& options, const Input<P>& a, std:
 
 #define EIG_SOLVE_FOR(P)                                                                         \
   template Result solve(Crew&, const Options&, const Input<P>&, const Output<P>&);               \
+  template Estimate estimate(Crew&, const Options&, const Input<P>&, const Output<P>&);          \
   template Accuracy check_pairs(Crew&, const Options&, const Input<P>&, std::span<const double>, \
                                 const Input<P>&);
 EIG_FOR_EACH_PUBLIC_SCALAR(EIG_SOLVE_FOR)

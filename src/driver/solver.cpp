@@ -91,8 +91,15 @@ Accuracy Solver::check(const Input<T>& a, std::span<const double> values, const 
   return impl::check_pairs(state->crew, state->options, a, values, u);
 }
 
-#define EIG_SOLVER_FOR(T)                                           \
-  template Result Solver::solve(const Input<T>&, const Output<T>&); \
+template <Scalar T>
+Estimate Solver::plan(const Input<T>& a, const Output<T>& u) {
+  const auto state = State::claim(state_);
+  return impl::estimate(state->crew, state->options, a, u);
+}
+
+#define EIG_SOLVER_FOR(T)                                            \
+  template Result Solver::solve(const Input<T>&, const Output<T>&);  \
+  template Estimate Solver::plan(const Input<T>&, const Output<T>&); \
   template Accuracy Solver::check(const Input<T>&, std::span<const double>, const Input<T>&);
 EIG_FOR_EACH_PUBLIC_SCALAR(EIG_SOLVER_FOR)
 

@@ -17,41 +17,56 @@ namespace eig::impl {
 
 template <class T>
 struct Workspace {
-  Workspace(Arena& arena, const Plan& plan, int rank)
+  Workspace(Arena& arena, Spill& spill, const Plan& plan, int rank)
       : layout{plan.problem.n, plan.block_width, plan.ranks, rank},
         tree_shape{layout.n, plan.leaf_size, kEpsilon<T>, plan.problem.vectors, plan.tile},
-        a(arena, layout),
+        cache(arena, spill, plan.slots, BlockTable::largest_bytes(layout, kBytes<T>)),
+        a(arena, layout, plan.slots > 0 ? &cache : nullptr, plan.triangle),
         taus(arena.vector<T>(layout.n)),
         band(arena, layout.n, plan.bandwidth),
         tridiagonal(arena.vector<double>(2 * layout.n)),
         tree(arena, tree_shape),
         certificate(arena, layout, plan.slab_width) {
-    // The stages in a scope run one after another, and so share their memory.
-    const auto for_a_while = [&](auto& stage, const auto&... sizes) {
-      const Arena::Scope scope(arena);
-      stage.emplace(arena, layout, sizes...);
-    };
-    for_a_while(loader, plan.problem.upper);
-    if (plan.two_stage()) {
-      for_a_while(band_reduction, plan.bandwidth, plan.deferred_columns);
-      chase.emplace(arena, layout);
-    } else {
-      for_a_while(one_stage, plan.deferred_columns);
-    }
-    if (plan.slab_width == 0) return;
+    if (plan.two_stage()) chase.emplace(arena, layout);
+    take_for_reduction(arena, plan);
+    bytes_reducing = arena.end_phase();
+    if (plan.slab_width > 0) take_for_vectors(arena, plan);
+    bytes_afterwards = arena.end_phase();
+  }
 
+  // The stages in a scope run one after another, and so share their memory.
+  template <class Stage, class... Sizes>
+  void for_a_while(Arena& arena, std::optional<Stage>& stage, const Sizes&... sizes) {
+    const Arena::Scope scope(arena);
+    stage.emplace(arena, layout, sizes...);
+  }
+
+  void take_for_reduction(Arena& arena, const Plan& plan) {
+    const Arena::Scope scope(arena);
+    a.borrow(arena);
+    for_a_while(arena, loader, plan.problem.upper);
+    if (plan.two_stage()) {
+      for_a_while(arena, band_reduction, plan.bandwidth, plan.deferred_columns);
+    } else {
+      for_a_while(arena, one_stage, plan.deferred_columns);
+    }
+  }
+
+  void take_for_vectors(Arena& arena, const Plan& plan) {
     slab = arena.matrix<T>(layout.n, plan.slab_width);
     panel_reflectors.emplace(arena, layout, plan.bandwidth, plan.group_width, plan.slab_width);
     if (plan.two_stage()) {
-      sweeps.emplace(arena, layout);
-      for_a_while(bulge_reflectors, plan.bandwidth, plan.slab_width, plan.tensor_cores);
+      sweeps.emplace(arena, layout, plan.slots > 0 ? &cache : nullptr, plan.sweeps);
+      for_a_while(arena, bulge_reflectors, plan.bandwidth, plan.slab_width, plan.tensor_cores);
     }
     const Arena::Scope scope(arena);
     slab_builder.emplace(arena, tree_shape, plan.slab_width);
   }
 
+  Index bytes_reducing = 0, bytes_afterwards = 0;  // The arena's peak in each phase.
   Layout layout;
   DivideShape tree_shape;
+  BlockCache cache;
   BlockColumns<T> a;  // A, and then the reflectors of its reduction.
   Vector<T> taus;
   BandMatrix<T> band;

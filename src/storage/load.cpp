@@ -54,6 +54,7 @@ int Loader<T>::load(Rank& rank, const HermitianSource<T>& from, const BlockColum
   double largest = 0;
   for (Index round = 0; round < ceil_div(layout.blocks(), layout.ranks); ++round) {
     const Index k = layout.nth_held(round), top = layout.columns(k).begin;
+    const Hold held = a.hold(k, Access::write);
     const Matrix<T> block = layout.holds(k) ? a.block(k) : Matrix<T>{};
     if (from.upper) {
       const Matrix<T> stored = block_row_.top_left(block.columns, block.rows);
@@ -80,9 +81,9 @@ int Loader<T>::load(Rank& rank, const HermitianSource<T>& from, const BlockColum
   const int exponent = largest > 0 ? std::ilogb(largest) : 0;
   if (exponent != 0) {
     const auto power = [](int e) { return std::ldexp(Real<T>{1}, -e); };
-    for (const Matrix<T>& block : a.held()) {
+    a.for_each_from(0, Access::write, [&](Range /*columns*/, Matrix<T> block) {
       queue.run<Rescale<T>>(block, power(exponent / 2), power(exponent - exponent / 2));
-    }
+    });
   }
   return exponent;
 }

@@ -37,16 +37,11 @@ class Pieces {
 
 }  // namespace
 
-Staging::Staging(Device& device, Index bytes, int threads) : device_(device), pool_(threads) {
-  reserve(bytes);
-}
-
-void Staging::reserve(Index bytes) {
-  const Index wanted = greater(bytes / (kSlots * kSlotAlignment), 1) * kSlotAlignment;
-  if (wanted <= slot_bytes_) return;
-  ring_ = device_.allocate_pinned(kSlots * wanted);
-  slot_bytes_ = wanted;
-}
+Staging::Staging(Device& device, Index bytes, int threads)
+    : device_(device),
+      slot_bytes_(greater(bytes / (kSlots * kSlotAlignment), 1) * kSlotAlignment),
+      ring_(device.allocate_pinned(kSlots * slot_bytes_)),
+      pool_(threads) {}
 
 template <class T>
 Matrix<T> Staging::slot(Index piece, Matrix<T> like) const {
@@ -97,5 +92,6 @@ void Staging::download(Queue& queue, Matrix<T> from, const Visit<T>& empty_slot)
   template void Staging::download<T>(Queue&, Matrix<T>, const Visit<T>&);
 // NOLINTEND(bugprone-macro-parentheses)
 EIG_FOR_EACH_SCALAR(EIG_STAGING_FOR)
+EIG_STAGING_FOR(std::byte)
 
 }  // namespace eig::impl

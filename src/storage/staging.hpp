@@ -12,7 +12,7 @@ namespace eig::impl {
 class Staging {
  public:
   // Any size works; a ring under least_bytes(16) is given that much. `threads` counts the rank's own.
-  // Making, growing and destroying a ring are not safe while a collective is in flight.
+  // Making and destroying a ring are not safe while a collective is in flight.
   Staging(Device& device, Index bytes, int threads);
 
   // The smallest ring that moves columns of this many bytes whole, as a CallbackSink needs.
@@ -20,8 +20,6 @@ class Staging {
     return kSlots * round_up(greater(column_bytes, 1), kSlotAlignment);
   }
 
-  // Grows the ring, if it is smaller.
-  void reserve(Index bytes);
   [[nodiscard]] Index bytes() const { return kSlots * slot_bytes_; }
 
   // Is given a piece of the device matrix, by its rows and columns, and the slot that stands for it.
@@ -45,8 +43,8 @@ class Staging {
   Matrix<T> slot(Index piece, Matrix<T> like) const;
 
   Device& device_;
+  Index slot_bytes_;
   Memory ring_;
-  Index slot_bytes_ = 0;
   CopyPool pool_;
 };
 

@@ -58,7 +58,7 @@ struct ReadTridiagonal {
 template <class T>
 void gather_band(Rank& rank, const BlockColumns<T>& a, Vector<T> taus, const BandMatrix<T>& band) {
   fill(rank.queue, band.diagonals.storage(), T{});
-  a.for_each_from(0, [&](Range columns, Matrix<T> block) {
+  a.for_each_from(0, Access::write, [&](Range columns, Matrix<T> block) {
     rank.queue.run<SplitOffBand<T>>(block, columns.begin, taus, band);
   });
   rank.communicator.all_reduce(rank.queue, band.diagonals.storage());

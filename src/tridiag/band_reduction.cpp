@@ -24,6 +24,7 @@ void BandReduction<T>::reduce(Rank& rank, const BlockColumns<T>& a, Vector<T> ta
   for (Index left = 0; left < n; left += b) {
     const Range columns{left, lesser(left + b, n)};
     const Index block = layout.block_of(left);
+    const Hold held = a.hold(block, Access::write);
     if (layout.holds(block)) pending_.apply(queue, columns, a.part(left, columns));
     if (columns.end == n) break;
 
@@ -33,7 +34,7 @@ void BandReduction<T>::reduce(Rank& rank, const BlockColumns<T>& a, Vector<T> ta
     rank.communicator.broadcast(queue, message.storage(), layout.holder(block));
 
     add_update(rank, a, columns.end, v, t);
-    if (pending_.full()) pending_.flush(queue, a, columns.end);
+    if (pending_.full() && !a.is_tiered()) pending_.flush(queue, a, columns.end);
     rank.checkpoint(1 - std::pow(share_of(n - left, n), 3));
   }
 }
@@ -48,7 +49,14 @@ void BandReduction<T>::add_update(Rank& rank, const BlockColumns<T>& a, Index fi
   gemm(queue, 1, v, t, 0, u);
 
   fill(queue, w.storage(), T{});
-  add_block_product(queue, a, first, u, w);
+  if (pending_.full()) {
+    // Out of core, the update has waited for this pass over the triangle.
+    pending_.flush(queue, a, first, [&](Range columns, Matrix<T> part) {
+      add_part_product(queue, columns.shifted(-first), part, u, w);
+    });
+  } else {
+    add_block_product(queue, a, first, u, w);
+  }
   pending_.correct(rank, first, u, w);
   rank.communicator.all_reduce(queue, w.storage());
 

@@ -18,6 +18,7 @@ void BulgeChase<T>::chase(Rank& rank, const BandMatrix<T>& band,
     const Range sweeps{greater(layout_.columns(block).begin, 1), layout_.columns(block).end};
     if (sweeps.empty()) continue;
     if (layout_.holds(block)) {
+      const Hold held = reflectors ? reflectors->hold(block, Access::write) : nullptr;
       fill(queue, progress_, 0);
       queue.run<ChaseSweeps<T>>(band, sweeps,
                                 reflectors ? reflectors->part(sweeps.begin, sweeps) : Matrix<T>{}, progress_);

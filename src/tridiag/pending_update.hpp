@@ -56,11 +56,13 @@ class PendingUpdate {
 
   [[nodiscard]] bool full() const { return used_.end + 2 * step_ > left_.columns; }
 
-  // Brings the trailing matrix that starts at (first, first) up to date.
-  void flush(Queue& queue, const BlockColumns<T>& a, Index first) {
-    a.for_each_from(first, [&](Range columns, Matrix<T> part) {
+  // Brings the trailing matrix that starts at (first, first) up to date, and shows each part to `then`.
+  void flush(Queue& queue, const BlockColumns<T>& a, Index first,
+             const std::function<void(Range columns, Matrix<T> part)>& then = nullptr) {
+    a.for_each_from(first, Access::write, [&](Range columns, Matrix<T> part) {
       apply(queue, columns, part);
       queue.run<Mirror<T>>(part.top_left(part.columns, part.columns));
+      if (then) then(columns, part);
     });
     used_ = {};
   }

@@ -99,7 +99,7 @@ void Certificate<T>::sample(Rank& rank, const BlockColumns<T>& a) {
 
   // The tally takes the diagonal blocks in its first `width` places, and what lies below them in the next.
   const Index width = lesser(a.layout().width, n_);
-  a.for_each_from(0, [&](Range block_columns, Matrix<T> block) {
+  a.for_each_from(0, Access::read, [&](Range block_columns, Matrix<T> block) {
     const Matrix<T> diagonal{block.data, 1, block.columns, block.ld + 1, block.owner};
     queue.run<verify::Widen<T, W>>(diagonal, diagonal_.column_range(block_columns), false);
     for_each_wide_tile(queue, block, [&](Range tile_rows, Range tile_columns, Matrix<W> tile) {

@@ -25,14 +25,6 @@ bool mentions(const Error& error, const std::vector<Index>& wanted) {
   return std::search(found.begin(), found.end(), wanted.begin(), wanted.end()) != found.end();
 }
 
-auto contains(const std::string& part) {
-#if CATCH_VERSION_MAJOR >= 3
-  return Catch::Matchers::ContainsSubstring(part);
-#else
-  return Catch::Matchers::Contains(part);
-#endif
-}
-
 // Sets an environment variable for its lifetime.
 class Variable {
  public:
@@ -137,7 +129,8 @@ TEST_CASE("a matrix too large for any machine is refused before any callback") {
   Solver solver(setup.plain());
   int calls = 0;
   const auto code = code_of([&] { solver.solve(Input<double>::callback(n, [&](const auto&) { ++calls; })); });
-  const bool for_memory = code == ErrorCode::device_memory || code == ErrorCode::host_memory;
+  const bool for_memory =
+      code == ErrorCode::device_memory || code == ErrorCode::host_memory || code == ErrorCode::disk_space;
   const bool bytes_overflow = n > Index{1} << 30;
   CHECK((for_memory || (bytes_overflow && code == ErrorCode::invalid_argument)));
   CHECK(calls == 0);

@@ -70,6 +70,14 @@ Error failure_of(Solver& solver, const Dense& a, const Call& call = {});
 Accuracy check(Solver& solver, const Dense& a, const std::vector<double>& values, const Dense& u,
                Precision precision);
 
+inline auto contains(const std::string& part) {
+#if CATCH_VERSION_MAJOR >= 3
+  return Catch::Matchers::ContainsSubstring(part);
+#else
+  return Catch::Matchers::Contains(part);
+#endif
+}
+
 // The code of the Error that `action` throws, if it does.
 std::optional<ErrorCode> code_of(const std::function<void()>& action);
 

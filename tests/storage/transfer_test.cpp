@@ -108,8 +108,7 @@ TEMPLATE_TEST_CASE("host arrays cross rings of any size, and keep what lies betw
 
 TEST_CASE("copy threads share pieces that end inside a column") {
   const auto a = random_matrix<double>(1031, 701, 1);
-  Crew crew(1, 0, 3);
-  crew.rings.front().reserve(4 << 20);
+  Crew crew(1, 4 << 20, 3);
   CHECK(crew.rings.front().bytes() == 4 << 20);
   HostMatrix<double> b(a.rows, a.columns);
   crew.run([&](Rank& rank, Staging& staging, Arena& arena) {

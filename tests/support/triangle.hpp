@@ -9,7 +9,7 @@ namespace eig::test {
 template <class T>
 void scatter(Queue& queue, const HostMatrix<T>& from, const BlockColumns<T>& to) {
   to.clear(queue);
-  to.for_each_from(0, [&](Range columns, Matrix<T> block) {
+  to.for_each_from(0, Access::write, [&](Range columns, Matrix<T> block) {
     queue.transfer(from.view().block({columns.begin, from.rows}, columns), block);
   });
   queue.synchronize();
@@ -18,7 +18,7 @@ void scatter(Queue& queue, const HostMatrix<T>& from, const BlockColumns<T>& to)
 // Writes this rank's block columns alone, so all ranks may gather into one matrix.
 template <class T>
 void gather(Queue& queue, const BlockColumns<T>& from, HostMatrix<T>& to) {
-  from.for_each_from(0, [&](Range columns, Matrix<T> block) {
+  from.for_each_from(0, Access::read, [&](Range columns, Matrix<T> block) {
     queue.transfer(block, to.view().block({columns.begin, to.rows}, columns));
   });
   queue.synchronize();

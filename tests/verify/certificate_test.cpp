@@ -25,7 +25,7 @@ std::string complaint(Team& team, const Eigenpairs<T>& pairs, Setup setup) {
       const BlockColumns<T> a(arena, layout);
       const Matrix<T> slab = arena.matrix<T>(n, setup.slab_width);
       Certificate<T> certificate(arena, layout, setup.slab_width);
-      a.for_each_from(0, [&](Range columns, Matrix<T> block) {
+      a.for_each_from(0, Access::write, [&](Range columns, Matrix<T> block) {
         rank.queue.transfer(pairs.a.view().block({columns.begin, n}, columns), block);
       });
       certificate.sample(rank, a);

@@ -1,0 +1,61 @@
+#include "driver/machine.hpp"
+
+#include "backend/host.hpp"
+#include "backtransform/bulge_kernels.hpp"
+#include "storage/scratch_file.hpp"
+
+namespace eig::impl {
+
+namespace {
+
+// Left free on a card, for the kernels that CUDA loads on first use.
+constexpr Index kDeviceReserve = Index{512} << 20;
+// Left free on the host, for page tables, the libraries' buffers and the rest of the caller's program.
+constexpr Index kHostReserve = Index{2} << 30;
+
+}  // namespace
+
+void Machine::refuse(Index needed, const std::string& remedy) const {
+  if (budget_is_host)
+    fail_for_memory(ErrorCode::host_memory, "on the host", needed * ranks, device_budget * ranks, remedy);
+  fail_for_memory(ErrorCode::device_memory, ranks > 1 ? "on each rank's device" : "on the device", needed,
+                  device_budget, remedy);
+}
+
+Machine survey(Rank& rank, const Options::Details& options, int sharers, const HostShare& host) {
+  const DeviceTraits& traits = rank.device.traits();
+  // The CPU backend's devices, the host tier and a scratch directory in memory draw on this, in that order.
+  Index unclaimed =
+      greater(host.free - lesser(kHostReserve, host.free / 8) - host.fixed - host.ranks * host.ring, 0);
+  Index free = unclaimed;
+  if (traits.is_gpu) {
+    free = rank.device.free_bytes();
+    free -= lesser(kDeviceReserve, free / 4);
+  }
+  Machine all{.ranks = rank.count,
+              .sharers = sharers,
+              .cores = usable_cores(),
+              .is_gpu = traits.is_gpu,
+              .fast_fp64 = traits.fast_fp64,
+              .tensor_cores = traits.fp64_tensor_cores && traits.shared_bytes > TensorShape::kSharedBytes,
+              .device_budget = lesser(options.device_memory.value_or(free), free / sharers)};
+  if (!traits.is_gpu) unclaimed -= sharers * all.device_budget;
+  all.host_allowance = lesser(host.spare, unclaimed) / host.ranks;
+  unclaimed -= host.ranks * all.host_allowance;
+  const ScratchDirectory scratch(options.scratch);
+  all.disk_budget = scratch.is_in_memory() ? lesser(scratch.free_bytes(), unclaimed) : scratch.free_bytes();
+
+  for (const Machine& other : rank.communicator.all_gather(std::vector{all})) {
+    all.sharers = std::max(all.sharers, other.sharers);
+    all.cores = std::min(all.cores, other.cores);
+    all.fast_fp64 = all.fast_fp64 && other.fast_fp64;
+    all.tensor_cores = all.tensor_cores && other.tensor_cores;
+    all.device_budget = lesser(all.device_budget, other.device_budget);
+    all.host_allowance = lesser(all.host_allowance, other.host_allowance);
+    all.disk_budget = lesser(all.disk_budget, other.disk_budget);
+  }
+  all.budget_is_host = !all.is_gpu && options.device_memory != all.device_budget;
+  return all;
+}
+
+}  // namespace eig::impl

@@ -1,0 +1,36 @@
+// What there is to solve with.
+#pragma once
+
+#include "dist/rank.hpp"
+#include "driver/details.hpp"
+
+namespace eig::impl {
+
+// How a process divides the host's memory for one call. All in bytes.
+struct HostShare {
+  int ranks = 1;    // In this process.
+  Index free = 0;   // Less the pages of the caller's output that have yet to be made.
+  Index fixed = 0;  // Taken whatever the plan.
+  Index ring = 0;   // For each rank, if `has_rings` or the plan uses the disk.
+  bool has_rings = false;
+  Index spare = 0;  // What the budget leaves after those.
+};
+
+// What all ranks have.
+struct Machine {
+  int ranks = 1;
+  int sharers = 1;  // Ranks on one device.
+  int cores = 1;
+  bool is_gpu = false, fast_fp64 = true, tensor_cores = false;
+  Index device_budget = 0, host_allowance = 0;  // For each rank.
+  Index disk_budget = 0;                        // For all.
+  // Whether the device's budget is the host's free memory, as by default on the CPU backend.
+  bool budget_is_host = false;
+
+  [[noreturn]] void refuse(Index needed, const std::string& remedy = "") const;
+};
+
+// Collective. `sharers` ranks, this one included, draw on its device's memory.
+Machine survey(Rank& rank, const Options::Details& options, int sharers, const HostShare& host);
+
+}  // namespace eig::impl

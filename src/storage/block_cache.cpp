@@ -1,0 +1,105 @@
+#include "storage/block_cache.hpp"
+
+#include "backend/entrywise.hpp"
+
+namespace eig::impl {
+
+BlockCache::BlockCache(Arena& arena, Spill& spill, int slots, Index slot_bytes) : spill_(spill) {
+  for (int k = 0; k < slots; ++k) slots_.push_back({.memory = arena.vector<std::byte>(slot_bytes)});
+}
+
+Index BlockCache::add(Index bytes) {
+  entries_.push_back({.home = spill_.take(bytes)});
+  return std::ssize(entries_) - 1;
+}
+
+Hold BlockCache::hold(Index block, Access access) {
+  settle();
+  if (!has(block)) {
+    Slot* const free = least_recently_used();
+    expect(free != nullptr, "no more blocks are held at once than there are slots");
+    load(block, *free);
+  }
+  Slot& slot = *entry(block).slot;
+  spill_.device().queue().wait(std::exchange(slot.loaded, {}));
+  slot.changed = slot.changed || access == Access::write;
+  slot.last_use = ++uses_;
+  ++slot.holds;
+  return Hold(&slot);
+}
+
+Vector<std::byte> BlockCache::memory(Index block) const {
+  expect(has(block) && entry(block).slot->holds > 0, "a block that is not resident is held while it is used");
+  return entry(block).slot->memory;
+}
+
+void BlockCache::prefetch(Index block) {
+  settle();
+  if (!has(block)) {
+    Slot* const free = least_recently_used();
+    if (free == nullptr || entry(block).is_zero || entry(block).home.on_disk) return;
+    if (free->changed && entry(free->block).home.on_disk) return;
+    load(block, *free);
+  }
+  entry(block).slot->last_use = ++uses_;
+}
+
+void BlockCache::settle() {
+  for (Slot& slot : slots_) {
+    if (std::exchange(slot.just_released, false)) slot.used = spill_.device().queue().record();
+  }
+}
+
+void BlockCache::clear(Index block) {
+  if (Slot* const slot = std::exchange(entry(block).slot, nullptr)) {
+    expect(slot->holds == 0, "a block is not cleared while it is held");
+    slot->block = -1;
+    slot->changed = false;
+  }
+  entry(block).is_zero = true;
+}
+
+void BlockCache::replace(Index block, Vector<std::byte> from) {
+  expect(!has(block), "a block is not replaced while it has a slot");
+  Queue& queue = spill_.device().queue();
+  queue.wait(save(from, queue.record(), entry(block)));
+}
+
+BlockCache::Slot* BlockCache::least_recently_used() {
+  Slot* oldest = nullptr;
+  for (Slot& slot : slots_) {
+    if (slot.holds == 0 && (oldest == nullptr || slot.last_use < oldest->last_use)) oldest = &slot;
+  }
+  return oldest;
+}
+
+void BlockCache::load(Index block, Slot& slot) {
+  const Event vacated = slot.changed ? save(slot.memory, slot.used, entry(slot.block)) : slot.used;
+  if (slot.block >= 0) entry(slot.block).slot = nullptr;
+  Entry& next = entry(block);
+  next.slot = &slot;
+  slot.block = block;
+  slot.changed = next.is_zero;
+
+  Queue &queue = spill_.device().queue(), &link = spill_.device().transfer_queue();
+  if (next.is_zero) {
+    queue.wait(vacated);
+    queue.wait(std::exchange(slot.loaded, {}));  // Of a prefetch that came to nothing.
+    fill(queue, slot.memory.first(next.home.bytes).as<int>(), 0);
+    return;
+  }
+  link.wait(vacated);
+  link.wait(next.saved);
+  spill_.load(next.home, slot.memory);
+  slot.loaded = link.record();
+}
+
+Event BlockCache::save(Vector<std::byte> from, const Event& written, Entry& to) {
+  Queue& link = spill_.device().return_queue();
+  link.wait(written);
+  spill_.save(from, to.home);
+  to.is_zero = false;
+  return to.saved = link.record();
+}
+
+}  // namespace eig::impl

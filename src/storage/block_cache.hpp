@@ -1,0 +1,80 @@
+// A few slots on the device, through which one rank's blocks pass that are not resident.
+//
+// A block is loaded on the transfer queue, used on the main queue, and, if it was changed, saved on the
+// return queue once its slot is wanted for another. Events alone order the three, so that the host runs ahead
+// and all overlap. Only the disk makes the host wait, and the arithmetic that it has enqueued runs meanwhile.
+#pragma once
+
+#include <vector>
+
+#include "backend/arena.hpp"
+#include "storage/spill.hpp"
+
+namespace eig::impl {
+
+// `write` reads too.
+enum class Access { read, write };
+
+class BlockCache {
+  struct Slot {
+    Vector<std::byte> memory;
+    Index block = -1;
+    Index last_use = 0;
+    int holds = 0;
+    bool changed = false;
+    bool just_released = false;  // `used` has yet to be recorded.
+    Event loaded = {}, used = {};
+  };
+  struct Release {
+    void operator()(Slot* slot) const noexcept { slot->just_released = --slot->holds == 0; }
+  };
+
+ public:
+  // Work that is enqueued in the main queue during its life may use the block.
+  using Hold = std::unique_ptr<Slot, Release>;
+
+  // With s slots, s - 1 blocks can be held at once while another arrives.
+  BlockCache(Arena& arena, Spill& spill, int slots, Index slot_bytes);
+  BlockCache(const BlockCache&) = delete;
+  BlockCache& operator=(const BlockCache&) = delete;
+
+  // Finds a new block a home, and returns its number. The first come nearest.
+  Index add(Index bytes);
+
+  [[nodiscard]] Hold hold(Index block, Access access);
+  // Of a block that is held.
+  [[nodiscard]] Vector<std::byte> memory(Index block) const;
+  [[nodiscard]] bool has(Index block) const { return entry(block).slot != nullptr; }
+  // Starts to load a block, if that can be done without waiting.
+  void prefetch(Index block);
+  // Frees released slots from waiting for the work that is enqueued from now on.
+  void settle();
+
+  // The block becomes zeros, at no cost in traffic.
+  void clear(Index block);
+  // The block becomes what the main queue leaves in `from`. The main queue may then reuse that.
+  void replace(Index block, Vector<std::byte> from);
+
+ private:
+  struct Entry {
+    Spill::Home home;
+    Slot* slot = nullptr;
+    bool is_zero = false;  // Whatever its home holds.
+    Event saved = {};
+  };
+
+  [[nodiscard]] const Entry& entry(Index block) const { return entries_[static_cast<std::size_t>(block)]; }
+  Entry& entry(Index block) { return entries_[static_cast<std::size_t>(block)]; }
+  Slot* least_recently_used();
+  void load(Index block, Slot& slot);
+  Event save(Vector<std::byte> from, const Event& written, Entry& to);
+
+  Spill& spill_;
+  std::vector<Slot> slots_;
+  std::vector<Entry> entries_;
+  Index uses_ = 0;
+};
+
+using Hold = BlockCache::Hold;
+
+}  // namespace eig::impl

@@ -1,0 +1,101 @@
+#include "storage/scratch_file.hpp"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/resource.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "core/error.hpp"
+
+namespace eig::impl {
+
+namespace {
+
+std::string describe(int error) { return std::generic_category().message(error); }
+
+bool is_writable(const std::string& directory) {
+  return access((directory + "/.").c_str(), W_OK | X_OK) == 0;
+}
+
+// Where the file system cannot make a file without a name, it has one for an instant, while it is empty.
+int open_nameless(const std::string& directory) {
+  int descriptor = open(directory.c_str(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (descriptor >= 0) return descriptor;
+  std::string name = directory + "/eigmg-XXXXXX";
+  descriptor = mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor >= 0) unlink(name.c_str());
+  return descriptor;
+}
+
+}  // namespace
+
+ScratchDirectory::ScratchDirectory(const std::string& given) : path(given) {
+  if (!given.empty()) {
+    if (is_writable(given)) return;
+    const int error = errno;
+    fail(ErrorCode::invalid_argument, "the scratch directory ", given, " cannot be used: ", describe(error));
+  }
+  // /tmp comes last because it is often in memory.
+  const char* const named = std::getenv("TMPDIR");
+  path = named != nullptr && *named != '\0' ? named : is_writable("/var/tmp") ? "/var/tmp" : "/tmp";
+}
+
+Index ScratchDirectory::free_bytes() const {
+  struct statfs system {};
+  if (!is_writable(path) || statfs(path.c_str(), &system) != 0) return 0;
+  auto bytes = static_cast<rlim_t>(system.f_bavail) * static_cast<rlim_t>(system.f_frsize);
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0) bytes = std::min(bytes, limit.rlim_cur);
+  return static_cast<Index>(std::min(bytes, rlim_t{1} << 62));
+}
+
+bool ScratchDirectory::is_in_memory() const {
+  struct statfs system {};
+  return statfs(path.c_str(), &system) == 0 && (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+}
+
+void ScratchDirectory::refuse(Index needed, Index available) const {
+  fail_for_memory(ErrorCode::disk_space, "in the scratch directory " + path, needed, available,
+                  "give a scratch directory with more room, or more host or device memory");
+}
+
+ScratchFile::ScratchFile(ScratchDirectory directory, Index bytes)
+    : directory_(std::move(directory)), bytes_(bytes), descriptor_(open_nameless(directory_.path)) {
+  if (descriptor_ < 0) fail_to("create", errno);
+  int error = EINTR;
+  while (error == EINTR) error = fallocate(descriptor_, 0, 0, greater(bytes, 1)) == 0 ? 0 : errno;
+  if (error == 0 || error == EOPNOTSUPP || error == ENOSYS) return;
+  close(descriptor_);
+  fail_to("reserve", error);
+}
+
+ScratchFile::~ScratchFile() { close(descriptor_); }
+
+void ScratchFile::read(Index offset, Vector<std::byte> to) const { move_all("read", offset, to, pread); }
+void ScratchFile::write(Index offset, Vector<std::byte> from) const {
+  move_all("write", offset, from, pwrite);
+}
+
+template <class Call>
+void ScratchFile::move_all(const char* verb, Index offset, Vector<std::byte> data, Call call) const {
+  expect(offset >= 0 && offset + data.size <= bytes_, "a transfer lies within its scratch file");
+  for (Index done = 0; done < data.size;) {
+    const Index moved =
+        call(descriptor_, data.data + done, static_cast<std::size_t>(data.size - done), offset + done);
+    if (moved < 0 && errno == EINTR) continue;
+    if (moved <= 0) fail_to(verb, moved == 0 ? EIO : errno);
+    done += moved;
+  }
+}
+
+void ScratchFile::fail_to(const char* verb, int error) const {
+  if (error == ENOSPC || error == EDQUOT || error == EFBIG)
+    directory_.refuse(bytes_, directory_.free_bytes());
+  fail(ErrorCode::io, "cannot ", verb, " a scratch file in ", directory_.path, ": ", describe(error));
+}
+
+}  // namespace eig::impl

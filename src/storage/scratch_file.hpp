@@ -1,0 +1,45 @@
+// Disk space that has no name, and so is freed however the process ends.
+#pragma once
+
+#include <string>
+
+#include "core/views.hpp"
+
+namespace eig::impl {
+
+struct ScratchDirectory {
+  // The default one if `given` is empty. Refuses a given one that cannot be written to.
+  explicit ScratchDirectory(const std::string& given);
+
+  // What one file there can take now.
+  [[nodiscard]] Index free_bytes() const;
+  // Whether its files take host memory, as on tmpfs.
+  [[nodiscard]] bool is_in_memory() const;
+  [[noreturn]] void refuse(Index needed, Index available) const;
+
+  std::string path;
+};
+
+// Any thread may read and write.
+class ScratchFile {
+ public:
+  // Reserves the space, where the file system can.
+  ScratchFile(ScratchDirectory directory, Index bytes);
+  ScratchFile(const ScratchFile&) = delete;
+  ScratchFile& operator=(const ScratchFile&) = delete;
+  ~ScratchFile();
+
+  void read(Index offset, Vector<std::byte> to) const;
+  void write(Index offset, Vector<std::byte> from) const;
+
+ private:
+  template <class Call>
+  void move_all(const char* verb, Index offset, Vector<std::byte> data, Call call) const;
+  [[noreturn]] void fail_to(const char* verb, int error) const;
+
+  ScratchDirectory directory_;
+  Index bytes_;
+  int descriptor_;
+};
+
+}  // namespace eig::impl
