@@ -38,7 +38,8 @@ Machine survey(Rank& rank, const Options::Details& options, int sharers, const H
               .is_gpu = traits.is_gpu,
               .fast_fp64 = traits.fast_fp64,
               .tensor_cores = traits.fp64_tensor_cores && traits.shared_bytes > TensorShape::kSharedBytes,
-              .device_budget = lesser(options.device_memory.value_or(free), free / sharers)};
+              .device_budget = lesser(options.device_memory.value_or(free), free / sharers),
+              .is_watched = options.progress != nullptr};
   if (!traits.is_gpu) unclaimed -= sharers * all.device_budget;
   all.host_allowance = lesser(host.spare, unclaimed) / host.ranks;
   unclaimed -= host.ranks * all.host_allowance;
@@ -48,6 +49,7 @@ Machine survey(Rank& rank, const Options::Details& options, int sharers, const H
   for (const Machine& other : rank.communicator.all_gather(std::vector{all})) {
     all.sharers = std::max(all.sharers, other.sharers);
     all.cores = std::min(all.cores, other.cores);
+    all.is_watched = all.is_watched || other.is_watched;
     all.fast_fp64 = all.fast_fp64 && other.fast_fp64;
     all.tensor_cores = all.tensor_cores && other.tensor_cores;
     all.device_budget = lesser(all.device_budget, other.device_budget);

@@ -26,6 +26,7 @@ struct Machine {
   Index disk_budget = 0;                        // For all.
   // Whether the device's budget is the host's free memory, as by default on the CPU backend.
   bool budget_is_host = false;
+  bool is_watched = false;  // By a progress callback, in any process.
 
   [[noreturn]] void refuse(Index needed, const std::string& remedy = "") const;
 };

@@ -12,11 +12,13 @@ constexpr double kSecondsBetweenCalls = 0.2;
 constexpr double kNearlyDone = 0.999;
 }  // namespace
 
-Meter::Meter(const Options::Details& options, std::vector<StageTime> forecast)
-    : callback_(options.progress ? &options.progress : nullptr), forecast_(std::move(forecast)) {}
+Meter::Meter(const Options::Details& options, const Crew::Member& member, std::vector<StageTime> forecast)
+    : callback_(options.progress && member.local == 0 ? &options.progress : nullptr),
+      is_on_(member.machine.is_watched),
+      forecast_(std::move(forecast)) {}
 
 void Meter::enter(Rank& rank, const char* stage, double share) {
-  if (!callback_) return;
+  if (!is_on_) return;
   double own = 0, all = std::numeric_limits<double>::min();
   for (const StageTime& foreseen : forecast_) {
     all += foreseen.seconds;
@@ -40,7 +42,7 @@ void Meter::checkpoint(Rank& rank, double done) {
 void Meter::tell(Rank& rank, double done) {
   fraction_ = std::max(fraction_, std::min(before_ + span_ * std::min(done, 1.0), kNearlyDone));
   between_collectives(rank, [&] {
-    if (rank.index != 0) return;
+    if (!callback_) return;
     rank.on_caller([&] {
       if (!(*callback_)(Progress({stage_, fraction_})))
         fail(ErrorCode::cancelled, "cancelled in the stage \"", stage_, '"');

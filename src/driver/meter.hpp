@@ -1,18 +1,17 @@
 // Tells the caller how far a call has come, and lets it cancel.
 #pragma once
 
-#include "dist/rank.hpp"
-#include "driver/details.hpp"
+#include "driver/crew.hpp"
 #include "driver/stage_clock.hpp"
 
 namespace eig::impl {
 
-// Each rank has one. Without a progress callback it does nothing.
+// Each rank has one. Unless some rank has a progress callback, it does nothing.
 class Meter {
  public:
   Meter() = default;
   // Stages weigh as in `forecast`, and nothing if they are not there.
-  Meter(const Options::Details& options, std::vector<StageTime> forecast);
+  Meter(const Options::Details& options, const Crew::Member& member, std::vector<StageTime> forecast);
 
   // Collective. The rank's checkpoints now count within `stage`, of which the part `share` is about to run.
   void enter(Rank& rank, const char* stage, double share = 1);
@@ -24,7 +23,8 @@ class Meter {
   void checkpoint(Rank& rank, double done);
   void tell(Rank& rank, double done);
 
-  const std::function<bool(const Progress&)>* callback_ = nullptr;
+  const std::function<bool(const Progress&)>* callback_ = nullptr;  // On a process's first rank.
+  bool is_on_ = false;
   std::vector<StageTime> forecast_;
   std::vector<std::string_view> entered_;
   const char* stage_ = "";

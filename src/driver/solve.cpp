@@ -163,7 +163,7 @@ class Call {
     if (!plan) return;
     Arena& arena = member.allocate(plan->device_bytes, plan->disk_bytes > 0);
     if (member.local == 0) make_copies(member.rank.queue);
-    findings_[member.local].meter = Meter(options_, stages_of(*plan, member.machine));
+    findings_[member.local].meter = Meter(options_, member, stages_of(*plan, member.machine));
     const auto source = a_.open_source(member.staging);
     const auto sink = u_.open_sink(member.staging);
     run_pipeline(member, arena, *plan, options_, *source, sink.get(), findings_[member.local]);
@@ -257,9 +257,10 @@ Accuracy check_pairs(Crew& crew, const Options& options, const Input<P>& a, std:
   crew.share_host(options.details(), crew.free_host(),
                   {static_cast<Index>(crew.size()) * kHostDoublesPerRow * n * kBytes<double>,
                    n * n * kBytes<T>, n * kBytes<T>, a_end.is_staged() || u_end.is_staged()});
-  std::vector meters(crew.size(), Meter(options.details(), {{"check", 1}}));
+  std::vector<Meter> meters(crew.size());
   crew.run(options.details(), [&](Crew::Member& member) {
     const CheckShape shape = plan_check<T>(n, m, member.machine, member.machine.device_budget);
+    meters[member.local] = Meter(options.details(), member, {{"check", 1}});
     meters[member.local].enter(member.rank, "check");
     const Accuracy found =
         run_check(member, shape, a_end, u_end, values, std::nullopt, options.details().tolerance);
