@@ -78,13 +78,13 @@ struct MergeSteps {
 struct TensorShape {
   static constexpr int kBandwidth = 64;
   static constexpr int kGroup = 128;  // Sweeps in one pass over the slab.
-  static constexpr int kMerged = 8;   // Reflectors merged into one I - Y V^H.
+  static constexpr int kMerged = 16;  // Reflectors merged into one I - V Z.
   static constexpr int kSpan = kBandwidth + kMerged;
-  static constexpr Index kSharedBytes = 144 << 10;
+  static constexpr Index kSharedBytes = 148 << 10;
 
-  // Doubles in the packed V and Y of one merge.
+  // Doubles in the packed Z and V of one merge. Each half of V leaves out 8 rows of zeros.
   template <class T>
-  static constexpr int kPacked = 2 * kSpan* kMerged*(kIsComplex<T> ? 2 : 1);
+  static constexpr int kPacked = (kIsComplex<T> ? 2 : 1) * (2 * kSpan - 8) * kMerged;
   // Columns of the slab that one thread block takes.
   template <class T>
   static constexpr int kColumns = kIsComplex<T> ? 64 : 128;

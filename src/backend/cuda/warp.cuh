@@ -10,8 +10,8 @@ constexpr int kWarp = 32;
 constexpr unsigned kAllLanes = 0xffffffffU;
 
 __device__ inline int thread_index() { return static_cast<int>(threadIdx.x); }
-__device__ inline int lane_index() { return thread_index() % kWarp; }
-__device__ inline int warp_index() { return thread_index() / kWarp; }
+__device__ inline int lane_index() { return static_cast<int>(threadIdx.x % kWarp); }
+__device__ inline int warp_index() { return static_cast<int>(threadIdx.x / kWarp); }
 
 template <class T>
 __device__ T shuffle_xor(T x, int mask) {
