@@ -13,8 +13,9 @@ target_compile_definitions(eigmg_test_data INTERFACE EIGMG_DATA_DIR="${data_dir}
 target_link_libraries(eigmg_test_data INTERFACE eigmg_io ZLIB::ZLIB)
 
 # One program for each folder, run once on each backend. It exits with 77 when it cannot run here.
+# With LARGE it has cases tagged [.large], which only `ctest -C large` runs.
 function(eigmg_test folder)
-  cmake_parse_arguments(PARSE_ARGV 1 test CPU_ONLY "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 test "CPU_ONLY;LARGE" "" "")
   eigmg_sources(sources ${folder})
   if(NOT sources)
     return()
@@ -28,6 +29,10 @@ function(eigmg_test folder)
   foreach(backend ${backends})
     add_test(NAME ${folder}.${backend} COMMAND test_${folder} --backend ${backend})
     set_tests_properties(${folder}.${backend} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${backend} TIMEOUT 1200)
+    if(test_LARGE)
+      add_test(NAME ${folder}.large.${backend} CONFIGURATIONS large COMMAND test_${folder} --backend ${backend} [large])
+      set_tests_properties(${folder}.large.${backend} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${backend} TIMEOUT 7200)
+    endif()
   endforeach()
 endfunction()
 
@@ -35,7 +40,7 @@ foreach(layer backend dist storage symv_kernels tridiag divide backtransform ver
   eigmg_test(${layer} eigmg_${layer})
 endforeach()
 eigmg_test(driver eigmg_driver eigmg_test_data)
-eigmg_test(solver eigmg eigmg_test_data)
+eigmg_test(solver LARGE eigmg eigmg_test_data)
 eigmg_test(io CPU_ONLY eigmg_test_data)
 
 if(EIGMG_PROGRAMS)

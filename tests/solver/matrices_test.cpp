@@ -138,7 +138,7 @@ TEST_CASE("a band of 100") {
   for (const Precision precision : kPrecisions) verify(solve(solver, random_hermitian(317), {precision}));
 }
 
-TEST_CASE("a band of 512", "[large]") {
+TEST_CASE("a band of 512") {
   EIG_FOR_EACH_SETUP(2);
   Solver solver(setup.tuned({512, 512, 1024, 32, 400, 256, 512}));
   verify(solve(solver, random_hermitian(1100)));

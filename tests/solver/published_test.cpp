@@ -95,9 +95,8 @@ void expect_collection_match(const std::vector<double>& values, const Path& path
   expect_match(values, published, 1e-13 * std::max(-published.front(), published.back()));
 }
 
-}  // namespace
-
-TEST_CASE("every matrix of the STCollection", "[published][large]") {
+// Solves the STCollection's `count` matrices with least <= n <= most.
+void solve_collection(Index least, Index most, int count) {
   const auto folder = test::find_data("stcollection");
   if (!folder) return;
   EIG_FOR_EACH_SETUP(1);
@@ -107,14 +106,22 @@ TEST_CASE("every matrix of the STCollection", "[published][large]") {
   int solved = 0;
   while (const auto line = index.next_line()) {
     const std::string name(line->substr(0, line->find('\t')));
+    const Index n = std::stoll(std::string(line->substr(name.size())));
+    if (n < least || n > most) continue;
     CAPTURE(name);
     const std::vector<double> values = checked_values(solver, read_tridiagonal(*folder / (name + ".dat.gz")));
     if (line->find("no eig") == std::string_view::npos)
       expect_collection_match(values, *folder / (name + ".eig.gz"));
     ++solved;
   }
-  CHECK(solved == 100);
+  CHECK(solved == count);
 }
+
+}  // namespace
+
+TEST_CASE("the STCollection up to order 1000", "[published]") { solve_collection(0, 1000, 68); }
+
+TEST_CASE("the rest of the STCollection", "[published][.large]") { solve_collection(1001, 3000, 32); }
 
 TEST_CASE("the power network 1138_bus", "[published]") {
   const auto matrix = test::find_data("mtx/1138_bus.mtx");
@@ -153,7 +160,7 @@ TEST_CASE("the highly degenerate spectrum of Si64", "[published]") {
   }
 }
 
-TEST_CASE("the singular mass matrix bcsstm13 in single precision", "[published][large]") {
+TEST_CASE("the singular mass matrix bcsstm13 in single precision", "[published][.large]") {
   const auto matrix = test::find_data("mtx/bcsstm13.mtx.gz");
   if (!matrix) return;
   EIG_FOR_EACH_SETUP(2);
