@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backtransform/bulge_kernels.hpp"
+#include "divide/shape.hpp"
 
 namespace eig::impl {
 
@@ -21,7 +22,8 @@ struct Rates {
   double column, panel_column;  // The latency of a column, in the one-stage reduction and in the other.
   double chase_step;            // One reflector of the chase, at a bandwidth of 64.
   double sweeps_at_once;
-  double divide, tree_vectors;  // For each entry of Z.
+  double entrywise;             // One step of a kernel that makes a matrix entry by entry.
+  double divide, tree_vectors;  // For each entry of Z, beside the products.
 };
 
 // clang-format off
@@ -29,12 +31,12 @@ constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 36e12,
                       .memory = 3e12, .link = 50e9, .disk = 1.4e9, .host_array = 33e9, .pinning = 9e9,
                       .launch = 5e-6, .column = 40e-6, .panel_column = 10e-6,
                       .chase_step = 4e-6, .sweeps_at_once = 132,
-                      .divide = 4e-11, .tree_vectors = 2.6e-10};
+                      .entrywise = 5e-12, .divide = 4e-11, .tree_vectors = 1.5e-10};
 constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 1e9,
                          .memory = 8e9, .link = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
                          .launch = 1e-6, .column = 2e-6, .panel_column = 2e-6,
                          .chase_step = 6e-6, .sweeps_at_once = 1,
-                         .divide = 5e-8, .tree_vectors = 3e-8};
+                         .entrywise = 1.5e-9, .divide = 2e-8, .tree_vectors = 2e-8};
 // clang-format on
 
 // A card with slow FP64, against the H100.
@@ -48,10 +50,10 @@ class Costs {
   Costs(const Problem& problem, const Machine& machine)
       : rates(machine.is_gpu ? kH100 : kOneCore),
         devices(share_of(machine.ranks, machine.sharers)),
-        entry_flops(problem.is_complex ? 4 : 1) {
-    const bool single = problem.entry_bytes == (problem.is_complex ? 8 : 4);
-    if (!machine.is_gpu) rates.gemm *= machine.cores * (single ? 2 : 1);
-    if (!machine.fast_fp64) rates.gemm *= single ? kSlowSingle : kSlowDouble;
+        entry_flops(problem.is_complex ? 4 : 1),
+        is_single(problem.entry_bytes == (problem.is_complex ? 8 : 4)) {
+    if (!machine.is_gpu) rates.gemm *= machine.cores * (is_single ? 2 : 1);
+    if (!machine.fast_fp64) rates.gemm *= is_single ? kSlowSingle : kSlowDouble;
   }
 
   // Products whose least size is k.
@@ -65,6 +67,7 @@ class Costs {
 
   Rates rates;
   double devices, entry_flops;
+  bool is_single;
 };
 
 class Model : Costs {
@@ -97,9 +100,8 @@ class Model : Costs {
     if (m_ == 0) return all;
 
     const double rounds = to_double(ceil_div(plan_.problem.most_vectors, plan_.slab_width * plan_.ranks));
-    const double slab = m_ / rounds / plan_.ranks, chunk = std::min(to_double(plan_.tile), slab);
-    all.push_back({"tridiagonal_vectors",
-                   n_ * m_ / devices * rates.tree_vectors * (1 + 4 * rates.half_speed_k / chunk)});
+    const double slab = m_ / rounds / plan_.ranks;
+    all.push_back({"tridiagonal_vectors", tree_vectors(rounds, slab)});
     if (plan_.two_stage())
       all.push_back({"bulge_reflectors",
                      streamed(bulge_reflectors(rounds, slab), rounds, sweeps_away, sweeps_on_disk)});
@@ -160,15 +162,40 @@ class Model : Costs {
     return step * (n_ * std::max(2.0, steps / rates.sweeps_at_once) + n_ / width_ * steps);
   }
 
+  // Each chunk of a slab generates every level's matrix anew, tile by tile. A small tile forbids the far
+  // field.
+  [[nodiscard]] double tree_vectors(double rounds, double slab) const {
+    const TreeGeometry tree(
+        {plan_.problem.n, plan_.leaf_size, is_single ? kEpsilon<float> : kEpsilon<double>, true, plan_.tile});
+    const double tile = to_double(plan_.tile), points = to_double(tree.points);
+    double entries = n_ * to_double(tree.level(tree.base_depth).largest()), launches = 4;
+    for (int depth = 1; depth < tree.base_depth; ++depth) {
+      const double nodes = to_double(tree.level(depth).nodes()), block = to_double(tree.block_rows(depth));
+      const double edge = n_ / nodes * (block > 0 ? points / block : 1);
+      entries += nodes * edge * edge + (block > 0 ? n_ * (3 * block + 2 * points) : 0);
+      launches += 8 + 2 * nodes * std::pow(std::ceil(edge / tile), 2);
+    }
+    const double chunks = rounds * std::ceil(slab / tile);
+    return n_ * m_ / devices * rates.tree_vectors +
+           gemm(2 * entries * m_, std::min(tile, slab)) / entry_flops +
+           chunks * (on_every_rank(entries) + launches * rates.launch);
+  }
+
+  [[nodiscard]] double on_every_rank(double steps) const {
+    return steps * rates.entrywise * plan_.ranks / devices;
+  }
+
+  // Each round merges the reflectors anew.
   [[nodiscard]] double bulge_reflectors(double rounds, double slab) const {
     const double flops = 2 * n_ * n_ * m_;
     if (plan_.tensor_cores) {
       const double thread_blocks = slab / TensorShape::kColumns<double> * width_ / TensorShape::kGroup;
-      return entry_flops * flops / devices / rates.tensor * (1 + rates.sweeps_at_once / 2 / thread_blocks);
+      return entry_flops * flops / devices / rates.tensor * (1 + rates.sweeps_at_once / 2 / thread_blocks) +
+             rounds * on_every_rank(entry_flops * n_ * n_);
     }
     const double group = std::min({b_, std::max(b_ / 4, 32.0), width_});
     return gemm(flops * (1 + group / b_), std::min(group, slab)) +
-           rounds * n_ * n_ / (b_ * group) * rates.launch;
+           rounds * n_ * n_ * (rates.launch / (b_ * group) + on_every_rank(entry_flops * group / 2));
   }
 
   [[nodiscard]] double panel_reflectors(double rounds, double slab) const {
