@@ -1,5 +1,6 @@
 #include "driver/plan.hpp"
 
+#include "backend/by_type.hpp"
 #include "driver/forecast.hpp"
 #include "driver/workspace.hpp"
 
@@ -33,9 +34,12 @@ Preferred preferred_sizes(Index n, const Machine& machine) {
 template <class T>
 Reduction faster_reduction(const Problem& problem, const Machine& machine) {
   const bool few_vectors = 4 * problem.most_vectors <= problem.n;
-  Index crossover = few_vectors ? 1000 : 6000;
-  if (machine.is_gpu)
-    crossover = machine.tensor_cores || few_vectors ? 256 : std::numeric_limits<Index>::max();
+  Index crossover = few_vectors ? 300 : by_type<T>(1000, 700, 700, 350);
+  if (machine.is_gpu) {
+    // A column of the one-stage reduction has several times the latency, so only its fewer flops can pay.
+    const bool flops_are_dear = !machine.fast_fp64 && std::is_same_v<Real<T>, double>;
+    crossover = flops_are_dear && !few_vectors ? std::numeric_limits<Index>::max() : 0;
+  }
   return problem.n >= crossover ? Reduction::two_stage : Reduction::one_stage;
 }
 
