@@ -125,6 +125,7 @@ Memory allocate_host(Index bytes) {
 void touch_pages(Vector<std::byte> memory) {
   const int cores = usable_cores();
   std::vector<std::jthread> threads;
+  threads.reserve(static_cast<std::size_t>(cores));
   for (int k = 0; k < cores; ++k) {
     threads.emplace_back([share = memory.slice(Range{0, memory.size}.share(k, cores)), page = page_bytes()] {
       for (Index i = 0; i < share.size; i += page) share[i] = std::byte{0};

@@ -16,31 +16,33 @@ struct Rates {
   double half_speed_k;  // The k that reaches half of it.
   double tensor;        // Useful flops of the tensor-core kernel for the bulge reflectors.
   double memory, link, disk;
-  double host_array;  // To or from the caller's pageable memory.
-  double pinning;     // Touching, locking and freeing host memory.
-  double launch;
+  double host_array;            // To or from the caller's pageable memory.
+  double pinning;               // Touching, locking and freeing host memory.
+  double launch;                // Of a product, with the small kernel that goes with it.
   double column, panel_column;  // The latency of a column, in the one-stage reduction and in the other.
   double chase_step;            // One reflector of the chase, at a bandwidth of 64.
-  double sweeps_at_once;
+  double multiprocessors;
   double entrywise;             // One step of a kernel that makes a matrix entry by entry.
   double divide, tree_vectors;  // For each entry of Z, beside the products.
 };
 
 // clang-format off
-constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 36e12,
-                      .memory = 3e12, .link = 50e9, .disk = 1.4e9, .host_array = 33e9, .pinning = 9e9,
-                      .launch = 5e-6, .column = 40e-6, .panel_column = 10e-6,
-                      .chase_step = 4e-6, .sweeps_at_once = 132,
+constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 36.5e12,
+                      .memory = 2.95e12, .link = 50e9, .disk = 1.4e9, .host_array = 33e9, .pinning = 11e9,
+                      .launch = 14e-6, .column = 40e-6, .panel_column = 6.5e-6,
+                      .chase_step = 4e-6, .multiprocessors = 132,
                       .entrywise = 5e-12, .divide = 4e-11, .tree_vectors = 1.5e-10};
 constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 1e9,
-                         .memory = 8e9, .link = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
+                         .memory = 10e9, .link = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
                          .launch = 1e-6, .column = 2e-6, .panel_column = 2e-6,
-                         .chase_step = 6e-6, .sweeps_at_once = 1,
+                         .chase_step = 6e-6, .multiprocessors = 1,
                          .entrywise = 1.5e-9, .divide = 2e-8, .tree_vectors = 2e-8};
 // clang-format on
 
 // A card with slow FP64, against the H100.
 constexpr double kSlowDouble = 1.0 / 80, kSlowSingle = 1.0 / 3;
+
+constexpr double kLaunchesInColumn = 5, kLaunchesInPanel = 16;
 
 double to_double(Index count) { return static_cast<double>(count); }
 
@@ -53,6 +55,7 @@ class Costs {
         entry_flops(problem.is_complex ? 4 : 1),
         is_single(problem.entry_bytes == (problem.is_complex ? 8 : 4)) {
     if (!machine.is_gpu) rates.gemm *= machine.cores * (is_single ? 2 : 1);
+    if (machine.is_gpu) rates.launch *= machine.sharers;  // Ranks on one card take turns.
     if (!machine.fast_fp64) rates.gemm *= is_single ? kSlowSingle : kSlowDouble;
   }
 
@@ -137,9 +140,9 @@ class Model : Costs {
   [[nodiscard]] double band_reduction() const {
     const double deferred = to_double(plan_.deferred_columns), flops = 2 * n_ * n_ * n_ / 3;
     const double products =
-        gemm(flops, 4 * b_) * (1 + rates.half_speed_k / width_) + gemm(flops, 2 * deferred);
-    const double compute =
-        products + n_ * rates.panel_column + n_ / b_ * n_ / width_ / devices * rates.launch;
+        gemm(flops, 3 * b_) * (1 + rates.half_speed_k / width_) + gemm(flops, 2 * deferred);
+    const double launches = n_ / b_ * (kLaunchesInPanel + n_ / width_ / plan_.ranks);
+    const double compute = overlapped(products + n_ * rates.panel_column, launches * rates.launch);
 
     // The slots keep their blocks from one panel to the next. An update writes back as the link reads on.
     const double resident =
@@ -151,15 +154,16 @@ class Model : Costs {
   }
 
   [[nodiscard]] double one_stage() const {
-    return n_ * triangle_ / 3 / devices / rates.memory + n_ * rates.column +
-           gemm(2 * n_ * n_ * n_ / 3, 2 * to_double(plan_.deferred_columns));
+    const double products = n_ * triangle_ / 3 / devices / rates.memory +
+                            gemm(2 * n_ * n_ * n_ / 3, 2 * to_double(plan_.deferred_columns));
+    return std::max(products + n_ * rates.column, n_ * kLaunchesInColumn * rates.launch);
   }
 
   // A sweep follows the one before by two steps, and each block of sweeps must end before the next starts.
   [[nodiscard]] double chase() const {
     const double step = rates.chase_step * entry_flops * std::max(b_ * b_ / (64 * 64), 0.25),
                  steps = n_ / b_ / 2;
-    return step * (n_ * std::max(2.0, steps / rates.sweeps_at_once) + n_ / width_ * steps);
+    return step * (n_ * std::max(2.0, steps / rates.multiprocessors) + n_ / width_ * steps);
   }
 
   // Each chunk of a slab generates every level's matrix anew, tile by tile. A small tile forbids the far
@@ -173,12 +177,13 @@ class Model : Costs {
       const double nodes = to_double(tree.level(depth).nodes()), block = to_double(tree.block_rows(depth));
       const double edge = n_ / nodes * (block > 0 ? points / block : 1);
       entries += nodes * edge * edge + (block > 0 ? n_ * (3 * block + 2 * points) : 0);
-      launches += 8 + 2 * nodes * std::pow(std::ceil(edge / tile), 2);
+      launches += 4 + nodes * std::pow(std::ceil(edge / tile), 2);
     }
     const double chunks = rounds * std::ceil(slab / tile);
-    return n_ * m_ / devices * rates.tree_vectors +
-           gemm(2 * entries * m_, std::min(tile, slab)) / entry_flops +
-           chunks * (on_every_rank(entries) + launches * rates.launch);
+    const double compute = n_ * m_ / devices * rates.tree_vectors +
+                           gemm(2 * entries * m_, std::min(tile, slab)) / entry_flops +
+                           chunks * on_every_rank(entries);
+    return overlapped(compute, chunks * launches * rates.launch);
   }
 
   [[nodiscard]] double on_every_rank(double steps) const {
@@ -189,8 +194,13 @@ class Model : Costs {
   [[nodiscard]] double bulge_reflectors(double rounds, double slab) const {
     const double flops = 2 * n_ * n_ * m_;
     if (plan_.tensor_cores) {
-      const double thread_blocks = slab / TensorShape::kColumns<double> * width_ / TensorShape::kGroup;
-      return entry_flops * flops / devices / rates.tensor * (1 + rates.sweeps_at_once / 2 / thread_blocks) +
+      // Its thread blocks run in waves of one on each multiprocessor, and the last wave may be thin.
+      const double columns =
+          plan_.problem.is_complex ? TensorShape::kColumns<Complex128> : TensorShape::kColumns<double>;
+      const double groups = std::ceil(width_ / TensorShape::kGroup),
+                   padding = groups * TensorShape::kGroup / width_;
+      const double waves = std::ceil(slab / columns) * groups * plan_.ranks / devices / rates.multiprocessors;
+      return entry_flops * flops * padding / devices / rates.tensor * std::ceil(waves) / waves +
              rounds * on_every_rank(entry_flops * n_ * n_);
     }
     const double group = std::min({b_, std::max(b_ / 4, 32.0), width_});
@@ -200,7 +210,8 @@ class Model : Costs {
 
   [[nodiscard]] double panel_reflectors(double rounds, double slab) const {
     const double group = to_double(plan_.group_width);
-    return gemm(2 * n_ * n_ * m_, 1 / (1 / group + 1 / slab)) + rounds * n_ / group * 3 * rates.launch;
+    return overlapped(gemm(2 * n_ * n_ * m_ * (1 + group / n_), 1 / (1 / group + 1 / slab)),
+                      rounds * n_ / group * 3 * rates.launch);
   }
 
   const Plan& plan_;

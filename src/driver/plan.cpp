@@ -156,7 +156,7 @@ class Search {
     const Index widest = plan.slab_width, each = ceil_div(problem_.most_vectors, plan.ranks);
     double fastest = INFINITY;
     for (Index rounds = ceil_div(each, kLeastSize); rounds > 0;
-         rounds -= 1 + rounds / (rounds > 32 ? 2 : 8)) {
+         rounds = rounds > 24 ? greater(rounds * 2 / 3, 24) : rounds - 1) {
       plan.slab_width = lesser(even_slab_width(each, rounds), widest);
       const std::optional<double> seconds = consider(plan);
       if (!seconds) break;

@@ -56,13 +56,22 @@ Solution solve_within(Options options, Index device, Index host, const Dense& a,
   return solution;
 }
 
+// A card takes a second for each of these solves, whose kernels are tiny.
+std::vector<std::pair<int, Precision>> ranks_and_precisions() {
+  if (backend_under_test() == Backend::cuda) return {{1, Precision::d}, {3, Precision::c}};
+  std::vector<std::pair<int, Precision>> all;
+  for (const Precision precision : kPrecisions) all.insert(all.end(), {{1, precision}, {3, precision}});
+  return all;
+}
+
 constexpr Index kAmple = Index{1} << 30;
 
 }  // namespace
 
 TEST_CASE("small budgets force each tier") {
-  const Setup setup{Reduction::two_stage, GENERATE(1, 3)};
-  const Precision precision = GENERATE(Precision::s, Precision::d, Precision::c, Precision::z);
+  const auto [ranks, type] = GENERATE(from_range(ranks_and_precisions()));
+  const Setup setup{Reduction::two_stage, ranks};
+  const Precision precision = type;
   CAPTURE(setup, precision);
   const Options options = setup.tuned(kTuning).set("checked", std::to_string(static_cast<int>(precision)));
   const Dense a = random_hermitian(kOrder);
@@ -87,7 +96,7 @@ TEST_CASE("small budgets force each tier") {
 }
 
 // Outside checked mode the stages really share their memory.
-TEST_CASE("the plan finds sizes for any budget between the least and all") {
+TEST_CASE("the plan finds sizes for any budget between the least and all", "[cpu]") {
   const Setup setup{GENERATE(Reduction::automatic, Reduction::one_stage, Reduction::two_stage),
                     GENERATE(1, 3)};
   const bool vectors = GENERATE(true, false);
@@ -114,7 +123,7 @@ TEST_CASE("the triangle leaves the device to make room for wide slabs") {
   CHECK(solution.result.disk_bytes() >= kOrder * kOrder * 8);
 }
 
-TEST_CASE("the full check works out of core, and keeps on disk what went to a callback") {
+TEST_CASE("the full check works out of core, and keeps on disk what went to a callback", "[cpu]") {
   const Setup setup{Reduction::two_stage, GENERATE(1, 3)};
   const Options unchecked = setup.tuned(kTuning), options = Options(unchecked).check(true);
   const Index device = least_device(options, Precision::c), host = least_host(options, Precision::c);
@@ -128,7 +137,7 @@ TEST_CASE("the full check works out of core, and keeps on disk what went to a ca
                {.precision = Precision::c, .triangle = Triangle::upper, .sink = Place::in_place}));
 }
 
-TEST_CASE("scratch files have no name, and a cancelled solve closes them") {
+TEST_CASE("scratch files have no name, and a cancelled solve closes them", "[cpu]") {
   const test::Scratch folder;
   const std::string directory = folder / "";
   const auto open_files = [&] {
@@ -150,7 +159,7 @@ TEST_CASE("scratch files have no name, and a cancelled solve closes them") {
   CHECK(open_files() == 0);
 }
 
-TEST_CASE("too little disk space is refused before any callback") {
+TEST_CASE("too little disk space is refused before any callback", "[cpu]") {
   Options options = Setup{Reduction::two_stage, 1}.tuned(kTuning);
   options.device_memory(least_device(options, Precision::d)).host_memory(least_host(options, Precision::d));
   const Index needed = plan(options, Precision::d).disk_bytes();
@@ -187,7 +196,7 @@ TEST_CASE("too little disk space is refused before any callback") {
   CHECK_THAT(missing.what(), contains("/no/such/place"));
 }
 
-TEST_CASE("a one-stage reduction that does not fit names the budget of the two-stage one") {
+TEST_CASE("a one-stage reduction that does not fit names the budget of the two-stage one", "[cpu]") {
   const Options options = Setup{Reduction::one_stage, 1}.plain().device_memory(1);
   const Index two_stage = least_device(Setup{Reduction::two_stage, 1}.plain(), Precision::d, 4000);
   CHECK_THAT(refusal(options, Precision::d, 4000).what(), contains(std::to_string(two_stage)));

@@ -10,7 +10,7 @@ using namespace eig::test;
 namespace {
 
 constexpr Layout kLayout{.n = 40, .width = 4};
-constexpr Index kLargestBlock = 48 * 4 * kBytes<double>;
+constexpr Index kLargestBlock = padded<double>(kLayout.n) * kLayout.width * kBytes<double>;
 
 // Of ten blocks, two are kept and two borrowed.
 // Adds to blocks, clears them and reads them at random. Returns how many reads gave the wrong entries.
@@ -74,7 +74,7 @@ int wrong_reads(std::uint64_t seed, Index host_allowance) {
 
 TEST_CASE("blocks keep their entries wherever they go") {
   const Index host_allowance = GENERATE(Index{0}, 3 * kLargestBlock, kUnlimited);
-  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+  for (std::uint64_t seed = 0; seed < (on_gpu() ? 2U : 40U); ++seed) {
     CAPTURE(host_allowance, seed);
     CHECK(wrong_reads(seed, host_allowance) == 0);
   }

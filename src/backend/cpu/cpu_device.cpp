@@ -85,6 +85,7 @@ class CpuDevice final : public Device {
 std::vector<std::unique_ptr<Device>> make_cpu_devices(int ranks, std::optional<std::uint64_t> seed) {
   const auto scheduler = seed ? std::make_shared<Scheduler>(ranks, *seed) : nullptr;
   std::vector<std::unique_ptr<Device>> devices;
+  devices.reserve(static_cast<std::size_t>(ranks));
   for (int rank = 0; rank < ranks; ++rank) devices.push_back(std::make_unique<CpuDevice>(rank, scheduler));
   return devices;
 }
