@@ -21,6 +21,10 @@ void print_json(const Job& job, const Row& row) {
   report.more = {{"matrix", job.matrix},
                  {"value_error", figure(row.value_error)},
                  {"lapack_seconds", figure(row.lapack_seconds)}};
+  if (job.form) {
+    report.more.emplace_back("itype", static_cast<Index>(*job.form));
+    report.more.emplace_back("metric", job.metric);
+  }
   if (job.compare) {
     report.more.emplace_back("peer_seconds", figure(row.peer.seconds));
     report.more.emplace_back("speedup", figure(speedup(row)));
@@ -35,6 +39,10 @@ void print_heading(const Job& job) {
   fmt::print("% eigmg {}: precision {}, matrix {} on the {}, {} triangle, {}\n", version(),
              static_cast<char>(job.precision()), job.matrix, job.resident ? "GPU" : "host",
              job.triangle() == Triangle::lower ? "lower" : "upper", job.vectors ? "vectors" : "values only");
+  if (job.form) {
+    fmt::print("% generalized problem of type {}, metric {}; the errors are scaled by B\n",
+               static_cast<int>(*job.form), job.metric);
+  }
   if (job.lapack) fmt::print("% CPU time is LAPACK's: {}\n", describe_lapack());
   fmt::print("%     N   CPU Time (sec)   GPU Time (sec)   |S-S_ref|   |A-USU^H|   |I-U^H U|\n%{:=<85}\n", "");
 }

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,12 @@ struct Array {
   void* data;
   Index n, ld;
   io::Precision precision;
+};
+
+// The B of a generalized problem.
+struct Metric {
+  Array b;
+  Form form;
 };
 
 // The eigenvalues and the time of another solver.
@@ -37,9 +44,11 @@ class Card {
   // Sets a triangle of an array on the card, through a small host buffer, and the rest to zero.
   virtual void upload(const Array& a, Triangle triangle, const Fill& fill) = 0;
 
-  // cusolverDnXsyevd in place. The time leaves out every allocation, and includes the copies to and from the
-  // card unless `a` is resident there.
-  virtual PeerResult cusolver(const Array& a, bool resident, Triangle triangle, bool vectors) = 0;
+  // cusolverDnXsyevd in place; with a metric, cusolverDn?sygvd or ?hegvd. The time leaves out every
+  // allocation, and includes the copies to and from the card unless the arrays are resident there. B is not
+  // copied back.
+  virtual PeerResult cusolver(const Array& a, const std::optional<Metric>& metric, bool resident,
+                              Triangle triangle, bool vectors) = 0;
   [[nodiscard]] virtual std::string cusolver_version() const = 0;
 };
 

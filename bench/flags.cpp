@@ -41,14 +41,20 @@ void add_sizes(const std::string& text, std::vector<Index>& sizes) {
   for (Index k = 0; k < count; ++k) sizes.push_back(first + k * step);
 }
 
+void check_condition(const Recipe& recipe, const char* flag) {
+  if (recipe.condition && !(*recipe.condition >= 1 && std::isfinite(*recipe.condition))) {
+    fail(ErrorCode::invalid_argument, flag, " must be finite and at least 1, not ", *recipe.condition);
+  }
+}
+
 void complete(Job& job, const std::vector<std::string>& sizes) {
   for (const std::string& text : sizes) add_sizes(text, job.sizes);
   if (sizes.empty()) job.sizes = {kUsualSize};
   job.recipe.set_name(job.matrix);
-  if (const auto condition = job.recipe.condition;
-      condition && !(*condition >= 1 && std::isfinite(*condition))) {
-    fail(ErrorCode::invalid_argument, "--cond must be finite and at least 1, not ", *condition);
-  }
+  check_condition(job.recipe, "--cond");
+  job.metric_recipe.set_name(job.metric);
+  job.metric_recipe.seed = job.recipe.seed + 1;
+  check_condition(job.metric_recipe, "--metric-cond");
   for (const Index n : job.sizes) {
     if (job.lda != 0 && job.lda < n)
       fail(ErrorCode::invalid_argument, "--lda ", job.lda, " is less than N = ", n);
@@ -84,10 +90,19 @@ std::optional<program::Status> read_flags(int argc, const char* const* argv, Job
       "--cond", [&job](double condition) { job.recipe.condition = condition; },
       "Condition number of a prescribed spectrum (1 / sqrt(epsilon))");
   app.add_option("--seed", job.recipe.seed, "Seed of the matrix (1)");
+  CLI::Option* const itype = app.add_option_function<int>(
+      "--itype", [&job](int type) { job.form = static_cast<Form>(type); },
+      "Solve A x = w B x (1), A B x = w x (2) or B A x = w x (3)");
+  itype->check(CLI::Range(1, 3));
+  app.add_option("--metric", job.metric, "B, named as for --matrix (poev_arith)")->needs(itype);
+  app.add_option_function<double>(
+         "--metric-cond", [&job](double condition) { job.metric_recipe.condition = condition; },
+         "Condition number of B (100)")
+      ->needs(itype);
   app.add_option("--lda", job.lda, "Leading dimension of the array")->check(positive);
   app.add_flag("-l,--lapack,!--nolapack", job.lapack, "Also solve with LAPACK on the CPU");
   app.add_flag("--resident", job.resident, "Keep the matrix and the result on the GPU");
-  app.add_option("--compare", peer, "Also time cusolverDnXsyevd")->check(CLI::IsMember({"cusolver"}));
+  app.add_option("--compare", peer, "Also time cuSOLVER")->check(CLI::IsMember({"cusolver"}));
   app.add_flag("--warmup,!--nowarmup", job.warm_up, "Leave one-time start-up out of the times (the default)");
   app.add_option("--version", magma_driver, "MAGMA's choice of driver; ignored")->type_name("K");
   program::add_solve_flags(app, job.settings);

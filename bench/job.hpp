@@ -14,6 +14,10 @@ struct Job {
   std::vector<Index> sizes;
   std::string matrix = "rands";
   Recipe recipe;
+  // Of a generalized problem, and its B.
+  std::optional<Form> form;
+  std::string metric = "poev_arith";
+  Recipe metric_recipe = {.condition = 100};
   Index lda = 0;  // 0 leaves it to the program.
   int iterations = 1;
   bool vectors = true, lapack = false, resident = false, compare = false, warm_up = true;

@@ -46,12 +46,15 @@ void require_lapack_size(Index n, bool vectors) {
 }
 
 template <Scalar T>
-PeerResult solve_with_lapack(const Generator<T>& generator, bool vectors) {
+PeerResult solve_with_lapack(const Generator<T>& generator, const Generator<T>* metric, Form form,
+                             bool vectors) {
   using R = io::RealOf<T>;
   constexpr bool kComplex = io::is_complex(io::kPrecision<T>);
   const Index n = generator.size();
   const io::HostArray<T> a({n, n}, "LAPACK's matrix");
   generator.fill({a.data(), 0, 0, n, n, a.ld()});
+  const io::HostArray<T> b({n, metric != nullptr ? n : 0}, "LAPACK's metric");
+  if (metric != nullptr) metric->fill({b.data(), 0, 0, n, n, b.ld()});
   const Index reals = real_workspace(n, vectors), complexes = kComplex ? complex_workspace(n, vectors) : 0;
   const io::HostArray<T> work({complexes + (kComplex ? ceil_div(reals, 2) : reals), 1}, "LAPACK's workspace");
   std::vector<R> values(static_cast<std::size_t>(n));
@@ -61,16 +64,22 @@ PeerResult solve_with_lapack(const Generator<T>& generator, bool vectors) {
             liwork = narrow(std::ssize(integers), "liwork");
 
   const auto start = std::chrono::steady_clock::now();
+  const auto call = [&](auto standard, auto generalized, auto... workspace) {
+    if (metric == nullptr)
+      return standard(LAPACK_COL_MAJOR, job, part, order, a.data(), ld, values.data(), workspace...);
+    return generalized(LAPACK_COL_MAJOR, static_cast<int>(form), job, part, order, a.data(), ld, b.data(), ld,
+                       values.data(), workspace...);
+  };
   int info = 0;
   if constexpr (kComplex) {
-    info = by_width<T>(LAPACKE_cheevd_work, LAPACKE_zheevd_work)(
-        LAPACK_COL_MAJOR, job, part, order, a.data(), ld, values.data(), work.data(),
-        narrow(complexes, "lwork"), reinterpret_cast<R*>(work.data() + complexes), narrow(reals, "lrwork"),
-        integers.data(), liwork);
+    info =
+        call(by_width<T>(LAPACKE_cheevd_work, LAPACKE_zheevd_work),
+             by_width<T>(LAPACKE_chegvd_work, LAPACKE_zhegvd_work), work.data(), narrow(complexes, "lwork"),
+             reinterpret_cast<R*>(work.data() + complexes), narrow(reals, "lrwork"), integers.data(), liwork);
   } else {
-    info = by_width<T>(LAPACKE_ssyevd_work, LAPACKE_dsyevd_work)(
-        LAPACK_COL_MAJOR, job, part, order, a.data(), ld, values.data(), work.data(), narrow(reals, "lwork"),
-        integers.data(), liwork);
+    info = call(by_width<T>(LAPACKE_ssyevd_work, LAPACKE_dsyevd_work),
+                by_width<T>(LAPACKE_ssygvd_work, LAPACKE_dsygvd_work), work.data(), narrow(reals, "lwork"),
+                integers.data(), liwork);
   }
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   if (info != 0) fail(ErrorCode::no_convergence, "LAPACK returned info = ", info);
@@ -82,9 +91,11 @@ std::string describe_lapack() {
                      " kernels, threads: ", openblas_get_num_threads());
 }
 
-template PeerResult solve_with_lapack(const Generator<float>&, bool);
-template PeerResult solve_with_lapack(const Generator<double>&, bool);
-template PeerResult solve_with_lapack(const Generator<std::complex<float>>&, bool);
-template PeerResult solve_with_lapack(const Generator<std::complex<double>>&, bool);
+#define EIG_LAPACK_FOR(T) \
+  template PeerResult solve_with_lapack(const Generator<T>&, const Generator<T>*, Form, bool);
+EIG_LAPACK_FOR(float)
+EIG_LAPACK_FOR(double)
+EIG_LAPACK_FOR(std::complex<float>)
+EIG_LAPACK_FOR(std::complex<double>)
 
 }  // namespace eig::bench

@@ -76,20 +76,68 @@ class Placement {
   T* data_ = nullptr;
 };
 
+// The matrices of one solve, and their arrays.
 template <Scalar T>
-Result solve(Solver& solver, const Placement<T>& a, const Generator<T>& generator, bool vectors) {
-  if (vectors) a.touch();
-  a.fill(generator);
-  const Input<T> input = a.input(generator.triangle());
-  return vectors ? solver.solve(input.with_original(generator.as_input()), a.output()) : solver.solve(input);
-}
+class Problem {
+ public:
+  Problem(const Job& job, const Recipe& of_a, const Recipe& of_b, Index n, Index lda, Card* card, int ordinal)
+      : job_(job), form_(job.form.value_or(Form{})), a_(of_a, n, job.triangle(), lda, card, ordinal) {
+    if (job.form) b_.emplace(of_b, n, job.triangle(), lda, card, ordinal);
+  }
 
-template <Scalar T>
-PeerResult solve_with_cusolver(const Job& job, Card& card, const Placement<T>& a,
-                               const Generator<T>& generator) {
-  a.fill(generator);
-  return card.cusolver(a.array(), job.resident, generator.triangle(), job.vectors);
-}
+  Result solve(Solver& solver) const {
+    if (job_.vectors) a_.place.touch();
+    fill();
+    Input<T> input = a_.place.input(job_.triangle());
+    if (b_) input = input.with_metric(b_->place.input(job_.triangle()), form_);
+    if (!job_.vectors) return solver.solve(input);
+    return solver.solve(input.with_original(a_.generator.as_input()), a_.place.output());
+  }
+
+  PeerResult solve_with_cusolver(Card& card) const {
+    fill();
+    const std::optional<Metric> metric = b_ ? std::optional(Metric{b_->place.array(), form_}) : std::nullopt;
+    return card.cusolver(a_.place.array(), metric, job_.resident, job_.triangle(), job_.vectors);
+  }
+
+  [[nodiscard]] PeerResult solve_with_lapack() const {
+    return bench::solve_with_lapack(a_.generator, b_ ? &b_->generator : nullptr, form_, job_.vectors);
+  }
+
+  // The full check of the eigenvectors that are in A's array.
+  Accuracy check(Solver& solver, const std::vector<double>& values) const {
+    const Input<T> a = a_.generator.as_input();
+    return solver.check<T>(b_ ? a.with_metric(b_->generator.as_input(), form_) : a, values, a_.place.input());
+  }
+
+  [[nodiscard]] std::optional<std::vector<double>> spectrum() const {
+    return b_ ? std::nullopt : a_.generator.spectrum();
+  }
+
+  // By how much B may magnify the rounding errors in the eigenvalues: its condition number.
+  [[nodiscard]] double sensitivity() const {
+    const std::optional<std::vector<double>> of_b = b_ ? b_->generator.spectrum() : std::nullopt;
+    return of_b && !of_b->empty() ? of_b->back() / of_b->front() : 1;
+  }
+
+ private:
+  struct Part {
+    Part(const Recipe& recipe, Index n, Triangle triangle, Index lda, Card* card, int ordinal)
+        : place(n, lda, card, ordinal), generator(recipe, n, triangle) {}
+    Placement<T> place;
+    Generator<T> generator;
+  };
+
+  void fill() const {
+    a_.place.fill(a_.generator);
+    if (b_) b_->place.fill(b_->generator);
+  }
+
+  const Job& job_;
+  Form form_;
+  Part a_;
+  std::optional<Part> b_;
+};
 
 // `reference` is the whole spectrum. NaN on either side gives infinity.
 double value_error(const Result& result, const std::vector<double>& reference) {
@@ -133,11 +181,12 @@ void Runner::warm_up(Index n) {
   Options options = job_.settings.options().select_all().check(false);
   const auto solve_once = [&](Index size, bool with_peer) -> std::optional<Result> {
     try {
-      const Generator<T> generator(Recipe{}, size, job_.triangle());
-      const Placement<T> a(size, 0, job_.resident ? card_.get() : nullptr, ordinal_);
+      const Recipe definite{.kind = Recipe::Kind::poev, .spectrum = Recipe::Spectrum::arith, .condition = 2};
+      const Problem<T> problem(job_, Recipe{}, definite, size, 0, job_.resident ? card_.get() : nullptr,
+                               ordinal_);
       solver_->configure(options);
-      const Result result = solve(*solver_, a, generator, job_.vectors);
-      if (with_peer) solve_with_cusolver(job_, *card_, a, generator);
+      const Result result = problem.solve(*solver_);
+      if (with_peer) problem.solve_with_cusolver(*card_);
       return result;
     } catch (const Error& error) {
       if (is_memory_error(error)) return std::nullopt;  // The timed solve will give its own figures.
@@ -160,31 +209,30 @@ void Runner::warm_up(Index n) {
 
 template <Scalar T>
 void Runner::measure(Index n, Row& row) {
-  const Placement<T> a(n, job_.lda, job_.resident ? card_.get() : nullptr, ordinal_);
-  const Generator<T> generator(job_.recipe, n, job_.triangle());
+  const Problem<T> problem(job_, job_.recipe, job_.metric_recipe, n, job_.lda,
+                           job_.resident ? card_.get() : nullptr, ordinal_);
   // Sizes up to the largest warm-up size each get their own, since they may take different paths.
   if (const Index size = lesser(n, kGpuWarmUpSize + 1); job_.warm_up && size != warm_size_) {
     warm_up<T>(n);
     warm_size_ = size;
   }
   solver_->configure(job_.settings.options());
-  const Result result = solve(*solver_, a, generator, job_.vectors);
+  const Result result = problem.solve(*solver_);
   row.report.take(result);
 
-  std::optional<std::vector<double>> reference = generator.spectrum();
+  std::optional<std::vector<double>> reference = problem.spectrum();
   if (job_.lapack) {
-    const PeerResult lapack = solve_with_lapack(generator, job_.vectors);
+    const PeerResult lapack = problem.solve_with_lapack();
     row.lapack_seconds = lapack.seconds;
     if (!reference) reference = lapack.values;
   }
   if (job_.compare) {
     row.peer.version = card_->cusolver_version();
     try {
-      const PeerResult peer = solve_with_cusolver(job_, *card_, a, generator);
+      const PeerResult peer = problem.solve_with_cusolver(*card_);
       row.peer.seconds = peer.seconds;
       if (!reference) reference = peer.values;
-      if (result.accuracy())
-        row.peer.accuracy = solver_->check<T>(generator.as_input(), peer.values, a.input());
+      if (result.accuracy()) row.peer.accuracy = problem.check(*solver_, peer.values);
     } catch (const Error& error) {
       if (!is_memory_error(error) && error.code() != ErrorCode::no_convergence) throw;
       row.peer.error = error.what();
@@ -194,8 +242,8 @@ void Runner::measure(Index n, Row& row) {
 
   row.value_error = value_error(result, *reference);
   const std::optional<std::string> tolerance = job_.settings.find("tol");
-  const double limit =
-      (tolerance ? std::stod(*tolerance) : kUsualTolerance) * io::unit_roundoff(job_.precision());
+  const double limit = (tolerance ? std::stod(*tolerance) : kUsualTolerance) *
+                       io::unit_roundoff(job_.precision()) * problem.sensitivity();
   if (!(*row.value_error <= limit)) {
     fail(ErrorCode::check_failed, "the eigenvalues differ from the reference: |S-S_ref| = ", *row.value_error,
          ", and the limit is ", limit);

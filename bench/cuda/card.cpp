@@ -70,6 +70,18 @@ std::vector<double> download_values(const void* values, Index n) {
   return {host.begin(), host.end()};
 }
 
+// The arguments that all of cuSOLVER's drivers share. The pointers are to the card.
+struct Request {
+  Array a;
+  cusolverEigMode_t job;
+  cublasFillMode_t part;
+  void* values;
+  int* info;
+};
+
+// A call of cuSOLVER that owns its workspace.
+using Launch = std::function<cusolverStatus_t()>;
+
 class CudaCard final : public Card {
  public:
   explicit CudaCard(int ordinal) : ordinal_(ordinal) { bind(); }
@@ -113,7 +125,8 @@ class CudaCard final : public Card {
     require(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
   }
 
-  PeerResult cusolver(const Array& a, bool resident, Triangle triangle, bool vectors) override {
+  PeerResult cusolver(const Array& a, const std::optional<Metric>& metric, bool resident, Triangle triangle,
+                      bool vectors) override {
     if (a.n == 0) return {};
     bind();
     if (!handle_) {
@@ -121,41 +134,37 @@ class CudaCard final : public Card {
       require(cusolverDnCreate(&made), "cusolverDnCreate");
       handle_.reset(made);
     }
-    const Index n = a.n, entry = entry_bytes(a.precision), ld = resident ? a.ld : n;
-    const std::shared_ptr<void> own = resident ? nullptr : allocate(n * n * entry, "cuSOLVER's matrix");
+    const Index n = a.n, entry = entry_bytes(a.precision);
+    const auto columns = [&](const Array& array) { return Columns{array.data, array.ld * entry}; };
+    std::vector<std::shared_ptr<void>> own;
+    const auto on_card = [&](const Array& array) {
+      if (resident) return array;
+      return Array{own.emplace_back(allocate(n * n * entry, "cuSOLVER's matrix")).get(), n, n, a.precision};
+    };
     const std::shared_ptr<void> values = allocate(n * kBytes<double>, "cuSOLVER's eigenvalues");
     const std::shared_ptr<void> info = allocate(kBytes<int>, "cuSOLVER's status");
-    const Columns given{a.data, a.ld * entry}, matrix{resident ? a.data : own.get(), ld * entry};
-
-    const cusolverEigMode_t job = vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
-    const cublasFillMode_t part =
-        triangle == Triangle::lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
-    const bool single = io::is_single(a.precision);
-    const cudaDataType type = data_type(a.precision), real_type = single ? CUDA_R_32F : CUDA_R_64F;
-    std::size_t device_bytes = 0, host_bytes = 0;
-    require(cusolverDnXsyevd_bufferSize(handle_.get(), nullptr, job, part, n, type, matrix.start, ld,
-                                        real_type, values.get(), type, &device_bytes, &host_bytes),
-            "cusolverDnXsyevd_bufferSize");
-    const std::shared_ptr<void> workspace =
-        allocate(static_cast<Index>(device_bytes), "cuSOLVER's workspace");
-    std::vector<std::byte> host_workspace(host_bytes);
+    const Request request{on_card(a), vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR,
+                          triangle == Triangle::lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER,
+                          values.get(), static_cast<int*>(info.get())};
+    const Array b = metric ? on_card(metric->b) : Array{};
+    const Launch launch =
+        metric ? prepare_generalized(request, {b, metric->form}) : prepare_standard(request);
     require(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
 
     const auto start = std::chrono::steady_clock::now();
-    if (!resident) copy(given, matrix, n * entry, n);
-    require(cusolverDnXsyevd(handle_.get(), nullptr, job, part, n, type, matrix.start, ld, real_type,
-                             values.get(), type, workspace.get(), device_bytes, host_workspace.data(),
-                             host_bytes, static_cast<int*>(info.get())),
-            "cusolverDnXsyevd");
-    require(cudaDeviceSynchronize(), "cusolverDnXsyevd");
-    if (!resident && vectors) copy(matrix, given, n * entry, n);
-    PeerResult result{single ? download_values<float>(values.get(), n)
-                             : download_values<double>(values.get(), n)};
+    if (!resident) copy(columns(a), columns(request.a), n * entry, n);
+    if (!resident && metric) copy(columns(metric->b), columns(b), n * entry, n);
+    const char* const name = metric ? "cuSOLVER's sygvd" : "cusolverDnXsyevd";
+    require(launch(), name);
+    require(cudaDeviceSynchronize(), name);
+    if (!resident && vectors) copy(columns(request.a), columns(a), n * entry, n);
+    PeerResult result{io::is_single(a.precision) ? download_values<float>(values.get(), n)
+                                                 : download_values<double>(values.get(), n)};
     result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
     int outcome = 0;
     require(cudaMemcpy(&outcome, info.get(), sizeof outcome, cudaMemcpyDefault), "cudaMemcpy");
-    if (outcome != 0) fail(ErrorCode::no_convergence, "cusolverDnXsyevd returned info = ", outcome);
+    if (outcome != 0) fail(ErrorCode::no_convergence, name, " returned info = ", outcome);
     return result;
   }
 
@@ -171,6 +180,55 @@ class CudaCard final : public Card {
 
  private:
   void bind() const { require(cudaSetDevice(ordinal_), "cudaSetDevice"); }
+
+  Launch prepare_standard(const Request& r) {
+    const cudaDataType type = data_type(r.a.precision);
+    const cudaDataType real_type = io::is_single(r.a.precision) ? CUDA_R_32F : CUDA_R_64F;
+    std::size_t device_bytes = 0, host_bytes = 0;
+    require(cusolverDnXsyevd_bufferSize(handle_.get(), nullptr, r.job, r.part, r.a.n, type, r.a.data, r.a.ld,
+                                        real_type, r.values, type, &device_bytes, &host_bytes),
+            "cusolverDnXsyevd_bufferSize");
+    const std::shared_ptr<void> work = allocate(static_cast<Index>(device_bytes), "cuSOLVER's workspace");
+    return [=, this, host_work = std::vector<std::byte>(host_bytes)]() mutable {
+      return cusolverDnXsyevd(handle_.get(), nullptr, r.job, r.part, r.a.n, type, r.a.data, r.a.ld, real_type,
+                              r.values, type, work.get(), device_bytes, host_work.data(), host_bytes, r.info);
+    };
+  }
+
+  Launch prepare_generalized(const Request& r, const Metric& metric) {
+    switch (r.a.precision) {
+      case io::Precision::s:
+        return prepare_typed<float, float>(r, metric, cusolverDnSsygvd_bufferSize, cusolverDnSsygvd);
+      case io::Precision::d:
+        return prepare_typed<double, double>(r, metric, cusolverDnDsygvd_bufferSize, cusolverDnDsygvd);
+      case io::Precision::c:
+        return prepare_typed<cuComplex, float>(r, metric, cusolverDnChegvd_bufferSize, cusolverDnChegvd);
+      default:
+        return prepare_typed<cuDoubleComplex, double>(r, metric, cusolverDnZhegvd_bufferSize,
+                                                      cusolverDnZhegvd);
+    }
+  }
+
+  // These drivers have only 32-bit sizes.
+  template <class T, class R, class Query, class Solve>
+  Launch prepare_typed(const Request& r, const Metric& metric, Query query, Solve solve) {
+    const auto type = static_cast<cusolverEigType_t>(metric.form);
+    const int n = narrow(r.a.n, "n"), lda = narrow(r.a.ld, "lda"), ldb = narrow(metric.b.ld, "ldb");
+    T *const a = static_cast<T*>(r.a.data), *const b = static_cast<T*>(metric.b.data);
+    R* const values = static_cast<R*>(r.values);
+    int size = 0;
+    const cusolverStatus_t status =
+        query(handle_.get(), type, r.job, r.part, n, a, lda, b, ldb, values, &size);
+    if (status != CUSOLVER_STATUS_SUCCESS || size < 0) {
+      fail(ErrorCode::device_memory, "cuSOLVER's sygvd cannot size its workspace at N = ", n, ": status ",
+           static_cast<int>(status), ", size ", size);
+    }
+    const std::shared_ptr<void> work = allocate(size * kBytes<T>, "cuSOLVER's workspace");
+    return [=, this] {
+      return solve(handle_.get(), type, r.job, r.part, n, a, lda, b, ldb, values, static_cast<T*>(work.get()),
+                   size, r.info);
+    };
+  }
 
   int ordinal_;
   std::unique_ptr<cusolverDnContext, cusolverStatus_t (*)(cusolverDnHandle_t)> handle_{nullptr,

@@ -39,7 +39,7 @@ class EIGMG_EXPORT Error : public std::runtime_error {
 
   [[nodiscard]] ErrorCode code() const noexcept;
 
-  /// Whether a solve in place had begun to replace the matrix with eigenvectors.
+  /// Whether a solve in place had begun to replace A or B with its results.
   [[nodiscard]] bool input_overwritten() const noexcept;
 
   /// For the two memory errors and disk_space; otherwise 0.

@@ -18,6 +18,10 @@ concept Scalar = std::same_as<T, float> || std::same_as<T, double> || std::same_
 /// The triangle of A that is read. The other, and the imaginary part of the diagonal, may hold anything.
 enum class Triangle { lower, upper };
 
+/// A generalized problem, with a positive definite B; the numbers are LAPACK's `itype`. The eigenvectors
+/// satisfy U^H B U = I in the first two forms, and U^H B^-1 U = I in the third.
+enum class Form { ax_lambda_bx = 1, abx_lambda_x = 2, bax_lambda_x = 3 };
+
 /// The CUDA device that holds an array, and the cudaStream_t whose queued work must finish before it is used.
 struct DeviceStream {
   int device = 0;
@@ -49,6 +53,10 @@ class EIGMG_EXPORT Input {
   /// solve in place from copying the matrix first.
   [[nodiscard]] Input with_original(const Input& original) const;
 
+  /// The generalized problem of this matrix and `b`, which may lie elsewhere, use the other triangle and have
+  /// an original of its own. The solve fails with not_positive_definite unless `b` is positive definite.
+  [[nodiscard]] Input with_metric(const Input& b, Form form = Form::ax_lambda_bx) const;
+
   [[nodiscard]] Index size() const noexcept;
 
   /// Not part of the interface.
@@ -74,6 +82,11 @@ class EIGMG_EXPORT Output {
   static Output host(T* u, Index columns, Index ldu);
   static Output device(T* u, Index columns, Index ldu, DeviceStream where);
   static Output callback(Take take);
+
+  /// This output, and B's Cholesky factor in `array`, a host or device array of n columns that may be B's
+  /// own. As in LAPACK, that is L with B = L L^H if B's lower triangle is read, and else L^H. The other
+  /// triangle keeps its values. The factor is written last, after the certificate has passed.
+  [[nodiscard]] Output with_factor(const Output& array) const;
 
   /// Not part of the interface.
   struct Details;

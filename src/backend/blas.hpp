@@ -56,4 +56,15 @@ struct SolveUpper {
   void gpu(const Gpu& gpu) const;
 };
 
+// b = l^-1 b or b l^-1, for a lower triangular l or its adjoint. The other triangle is not read.
+template <class T>
+struct SolveLower {
+  Operand<T> l;
+  Matrix<T> b;
+  bool from_left;
+
+  void cpu() const;
+  void gpu(const Gpu& gpu) const;
+};
+
 }  // namespace eig::impl

@@ -70,6 +70,8 @@ struct Input<T>::Details {
   DeviceStream where = {};
   Fill fill = nullptr;
   std::optional<Input> original = std::nullopt;
+  std::optional<Input> metric = std::nullopt;
+  Form form = Form::ax_lambda_bx;
 };
 
 template <Scalar T>
@@ -79,6 +81,7 @@ struct Output<T>::Details {
   Index columns = 0, ld = 1;
   DeviceStream where = {};
   Take take = nullptr;
+  std::optional<Output> factor = std::nullopt;
 };
 
 struct Progress::Details {

@@ -5,6 +5,7 @@
 
 #include "backend/cuda/cuda_device.hpp"
 #include "driver/details.hpp"
+#include "generalized/factor_writer.hpp"
 #include "storage/arrays.hpp"
 #include "storage/callbacks.hpp"
 
@@ -49,6 +50,18 @@ struct Endpoint {
     if (place == Place::device) return std::make_unique<DeviceArray<T>>(array);
     return place == Place::callback ? std::make_unique<CallbackSink<T>>(*staging, take) : nullptr;
   }
+
+  // Of an array.
+  [[nodiscard]] FactorArray<T> open_factor(Rank& rank, Staging* staging) const {
+    return {.read = [=, this, &rank](Index row, Index column,
+                                     Matrix<T> to) { open_source(staging)->read(rank, row, column, to); },
+            .write =
+                [=, this, &rank](Index row, Index column, Matrix<T> from) {
+                  Endpoint{.place = place, .array = array.rows_from(row)}.open_sink(staging)->write(
+                      rank, column, from, {});
+                },
+            .upper = upper};
+  }
 };
 
 // Its first `columns` columns. The Input must outlive the result.
@@ -67,24 +80,66 @@ Endpoint<Own<P>> endpoint_of(const Input<P>& input, Index columns) {
 
 // The Output must outlive the result.
 template <Scalar P>
-Endpoint<Own<P>> endpoint_of(const Output<P>& output, Index n) {
+Endpoint<Own<P>> endpoint_of(const Output<P>& output, Index n, const char* name = "U") {
   using T = Own<P>;
   const auto& out = output.details();
   Endpoint<T> end{.place = out.place, .where = out.where};
   if (end.is_array()) {
     end.array = {reinterpret_cast<T*>(out.data), n, out.columns, greater(out.ld, 1)};
     if (out.ld < n) {
-      fail(ErrorCode::invalid_argument, "the leading dimension of U is ", out.ld, ", but must be at least ",
-           n);
+      fail(ErrorCode::invalid_argument, "the leading dimension of ", name, " is ", out.ld,
+           ", but must be at least ", n);
     }
     if (out.data == nullptr && !end.array.empty())
-      fail(ErrorCode::invalid_argument, "the array of U is null");
+      fail(ErrorCode::invalid_argument, "the array of ", name, " is null");
   }
   end.take = [&out](Index column, Matrix<T> block, std::span<const double> values) {
     out.take({reinterpret_cast<const P*>(block.data), 0, column, block.rows, block.columns, block.ld},
              values);
   };
   return end;
+}
+
+// A matrix that is read, and the way in which the full check reads it.
+template <class T>
+struct Given {
+  Endpoint<T> end, checked;
+};
+
+// All the caller's matrices. Those that the problem lacks are nowhere.
+template <class T>
+struct Endpoints {
+  Given<T> a, b = {};
+  Endpoint<T> u = {}, factor = {};
+  std::optional<Form> form = std::nullopt;
+};
+
+// The Input and the Output must outlive the result.
+template <Scalar P>
+Endpoints<Own<P>> endpoints_of(const Input<P>& a, const Output<P>& u) {
+  const Index n = a.size();
+  const auto given = [n](const Input<P>& matrix) {
+    const std::optional<Input<P>>& original = matrix.details().original;
+    return Given<Own<P>>{endpoint_of(matrix, n), endpoint_of(original ? *original : matrix, n)};
+  };
+  Endpoints<Own<P>> ends{.a = given(a), .u = endpoint_of(u, n)};
+  if (const std::optional<Input<P>>& b = a.details().metric) {
+    ends.b = given(*b);
+    ends.form = a.details().form;
+  }
+  if (const std::optional<Output<P>>& factor = u.details().factor) {
+    if (!ends.form)
+      fail(ErrorCode::invalid_argument, "the factor of B is asked for, but the problem has no B");
+    ends.factor = endpoint_of(*factor, n, "B's factor");
+    Matrix<Own<P>>& array = ends.factor.array;
+    if (array.columns < n)
+      fail(ErrorCode::invalid_argument, "B's factor has ", n, " columns, but room for ", array.columns);
+    if (ends.factor.overlaps(ends.u) && array.data == ends.u.array.data)
+      fail(ErrorCode::invalid_argument, "U and B's factor cannot share an array");
+    array.columns = n;
+    ends.factor.upper = ends.b.end.upper;
+  }
+  return ends;
 }
 
 }  // namespace eig::impl

@@ -89,10 +89,20 @@ class Model : Costs {
   [[nodiscard]] std::vector<StageTime> stages() const {
     const double a_away = away(plan_.triangle.kept), a_on_disk = std::max(a_away - host_, 0.0);
     const double sweeps_away = plan_.two_stage() && m_ > 0 ? away(plan_.sweeps.kept) : 0;
-    const double sweeps_on_disk = std::max(a_away + sweeps_away - host_, 0.0) - a_on_disk;
-    const double pinning = std::min(a_away + sweeps_away, host_) / rates.pinning;
+    const double b_away = plan_.problem.form ? away(plan_.metric.kept) : 0;
+    const double b_on_disk = std::max(a_away + b_away - host_, 0.0) - a_on_disk;
+    const double all_away = a_away + b_away + sweeps_away;
+    const double sweeps_on_disk = std::max(all_away - host_, 0.0) - a_on_disk - b_on_disk;
+    const double pinning = std::min(all_away, host_) / rates.pinning;
 
-    std::vector<StageTime> all{{"load", pinning + triangle_ / rates.host_array + traffic(a_away, a_on_disk)}};
+    const double loaded = plan_.problem.form ? 2 * triangle_ : triangle_;
+    std::vector<StageTime> all{
+        {"load", pinning + loaded / rates.host_array + traffic(a_away + b_away, a_on_disk + b_on_disk)}};
+    if (plan_.problem.form) {
+      const double cube = n_ * n_ * n_;
+      all.push_back({"cholesky", by_block_columns(cube / 3, 1.0 / 3, plan_.metric, b_on_disk)});
+      all.push_back({"standard_form", by_block_columns(cube, 1, plan_.triangle, a_on_disk)});
+    }
     if (plan_.two_stage()) {
       all.push_back({"band_reduction", band_reduction()});
       all.push_back({"bulge_chase", chase() + traffic(0, sweeps_on_disk)});
@@ -109,6 +119,10 @@ class Model : Costs {
       all.push_back({"bulge_reflectors",
                      streamed(bulge_reflectors(rounds, slab), rounds, sweeps_away, sweeps_on_disk)});
     all.push_back({"panel_reflectors", streamed(panel_reflectors(rounds, slab), rounds, a_away, a_on_disk)});
+    if (plan_.problem.form) {
+      const double products = gemm(n_ * n_ * m_, 1 / (1 / width_ + 1 / slab));
+      all.push_back({"metric_vectors", streamed(products, rounds, b_away, b_on_disk)});
+    }
     all.push_back({"deliver", n_ * m_ * entry_ / rates.host_array});
     return all;
   }
@@ -151,6 +165,13 @@ class Model : Costs {
     return compute * in_core +
            overlapped(compute * (1 - in_core), traffic(read_beyond(resident) * (1 + written / 3),
                                                        read_beyond(resident + host_) * (1 + written)));
+  }
+
+  // A step for each block column, which on average reads and writes back this share of a triangle.
+  [[nodiscard]] double by_block_columns(double flops, double share, Residence residence,
+                                        double on_disk) const {
+    const double bytes_away = away(residence.at_first);
+    return streamed(gemm(flops, width_), 2 * share * n_ / width_, bytes_away, std::min(on_disk, bytes_away));
   }
 
   [[nodiscard]] double one_stage() const {
@@ -227,7 +248,9 @@ std::vector<StageTime> forecast(const Plan& plan, const Machine& machine) {
 
 StageTime forecast_check(const Problem& problem, const Machine& machine) {
   const double n = to_double(problem.n), m = to_double(problem.most_vectors);
-  return {"check", Costs(problem, machine).gemm((m < n ? 2 : 3) * n * n * m + n * m * m, 256)};
+  double flops = (m < n ? 2 : 3) * n * n * m + n * m * m;
+  if (problem.form) flops = (problem.form == Form::abx_lambda_x ? 6 : 4) * n * n * m + 2 * n * m * m;
+  return {"check", Costs(problem, machine).gemm(flops, 256)};
 }
 
 double total_seconds(const std::vector<StageTime>& stages) {

@@ -65,7 +65,24 @@ Input<T> Input<T>::callback(Index n, Fill fill, Triangle triangle) {
 template <Scalar T>
 Input<T> Input<T>::with_original(const Input& original) const {
   Details details = *details_;
+  if (original.details().metric)
+    fail(ErrorCode::invalid_argument, "an original cannot have a metric; give B an original of its own");
   details.original = original;
+  return Input(details);
+}
+
+template <Scalar T>
+Input<T> Input<T>::with_metric(const Input& b, Form form) const {
+  if (b.size() != size())
+    fail(ErrorCode::invalid_argument, "A has order ", size(), ", but B has order ", b.size());
+  if (b.details().metric) fail(ErrorCode::invalid_argument, "B cannot have a metric of its own");
+  if (form < Form::ax_lambda_bx || form > Form::bax_lambda_x) {
+    fail(ErrorCode::invalid_argument, "the form of a generalized problem must be 1, 2 or 3, not ",
+         static_cast<int>(form));
+  }
+  Details details = *details_;
+  details.metric = b;
+  details.form = form;
   return Input(details);
 }
 
@@ -99,6 +116,16 @@ Output<T> Output<T>::device(T* u, Index columns, Index ldu, DeviceStream where) 
 template <Scalar T>
 Output<T> Output<T>::callback(Take take) {
   return Output({.place = Place::callback, .take = std::move(take)});
+}
+
+template <Scalar T>
+Output<T> Output<T>::with_factor(const Output& array) const {
+  const Details& factor = array.details();
+  if ((factor.place != Place::host && factor.place != Place::device) || factor.factor)
+    fail(ErrorCode::invalid_argument, "the factor of B needs a plain host or device array");
+  Details details = *details_;
+  details.factor = array;
+  return Output(details);
 }
 
 #define EIG_MATRIX_FOR(T)  \

@@ -19,7 +19,7 @@ class Pipeline {
         findings_(findings),
         work_(arena, *member.spill, plan, rank_.index) {}
 
-  void run(const Options::Details& options, Source<T>& source, Sink<T>* sink) {
+  void run(const Options::Details& options, const Ports<T>& ports) {
     if (plan_.slots > 0) {
       findings_.clock.time(queue_, "load", [&] {
         member_.spill->open(rank_.device, member_.staging, ScratchDirectory(options.scratch));
@@ -29,20 +29,25 @@ class Pipeline {
     rank_.communicator.meet();  // All memory is allocated before the first collective.
 
     int exponent = 0;
-    stage("load", [&] { exponent = work_.loader->load(rank_, {source, n(), plan_.problem.upper}, work_.a); });
+    stage(
+        "load", [&] { exponent = work_.loader->load(rank_, ports.a, work_.a); }, work_.metric ? 0.5 : 1);
+    if (work_.metric) exponent += reduce_to_standard(*work_.metric, *ports.b);
     stage("certificate", [&] { work_.certificate.sample(rank_, work_.a); });
 
     const Tridiagonal t = tridiagonalize();
     std::vector<double> scaled;
     stage("divide_and_conquer", [&] { scaled = work_.tree.solve(rank_, t); });
     work_.certificate.check_spectrum(scaled);
+    if (work_.metric) work_.metric->certificate.check_spectrum(scaled);
     findings_.values = unscaled(scaled, exponent);
     findings_.selected = selected_among(options.selection, findings_.values);
 
-    if (sink == nullptr || findings_.selected.empty()) return;
-    check_room(findings_.selected, plan_.problem.most_vectors);
-    deliver_eigenvectors(*sink);
-    stage("certificate", [&] { work_.certificate.finish(rank_, findings_.selected); });
+    if (ports.u != nullptr && !findings_.selected.empty()) {
+      check_room(findings_.selected, plan_.problem.most_vectors);
+      deliver_eigenvectors(*ports.u);
+      stage("certificate", [&] { work_.certificate.finish(rank_, findings_.selected); });
+    }
+    if (ports.factor != nullptr) deliver_factor(*work_.metric, *ports.factor);
   }
 
  private:
@@ -51,6 +56,45 @@ class Pipeline {
   void stage(const char* name, const std::function<void()>& work, double share = 1) {
     findings_.meter.enter(rank_, name, share);
     findings_.clock.time(queue_, name, work);
+  }
+
+  // Replaces A with a matrix whose eigenvalues, times 2^result, are those of the generalized problem.
+  int reduce_to_standard(MetricStages<T>& metric, const HermitianSource<T>& b) {
+    stage(
+        "load", [&] { metric.exponent = work_.loader->load(rank_, b, metric.b, true); }, 0.5);
+    stage("certificate", [&] { metric.certificate.sample(rank_, work_.a, metric.b); });
+    stage("cholesky", [&] { metric.cholesky->factor(rank_, metric.b); });
+    std::optional<int> exponent;
+    stage("standard_form", [&] {
+      metric.standard_form->reduce(rank_, metric.b, work_.a);
+      exponent = work_.loader->normalize(rank_, work_.a);
+    });
+    if (!exponent) fail(ErrorCode::overflow, "B is so close to singular that the standard form overflows");
+    stage("certificate", [&] {
+      metric.certificate.sample_reduced(rank_, metric.b, work_.a, *exponent);
+      metric.b.give_back();
+    });
+    return *exponent + (metric.form == Form::ax_lambda_bx ? -metric.exponent : metric.exponent);
+  }
+
+  // Replaces a slab of the standard form's eigenvectors with those of the generalized problem.
+  void generalize(MetricStages<T>& metric, Index first, Matrix<T> x, double share) {
+    stage("certificate", [&] { metric.certificate.sample_slab(queue_, x); });
+    stage(
+        "metric_vectors", [&] { metric.vectors->apply(rank_, metric.b, x); }, share);
+    stage("certificate", [&] { metric.certificate.check_slab(rank_, first, x); });
+    const int exponent = (metric.form == Form::bax_lambda_x ? metric.exponent : -metric.exponent) / 2;
+    if (exponent != 0) queue_.run<Rescale<T>>(x, std::ldexp(Real<T>{1}, exponent), Real<T>{1});
+  }
+
+  void deliver_factor(const MetricStages<T>& metric, const FactorArray<T>& array) {
+    stage(
+        "deliver",
+        [&] {
+          findings_.writing_factor = true;
+          metric.factor_writer->write(queue_, metric.b, metric.exponent / 2, array);
+        },
+        0);
   }
 
   Tridiagonal tridiagonalize() {
@@ -99,6 +143,7 @@ class Pipeline {
         step("bulge_reflectors", [&] { work_.bulge_reflectors->apply(rank_, *work_.sweeps, x); });
       step("panel_reflectors", [&] { work_.panel_reflectors->apply(rank_, work_.a, x); });
       step("certificate", [&] { work_.certificate.check_slab(rank_, columns.begin, x); });
+      if (work_.metric) generalize(*work_.metric, columns.begin, x, share_of(1, rounds));
 
       findings_.delivering = true;
       const std::span<const double> values(findings_.values.data() + columns.begin,
@@ -119,14 +164,14 @@ class Pipeline {
 
 template <class T>
 void run_pipeline(Crew::Member& member, Arena& arena, const Plan& plan, const Options::Details& options,
-                  Source<T>& source, Sink<T>* sink, Findings& findings) {
-  Pipeline<T>(member, arena, plan, findings).run(options, source, sink);
+                  const Ports<T>& ports, Findings& findings) {
+  Pipeline<T>(member, arena, plan, findings).run(options, ports);
 }
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot be parenthesized here.
-#define EIG_PIPELINE_FOR(T)                                                                              \
-  template void run_pipeline<T>(Crew::Member&, Arena&, const Plan&, const Options::Details&, Source<T>&, \
-                                Sink<T>*, Findings&);
+#define EIG_PIPELINE_FOR(T)                                                                  \
+  template void run_pipeline<T>(Crew::Member&, Arena&, const Plan&, const Options::Details&, \
+                                const Ports<T>&, Findings&);
 EIG_FOR_EACH_SCALAR(EIG_PIPELINE_FOR)
 
 }  // namespace eig::impl

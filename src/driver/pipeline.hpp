@@ -4,6 +4,7 @@
 #include "driver/crew.hpp"
 #include "driver/meter.hpp"
 #include "driver/plan.hpp"
+#include "generalized/factor_writer.hpp"
 #include "storage/source.hpp"
 
 namespace eig::impl {
@@ -12,14 +13,22 @@ namespace eig::impl {
 struct Findings {
   std::vector<double> values;  // The whole spectrum.
   Range selected;
-  bool delivering = false;
+  bool delivering = false, writing_factor = false;
   StageClock clock;
   Meter meter;
 };
 
-// `sink` is null without eigenvectors.
+// One rank's access to the caller's matrices. What the problem lacks is null.
+template <class T>
+struct Ports {
+  HermitianSource<T> a;
+  const HermitianSource<T>* b;
+  Sink<T>* u;
+  const FactorArray<T>* factor;
+};
+
 template <class T>
 void run_pipeline(Crew::Member& member, Arena& arena, const Plan& plan, const Options::Details& options,
-                  Source<T>& source, Sink<T>* sink, Findings& findings);
+                  const Ports<T>& ports, Findings& findings);
 
 }  // namespace eig::impl

@@ -180,9 +180,10 @@ class Search {
     const Index triangle = BlockTable::total_bytes(layout, problem_.entry_bytes);
     const Index block = BlockTable::largest_bytes(layout, problem_.entry_bytes);
     const Index sweeps = plan.two_stage() && plan.slab_width > 0 ? triangle : 0;
+    const Index metric = problem_.form ? triangle : 0;
     const Usage in_core = count_(plan, 0);
-    const Index reducing = in_core.reducing - triangle + kSlots * block;
-    const Index afterwards = in_core.afterwards - triangle - sweeps + kSlots * block;
+    const Index reducing = in_core.reducing - triangle - metric + kSlots * block;
+    const Index afterwards = in_core.afterwards - triangle - sweeps - metric + kSlots * block;
 
     // The one-stage reduction reads the whole trailing matrix for each column.
     const Index least =
@@ -196,9 +197,12 @@ class Search {
     const Index at_first = lesser(budget - reducing, triangle), kept = lesser(at_first, budget - afterwards);
     plan.triangle = {kept, at_first};
     plan.sweeps = {lesser(budget - afterwards - kept, sweeps)};
+    plan.metric.at_first = lesser(budget - reducing - at_first, metric);
+    plan.metric.kept = lesser(plan.metric.at_first, budget - afterwards - kept - plan.sweeps.kept);
 
     // Whole blocks leave some of each tier unused, so near the limit only a count will tell.
-    const Index beyond = triangle - kept + sweeps - plan.sweeps.kept - plan.host_allowance + 3 * block;
+    const Index beyond = triangle - kept + sweeps - plan.sweeps.kept + metric - plan.metric.kept -
+                         plan.host_allowance + (problem_.form ? 4 : 3) * block;
     if (plan.ranks * beyond + problem_.other_disk_bytes <= machine_.disk_budget && beyond > 0) return true;
     const Index disk = beyond > 0 ? counted(plan).disk_bytes : problem_.other_disk_bytes;
     if (disk > machine_.disk_budget) least_disk_ = lesser(least_disk_, disk);

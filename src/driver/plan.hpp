@@ -10,10 +10,12 @@ struct Problem {
   Index n = 0;
   Index entry_bytes = 0;
   bool is_complex = false;
-  bool upper = false;
+  bool upper = false;  // Whether A or B comes in its upper triangle.
   bool vectors = false;
   Index most_vectors = 0;
   Index other_disk_bytes = 0;  // What the call keeps in the scratch directory, whatever the plan.
+  std::optional<Form> form = std::nullopt;  // Of a generalized problem.
+  bool factor = false;                      // Whether the caller takes B's Cholesky factor.
 };
 
 struct Plan {
@@ -28,7 +30,7 @@ struct Plan {
   Index slab_width = 0;
   bool tensor_cores = false;  // For the bulge reflectors.
 
-  Residence triangle = {}, sweeps = {};
+  Residence triangle = {}, sweeps = {}, metric = {};
   int slots = 0;             // For block columns that are not resident; 0 if all are.
   Index host_allowance = 0;  // The most of those that a rank keeps in host memory. The rest go to disk.
 

@@ -17,41 +17,62 @@ namespace {
 constexpr Index kHostDoublesPerRow = 32;
 
 template <class T>
-CheckShape plan_check(Index n, Index m, const Machine& machine, Index budget) {
+CheckShape plan_check(Index n, Index m, std::optional<Form> form, const Machine& machine, Index budget) {
   const CheckShape shape =
-      fit_check<T>({.n = n, .m = m, .ranks = machine.ranks, .wide = machine.fast_fp64}, budget);
+      fit_check<T>({.n = n, .m = m, .ranks = machine.ranks, .wide = machine.fast_fp64, .form = form}, budget);
   if (check_bytes<T>(shape) > machine.device_budget) machine.refuse(check_bytes<T>(shape));
   return shape;
 }
 
+// One rank's way to read B, if the problem has one.
 template <class T>
-Accuracy run_check(Crew::Member& member, const CheckShape& shape, const Endpoint<T>& a, const Endpoint<T>& u,
-                   std::span<const double> values, std::optional<double> norm, double tolerance) {
+class OpenMetric {
+ public:
+  OpenMetric(const Endpoint<T>& b, Index n, Staging* staging) {
+    if (b.place == Place::nowhere) return;
+    source_ = b.open_source(staging);
+    hermitian_.emplace(HermitianSource<T>{*source_, n, b.upper, "B"});
+  }
+  [[nodiscard]] const HermitianSource<T>* get() const { return hermitian_ ? &*hermitian_ : nullptr; }
+
+ private:
+  std::unique_ptr<Source<T>> source_;
+  std::optional<HermitianSource<T>> hermitian_;
+};
+
+template <class T>
+Accuracy run_check(Crew::Member& member, const CheckShape& shape, const Endpoint<T>& a, const Endpoint<T>& b,
+                   const Endpoint<T>& u, std::span<const double> values, std::optional<double> norm,
+                   double tolerance) {
   FullCheck<T> check(member.allocate(check_bytes<T>(shape), false), shape);
   member.rank.queue.synchronize();
   member.rank.communicator.meet();
   const auto a_source = a.open_source(member.staging), u_source = u.open_source(member.staging);
-  return check.run(member.rank, {*a_source, shape.n, a.upper}, *u_source, values, norm, tolerance);
+  const OpenMetric<T> metric(b, shape.n, member.staging);
+  return check.run(member.rank, {*a_source, shape.n, a.upper}, *u_source, values, norm, tolerance,
+                   metric.get());
 }
 
 template <class T>
 class Call {
  public:
-  Call(Crew& crew, const Options::Details& options, Index n, Endpoint<T> a, Endpoint<T> original,
-       Endpoint<T> u)
+  Call(Crew& crew, const Options::Details& options, Index n, const Endpoints<T>& ends)
       : crew_(crew),
         options_(options),
-        a_(std::move(a)),
-        u_(std::move(u)),
-        checked_a_(std::move(original)),
+        a_{ends.a},
+        b_{ends.b},
+        u_(ends.u),
+        factor_(ends.factor),
         checked_u_(u_),
         findings_(crew.size()) {
     const std::optional<Range> selected = selected_in_advance(options.selection, n);
     problem_ = {.n = n,
                 .entry_bytes = kBytes<T>,
                 .is_complex = kIsComplex<T>,
-                .upper = a_.upper,
-                .vectors = u_.place != Place::nowhere};
+                .upper = a_.end.upper || b_.end.upper,
+                .vectors = u_.place != Place::nowhere,
+                .form = ends.form,
+                .factor = factor_.is_array()};
     if (problem_.vectors) problem_.most_vectors = selected ? selected->size() : n;
     if (u_.is_array()) {
       if (selected) check_room(*selected, u_.array.columns);
@@ -77,7 +98,8 @@ class Call {
   }
 
   Result run() {
-    for (const Endpoint<T>* end : {&a_, &u_, &checked_a_}) end->make_ready(crew_.on_gpu());
+    for (const Endpoint<T>* end : {&a_.end, &a_.checked, &b_.end, &b_.checked, &u_, &factor_})
+      end->make_ready(crew_.on_gpu());
     try {
       share_host();
       crew_.run(options_, [&](Crew::Member& member) { solve_on(member); });
@@ -88,7 +110,10 @@ class Call {
     } catch (const Error& error) {
       if (typeid(error) != typeid(Error)) throw;  // A callback's own type.
       Error::Details details = error.details();
-      for (const Findings& rank : findings_) details.input_overwritten |= rank.delivering && a_.overlaps(u_);
+      for (const Findings& rank : findings_) {
+        details.input_overwritten |=
+            (rank.delivering && replaces_input(u_)) || (rank.writing_factor && replaces_input(factor_));
+      }
       if (error.code() == ErrorCode::check_failed) {
         if (!result_.accuracy) summarize();
         details.refused = std::make_shared<const Result>(result_);
@@ -99,15 +124,30 @@ class Call {
   }
 
  private:
-  // The full check needs a copy of A if U replaces it, and one of U if that goes to a callback. The second
-  // goes to disk, unless it leaves half of the host's budget to the solve.
+  // A or B, and its copy for the full check.
+  struct Kept : Given<T> {
+    bool is_copied = false;
+    std::optional<MatrixCopy<T>> copy = std::nullopt;
+  };
+
+  [[nodiscard]] bool replaces_input(const Endpoint<T>& output) const {
+    return a_.end.overlaps(output) || b_.end.overlaps(output);
+  }
+
+  // The full check needs a copy of A or B if an output replaces it, and one of U if that goes to a callback.
+  // The last goes to disk, unless it leaves half of the host's budget to the solve.
   void share_host() {
     const Index n = problem_.n, column_bytes = n * kBytes<T>;
     const DivideShape tree{greater(n, 1), options_.tuning.leaf_size.value_or(kLargestLeaf), kEpsilon<T>,
                            problem_.vectors, options_.tuning.tile.value_or(kDefaultDivideTile)};
     const Index per_rank = MergeTree::host_bytes(tree) + kHostDoublesPerRow * n * kBytes<double>;
-    copies_a_ = checking_ && checked_a_.overlaps(u_);
-    Index fixed = std::ssize(findings_) * per_rank + (copies_a_ ? n * column_bytes : 0);
+    Index fixed = std::ssize(findings_) * per_rank;
+    bool staged = u_.is_staged() || factor_.is_staged();
+    for (Kept* matrix : {&a_, &b_}) {
+      matrix->is_copied = checking_ && (matrix->checked.overlaps(u_) || matrix->checked.overlaps(factor_));
+      if (matrix->is_copied) fixed += n * column_bytes;
+      staged |= matrix->end.is_staged() || (checking_ && matrix->checked.is_staged()) || matrix->is_copied;
+    }
 
     // How many a selection by value will fill is not known yet.
     const Index filled =
@@ -118,8 +158,6 @@ class Call {
     const bool on_host = u_bytes <= (lesser(options_.host_memory.value_or(free), free) - fixed) / 2;
     (on_host ? fixed : problem_.other_disk_bytes) += u_bytes;
 
-    const bool staged =
-        a_.is_staged() || u_.is_staged() || (checking_ && checked_a_.is_staged()) || copies_a_;
     crew_.share_host(options_, free, {fixed, n * column_bytes, column_bytes, staged});
   }
 
@@ -128,8 +166,9 @@ class Call {
     if (member.local == 0) result_.ranks = member.rank.count;
     if (problem_.n == 0) return std::nullopt;
     const Plan plan = make_plan<T>(problem_, options_, member.machine);
-    const Index checking_bytes =
-        checking_ ? check_bytes<T>(plan_check<T>(problem_.n, problem_.most_vectors, member.machine, 0)) : 0;
+    const Index checking_bytes = checking_ ? check_bytes<T>(plan_check<T>(problem_.n, problem_.most_vectors,
+                                                                          problem_.form, member.machine, 0))
+                                           : 0;
     if (member.local == 0) {
       result_.reduction = plan.reduction;
       result_.peak_device_bytes = greater(plan.device_bytes, checking_bytes);
@@ -148,7 +187,11 @@ class Call {
   // On one rank, before the ranks first meet.
   void make_copies(Queue& queue) {
     const Index n = problem_.n;
-    if (copies_a_) queue.transfer(checked_a_.array, copy_of_a_.emplace(n, n).array());
+    for (Kept* matrix : {&a_, &b_}) {
+      if (!matrix->is_copied) continue;
+      queue.transfer(matrix->checked.array, matrix->copy.emplace(n, n).array());
+      matrix->checked = matrix->copy->endpoint(matrix->checked.upper);
+    }
     if (!checking_ || u_.is_array()) return;
     if (problem_.other_disk_bytes > 0) {
       copy_of_u_.emplace(n, problem_.most_vectors, ScratchDirectory(options_.scratch));
@@ -164,9 +207,13 @@ class Call {
     Arena& arena = member.allocate(plan->device_bytes, plan->disk_bytes > 0);
     if (member.local == 0) make_copies(member.rank.queue);
     findings_[member.local].meter = Meter(options_, member, stages_of(*plan, member.machine));
-    const auto source = a_.open_source(member.staging);
+    const auto source = a_.end.open_source(member.staging);
+    const OpenMetric<T> metric(b_.end, problem_.n, member.staging);
     const auto sink = u_.open_sink(member.staging);
-    run_pipeline(member, arena, *plan, options_, *source, sink.get(), findings_[member.local]);
+    const FactorArray<T> factor = factor_.open_factor(member.rank, member.staging);
+    const Ports<T> ports{
+        {*source, problem_.n, a_.end.upper}, metric.get(), sink.get(), problem_.factor ? &factor : nullptr};
+    run_pipeline(member, arena, *plan, options_, ports, findings_[member.local]);
     communicated_ += member.rank.communicator.communicated_bytes();
   }
 
@@ -184,17 +231,17 @@ class Call {
   void check_fully() {
     result_.accuracy = Accuracy{.ok = true};
     if (result_.values.empty()) return;
-    if (copy_of_a_) checked_a_ = copy_of_a_->endpoint(checked_a_.upper);
     const std::vector<double>& spectrum = findings_.front().values;
     const double norm = std::max(-spectrum.front(), spectrum.back());
     const Index budget = result_.peak_device_bytes;
     crew_.run(options_, [&](Crew::Member& member) {
-      const CheckShape shape = plan_check<T>(problem_.n, std::ssize(result_.values), member.machine,
-                                             lesser(budget, member.machine.device_budget));
+      const CheckShape shape = plan_check<T>(problem_.n, std::ssize(result_.values), problem_.form,
+                                             member.machine, lesser(budget, member.machine.device_budget));
       Accuracy accuracy;
       findings_[member.local].meter.enter(member.rank, "check");
       findings_[member.local].clock.time(member.rank.queue, "check", [&] {
-        accuracy = run_check(member, shape, checked_a_, checked_u_, result_.values, norm, options_.tolerance);
+        accuracy = run_check(member, shape, a_.checked, b_.checked, checked_u_, result_.values, norm,
+                             options_.tolerance);
       });
       if (member.local != 0) return;
       result_.accuracy = accuracy;
@@ -213,32 +260,26 @@ class Call {
   Crew& crew_;
   const Options::Details& options_;
   Problem problem_;
-  Endpoint<T> a_, u_;
-  Endpoint<T> checked_a_, checked_u_;  // What the full check reads.
-  bool checking_ = false, copies_a_ = false;
-  std::optional<MatrixCopy<T>> copy_of_a_, copy_of_u_;
+  Kept a_, b_;
+  Endpoint<T> u_, factor_;
+  Endpoint<T> checked_u_;  // What the full check reads.
+  bool checking_ = false;
+  std::optional<MatrixCopy<T>> copy_of_u_;
   std::vector<Findings> findings_;
   std::atomic<Index> communicated_ = 0;
   Result::Details result_;
 };
 
-template <Scalar P>
-Call<Own<P>> call_for(Crew& crew, const Options& options, const Input<P>& a, const Output<P>& u) {
-  const Index n = a.size();
-  const Input<P>& original = a.details().original ? *a.details().original : a;
-  return {crew, options.details(), n, endpoint_of(a, n), endpoint_of(original, n), endpoint_of(u, n)};
-}
-
 }  // namespace
 
 template <Scalar P>
 Result solve(Crew& crew, const Options& options, const Input<P>& a, const Output<P>& u) {
-  return call_for(crew, options, a, u).run();
+  return Call<Own<P>>(crew, options.details(), a.size(), endpoints_of(a, u)).run();
 }
 
 template <Scalar P>
 Estimate estimate(Crew& crew, const Options& options, const Input<P>& a, const Output<P>& u) {
-  return call_for(crew, options, a, u).estimate();
+  return Call<Own<P>>(crew, options.details(), a.size(), endpoints_of(a, u)).estimate();
 }
 
 template <Scalar P>
@@ -251,19 +292,20 @@ Accuracy check_pairs(Crew& crew, const Options& options, const Input<P>& a, std:
   Accuracy accuracy{.ok = true};
   if (m == 0) return accuracy;
 
-  const Endpoint<T> a_end = endpoint_of(a, n), u_end = endpoint_of(u, m);
-  a_end.make_ready(crew.on_gpu());
-  u_end.make_ready(crew.on_gpu());
-  crew.share_host(options.details(), crew.free_host(),
-                  {static_cast<Index>(crew.size()) * kHostDoublesPerRow * n * kBytes<double>,
-                   n * n * kBytes<T>, n * kBytes<T>, a_end.is_staged() || u_end.is_staged()});
+  const Endpoints<T> ends = endpoints_of(a, Output<P>());
+  const Endpoint<T>&a_end = ends.a.end, &b_end = ends.b.end, u_end = endpoint_of(u, m);
+  for (const Endpoint<T>* end : {&a_end, &b_end, &u_end}) end->make_ready(crew.on_gpu());
+  crew.share_host(
+      options.details(), crew.free_host(),
+      {static_cast<Index>(crew.size()) * kHostDoublesPerRow * n * kBytes<double>, n * n * kBytes<T>,
+       n * kBytes<T>, a_end.is_staged() || b_end.is_staged() || u_end.is_staged()});
   std::vector<Meter> meters(crew.size());
   crew.run(options.details(), [&](Crew::Member& member) {
-    const CheckShape shape = plan_check<T>(n, m, member.machine, member.machine.device_budget);
+    const CheckShape shape = plan_check<T>(n, m, ends.form, member.machine, member.machine.device_budget);
     meters[member.local] = Meter(options.details(), member, {{"check", 1}});
     meters[member.local].enter(member.rank, "check");
     const Accuracy found =
-        run_check(member, shape, a_end, u_end, values, std::nullopt, options.details().tolerance);
+        run_check(member, shape, a_end, b_end, u_end, values, std::nullopt, options.details().tolerance);
     if (member.local == 0) accuracy = found;
   });
   meters.front().finish();

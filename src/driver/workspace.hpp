@@ -6,7 +6,7 @@
 #include "backtransform/bulge_reflectors.hpp"
 #include "backtransform/panel_reflectors.hpp"
 #include "divide/merge_tree.hpp"
-#include "driver/plan.hpp"
+#include "driver/metric_stages.hpp"
 #include "storage/load.hpp"
 #include "tridiag/band_reduction.hpp"
 #include "tridiag/bulge_chase.hpp"
@@ -28,8 +28,11 @@ struct Workspace {
         tree(arena, tree_shape),
         certificate(arena, layout, plan.slab_width) {
     if (plan.two_stage()) chase.emplace(arena, layout);
+    if (plan.problem.form)
+      metric.emplace(arena, layout, plan, plan.slots > 0 ? &cache : nullptr, certificate.tiles());
     take_for_reduction(arena, plan);
     bytes_reducing = arena.end_phase();
+    if (plan.problem.factor) for_a_while(arena, metric->factor_writer);
     if (plan.slab_width > 0) take_for_vectors(arena, plan);
     bytes_afterwards = arena.end_phase();
   }
@@ -41,10 +44,20 @@ struct Workspace {
     stage.emplace(arena, layout, sizes...);
   }
 
+  void take_for_loading(Arena& arena, const Plan& plan) {
+    const Arena::Scope scope(arena);
+    if (metric) {
+      metric->b.borrow(arena);
+      for_a_while(arena, metric->cholesky);
+      for_a_while(arena, metric->standard_form, metric->form);
+    }
+    for_a_while(arena, loader, plan.problem.upper);
+  }
+
   void take_for_reduction(Arena& arena, const Plan& plan) {
     const Arena::Scope scope(arena);
     a.borrow(arena);
-    for_a_while(arena, loader, plan.problem.upper);
+    take_for_loading(arena, plan);
     if (plan.two_stage()) {
       for_a_while(arena, band_reduction, plan.bandwidth, plan.deferred_columns);
     } else {
@@ -59,6 +72,7 @@ struct Workspace {
       sweeps.emplace(arena, layout, plan.slots > 0 ? &cache : nullptr, plan.sweeps);
       for_a_while(arena, bulge_reflectors, plan.bandwidth, plan.slab_width, plan.tensor_cores);
     }
+    if (metric) for_a_while(arena, metric->vectors, metric->form, plan.slab_width);
     const Arena::Scope scope(arena);
     slab_builder.emplace(arena, tree_shape, plan.slab_width);
   }
@@ -73,6 +87,7 @@ struct Workspace {
   Vector<double> tridiagonal;
   MergeTree tree;
   Certificate<T> certificate;
+  std::optional<MetricStages<T>> metric;
   std::optional<Loader<T>> loader;
   std::optional<OneStageReduction<T>> one_stage;
   std::optional<BandReduction<T>> band_reduction;

@@ -22,6 +22,19 @@ BlockScan summarize(const std::vector<ColumnScan>& scans, Index top, Index n) {
   return block;
 }
 
+template <class T>
+int scale_down(Queue& queue, const BlockColumns<T>& a, double largest, bool even) {
+  int exponent = largest > 0 ? std::ilogb(largest) : 0;
+  if (even) exponent &= ~1;
+  if (exponent != 0) {
+    const auto power = [](int e) { return std::ldexp(Real<T>{1}, -e); };
+    a.for_each_from(0, Access::write, [&](Range /*columns*/, Matrix<T> block) {
+      queue.run<Rescale<T>>(block, power(exponent / 2), power(exponent - exponent / 2));
+    });
+  }
+  return exponent;
+}
+
 }  // namespace
 
 template <class T>
@@ -46,7 +59,7 @@ Loader<T>::Loader(Arena& arena, const Layout& layout, bool upper)
       scans_(arena.vector<ColumnScan>(layout.columns(0).size())) {}
 
 template <class T>
-int Loader<T>::load(Rank& rank, const HermitianSource<T>& from, const BlockColumns<T>& a) const {
+int Loader<T>::load(Rank& rank, const HermitianSource<T>& from, const BlockColumns<T>& a, bool even) const {
   Queue& queue = rank.queue;
   const Layout& layout = a.layout();
   a.clear(queue);
@@ -69,7 +82,7 @@ int Loader<T>::load(Rank& rank, const HermitianSource<T>& from, const BlockColum
     const BlockScan mine = summarize(queue.download(scans_.first(block.columns)), top, layout.n);
     for (const BlockScan& scan : rank.communicator.all_gather(std::vector{mine})) {
       if (scan.bad_row >= 0) {
-        fail(ErrorCode::not_finite, "the matrix holds a NaN or an infinity at row ",
+        fail(ErrorCode::not_finite, from.name, " holds a NaN or an infinity at row ",
              from.upper ? scan.bad_column : scan.bad_row, ", column ",
              from.upper ? scan.bad_row : scan.bad_column, " (counting from 0)");
       }
@@ -78,14 +91,22 @@ int Loader<T>::load(Rank& rank, const HermitianSource<T>& from, const BlockColum
     rank.checkpoint(1 - std::pow(share_of(layout.n - top, layout.n), 2));
   }
 
-  const int exponent = largest > 0 ? std::ilogb(largest) : 0;
-  if (exponent != 0) {
-    const auto power = [](int e) { return std::ldexp(Real<T>{1}, -e); };
-    a.for_each_from(0, Access::write, [&](Range /*columns*/, Matrix<T> block) {
-      queue.run<Rescale<T>>(block, power(exponent / 2), power(exponent - exponent / 2));
-    });
-  }
-  return exponent;
+  return scale_down(queue, a, largest, even);
+}
+
+template <class T>
+std::optional<int> Loader<T>::normalize(Rank& rank, const BlockColumns<T>& a) const {
+  double largest = 0;
+  a.for_each_from(0, Access::read, [&](Range columns, Matrix<T> block) {
+    rank.queue.run<ScanColumns<T>>(block, scans_);
+    const BlockScan scan =
+        summarize(rank.queue.download(scans_.first(block.columns)), columns.begin, a.layout().n);
+    largest = scan.bad_row >= 0 ? INFINITY : std::max(largest, scan.largest);
+  });
+  for (const double other : rank.communicator.all_gather(std::vector{largest}))
+    largest = std::max(largest, other);
+  if (std::isinf(largest)) return std::nullopt;
+  return scale_down(rank.queue, a, largest, false);
 }
 
 EIG_INSTANTIATE_CPU(ScanColumns)

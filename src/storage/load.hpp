@@ -1,6 +1,8 @@
 // From a source to block columns of the lower triangle: finite, and scaled.
 #pragma once
 
+#include <optional>
+
 #include "storage/block_columns.hpp"
 #include "storage/source.hpp"
 
@@ -36,8 +38,11 @@ class Loader {
   Loader(Arena& arena, const Layout& layout, bool upper);
 
   // Leaves 2^-e A in `a`, with its largest real or imaginary part in [1, 2), and returns e.
-  // All ranks throw not_finite for a NaN or an infinity.
-  int load(Rank& rank, const HermitianSource<T>& from, const BlockColumns<T>& a) const;
+  // With `even`, e is even, and that part in [1, 4). All ranks throw not_finite for a NaN or an infinity.
+  int load(Rank& rank, const HermitianSource<T>& from, const BlockColumns<T>& a, bool even = false) const;
+
+  // Scales what is in `a` likewise. Returns nothing, on all ranks, if that is not finite.
+  std::optional<int> normalize(Rank& rank, const BlockColumns<T>& a) const;
 
  private:
   Matrix<T> block_row_;  // A block of the upper triangle, before it is turned over.

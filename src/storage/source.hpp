@@ -34,6 +34,7 @@ struct HermitianSource {
   Source<T>& source;
   Index n;
   bool upper;
+  const char* name = "the matrix";  // For messages.
 };
 
 }  // namespace eig::impl

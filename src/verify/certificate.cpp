@@ -1,7 +1,6 @@
 #include "verify/certificate.hpp"
 
 #include <algorithm>
-#include <iomanip>
 
 #include "backend/blas.hpp"
 
@@ -9,13 +8,10 @@ namespace eig::impl {
 
 namespace {
 
-constexpr Index kProbes = 8;
+using verify::kProbes;
+using verify::require;
+
 constexpr std::uint64_t kSeedOfX = 0x58, kSeedOfC = 0x43;
-// The full check's limit on a pair is kTolerance sqrt(n) eps; estimates from the probes get kSlack times
-// that.
-constexpr double kTolerance = 30, kSlack = 3;
-// Single precision is widened in tiles of one block column's width, and this many times as high.
-constexpr Index kTileAspect = 8;
 
 // Groups of kProbes columns.
 constexpr Range kFirst{0, kProbes}, kSecond{kProbes, 2 * kProbes}, kThird{2 * kProbes, 3 * kProbes};
@@ -37,22 +33,15 @@ double total(std::span<const double> terms) {
   return total(terms, [](double x) { return x; });
 }
 
-template <class... Parts>
-void require(double figure, double limit, const Parts&... test) {
-  if (figure <= limit) return;
-  fail(ErrorCode::check_failed, "the certificate failed: ", test..., " is ", std::scientific,
-       std::setprecision(2), figure, ", and the limit is ", limit);
-}
-
 }  // namespace
 
 template <class T>
 Certificate<T>::Certificate(Arena& arena, const Layout& layout, Index slab_width)
-    : n_(layout.n), slab_width_(slab_width), tally_(arena, 2 * greater(lesser(layout.width, n_), kProbes)) {
+    : n_(layout.n),
+      slab_width_(slab_width),
+      tally_(arena, 2 * greater(lesser(layout.width, n_), kProbes)),
+      tiles_(arena, layout) {
   diagonal_ = arena.vector<W>(n_).as_matrix(1, n_, 1);
-  if constexpr (!std::is_same_v<T, W>) {
-    tile_ = arena.matrix<W>(lesser(kTileAspect * layout.width, n_), lesser(layout.width, n_));
-  }
   if (slab_width == 0) return;
   // With no padding, a group of columns is one contiguous message.
   probes_ = arena.vector<W>(n_ * 2 * kProbes).as_matrix(n_, 2 * kProbes, n_);
@@ -61,26 +50,6 @@ Certificate<T>::Certificate(Arena& arena, const Layout& layout, Index slab_width
   gram_ = arena.vector<W>(kProbes * kProbes).as_matrix(kProbes, kProbes, kProbes);
   slab_values_ = arena.vector<double>(slab_width);
   distances_ = arena.vector<double>(slab_width);
-}
-
-// Calls visit(rows, columns, that block of a in double precision) for blocks that cover a.
-template <class T>
-template <class Visit>
-void Certificate<T>::for_each_wide_tile([[maybe_unused]] Queue& queue, Matrix<T> a, Visit visit) const {
-  if (a.empty()) return;
-  const Range all_rows{0, a.rows}, all_columns{0, a.columns};
-  if constexpr (std::is_same_v<T, W>) {
-    visit(all_rows, all_columns, a);
-  } else {
-    for (Index j = 0; j < ceil_div(a.columns, tile_.columns); ++j) {
-      for (Index i = 0; i < ceil_div(a.rows, tile_.rows); ++i) {
-        const Range rows = all_rows.piece(i, tile_.rows), columns = all_columns.piece(j, tile_.columns);
-        const Matrix<W> wide = tile_.top_left(rows.size(), columns.size());
-        queue.run<verify::Widen<T, W>>(a.block(rows, columns), wide, false);
-        visit(rows, columns, wide);
-      }
-    }
-  }
 }
 
 template <class T>
@@ -102,7 +71,7 @@ void Certificate<T>::sample(Rank& rank, const BlockColumns<T>& a) {
   a.for_each_from(0, Access::read, [&](Range block_columns, Matrix<T> block) {
     const Matrix<T> diagonal{block.data, 1, block.columns, block.ld + 1, block.owner};
     queue.run<verify::Widen<T, W>>(diagonal, diagonal_.column_range(block_columns), false);
-    for_each_wide_tile(queue, block, [&](Range tile_rows, Range tile_columns, Matrix<W> tile) {
+    tiles_.for_each(queue, block, [&](Range tile_rows, Range tile_columns, Matrix<W> tile) {
       const Range rows = tile_rows.shifted(block_columns.begin);
       const Range columns = tile_columns.shifted(block_columns.begin);
       const Index above = std::clamp<Index>(block_columns.end - rows.begin, 0, tile.rows);
@@ -132,7 +101,7 @@ void Certificate<T>::check_spectrum(std::span<const double> all_scaled_values) {
   norm_ = std::numeric_limits<Real<T>>::min();
   for (const double value : values_) norm_ = verify::worse(norm_, std::abs(value));
 
-  const double limit = kTolerance * static_cast<double>(n_) * kEpsilon<T>;
+  const double limit = verify::kTolerance * static_cast<double>(n_) * kEpsilon<T>;
   const double length = std::sqrt(total(values_, [](double value) { return value * value; }));
   require(std::abs(total(values_) - trace_) / norm_, limit,
           "the distance of the eigenvalues' sum from the trace");
@@ -144,21 +113,8 @@ void Certificate<T>::check_spectrum(std::span<const double> all_scaled_values) {
 }
 
 template <class T>
-double Certificate<T>::vector_limit() const {
-  return kSlack * kTolerance * std::sqrt(static_cast<double>(n_)) * kEpsilon<T>;
-}
-
-template <class T>
 void Certificate<T>::check_slab(Rank& rank, Index first, Matrix<T> x) {
-  struct Pair {
-    double figure;
-    Index index;
-  };
-  const auto by_figure = [](Pair a, Pair b) {
-    return !std::isnan(a.figure) && (a.figure < b.figure || std::isnan(b.figure));
-  };
-  Pair worst{0, first};
-
+  std::vector<double> figures;
   if (!x.empty()) {
     expect(x.rows == n_ && x.columns <= slab_width_ && first + x.columns <= std::ssize(values_),
            "a slab fits the certificate, and follows the spectrum");
@@ -167,26 +123,18 @@ void Certificate<T>::check_slab(Rank& rank, Index first, Matrix<T> x) {
                  slab_values_);
     const Matrix<W> products = products_.row_range({0, x.columns});
     queue.run<verify::FillGaussian<W>>(products.column_range(kThird), kSeedOfC, first);
-    for_each_wide_tile(queue, x, [&](Range rows, Range columns, Matrix<W> u) {
-      gemm(queue, 1, adjoint(u), probes_.row_range(rows), rows.begin == 0 ? 0 : 1,
-           products.block(columns, kFirstTwo));
-    });
+    tiles_.project(queue, x, probes_, products.column_range(kFirstTwo));
     // Which of the two images counts is known only in finish(); both cost one pass over the slab.
-    for_each_wide_tile(queue, x, [&](Range rows, Range columns, Matrix<W> u) {
+    tiles_.for_each(queue, x, [&](Range rows, Range columns, Matrix<W> u) {
       gemm(queue, 1, u, products.block(columns, kLastTwo), 1, images_.row_range(rows));
     });
     // u^H Y - lambda u^H X = (A u - lambda u)^H X.
     queue.run<verify::RowDistances<W>>(products.column_range(kFirst), products.column_range(kSecond),
                                        slab_values_, distances_);
-    Index index = first;
-    for (const double distance : queue.download(distances_.first(x.columns))) {
-      worst = std::max(worst, {distance / std::sqrt(double{kProbes}) / norm_, index++}, by_figure);
-    }
+    figures = queue.download(distances_.first(x.columns));
+    for (double& figure : figures) figure = figure / std::sqrt(double{kProbes}) / norm_;
   }
-
-  const std::vector<Pair> of_ranks = rank.communicator.all_gather(std::vector<Pair>{worst});
-  worst = *std::max_element(of_ranks.begin(), of_ranks.end(), by_figure);
-  require(worst.figure, vector_limit(), "the residual of eigenpair ", worst.index);
+  verify::require_of_pairs(rank, first, figures, verify::probe_limit<T>(n_), "the residual");
 }
 
 template <class T>
@@ -214,8 +162,8 @@ void Certificate<T>::check_completeness(Rank& rank) const {
   }
   const verify::Norms norms = tally_.combine(rank);
   const std::span<const double> squares(norms.squares);
-  require(std::sqrt(total(squares.first(kProbes)) / total(squares.subspan(kProbes))), vector_limit(),
-          "the eigenvectors' distance from a complete orthonormal basis");
+  require(std::sqrt(total(squares.first(kProbes)) / total(squares.subspan(kProbes))),
+          verify::probe_limit<T>(n_), "the eigenvectors' distance from a complete orthonormal basis");
 }
 
 // |G^H G - C^H C|_F / (kProbes sqrt(m)), with G = U C.
@@ -229,7 +177,7 @@ void Certificate<T>::check_orthogonality(Rank& rank, Range selected) const {
   gemm(queue, -1, adjoint(c), c, 1, gram_);
   const double squares = total(queue.download(gram_.storage()), [](W entry) { return abs2(entry); });
   const double figure = std::sqrt(squares / static_cast<double>(selected.size())) / kProbes;
-  require(verify::worst_of_ranks(rank, figure), vector_limit(),
+  require(verify::worst_of_ranks(rank, figure), verify::probe_limit<T>(n_),
           "the selected eigenvectors' distance from an orthonormal set");
 }
 

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "storage/block_columns.hpp"
-#include "verify/tally.hpp"
+#include "verify/probing.hpp"
 
 namespace eig::impl {
 
@@ -28,12 +28,12 @@ class Certificate {
   // `selected` are the eigenvectors that the ranks have checked between them.
   void finish(Rank& rank, Range selected);
 
+  // Scratch that is free between the calls above.
+  [[nodiscard]] verify::WideTiles<T> tiles() const { return tiles_; }
+
  private:
   using W = Wide<T>;
 
-  template <class Visit>
-  void for_each_wide_tile(Queue& queue, Matrix<T> a, Visit visit) const;
-  [[nodiscard]] double vector_limit() const;
   void check_completeness(Rank& rank) const;
   void check_orthogonality(Rank& rank, Range selected) const;
 
@@ -42,9 +42,9 @@ class Certificate {
   Matrix<W> products_;  // [U^H Y, U^H X, C], for the columns of one slab.
   Matrix<W> images_;    // [U U^H X, U C], summed over this rank's slabs.
   Matrix<W> gram_, diagonal_;
-  Matrix<W> tile_;  // Empty if T is W.
   Vector<double> slab_values_, distances_;
   verify::Tally tally_;
+  verify::WideTiles<T> tiles_;
   std::vector<double> values_;
   double trace_ = 0, frobenius_ = 0, norm_ = 0;
 };

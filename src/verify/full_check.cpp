@@ -4,6 +4,7 @@
 
 #include "backend/blas.hpp"
 #include "verify/panels.hpp"
+#include "verify/pencil_check.hpp"
 #include "verify/tally.hpp"
 
 namespace eig::impl {
@@ -36,11 +37,6 @@ void accumulate(std::vector<Unscaled>& totals, const std::vector<double>& scaled
   for (std::size_t j = 0; j < totals.size(); ++j) totals[j] += unit * scaled[j];
 }
 
-template <class W>
-bool is_finite(W x) {
-  return std::isfinite(real(x)) && std::isfinite(imag(x));
-}
-
 // What the rounds over A add up, the same on all ranks.
 struct Residuals {
   std::vector<Unscaled> sums;     // By column, of |A - U S U^H|, or of |A U - U S| for a subset.
@@ -61,8 +57,8 @@ class Check final : public FullCheck<T>::Method {
         values_(arena.vector<double>(shape.m)),
         tally_(arena, shape.n) {}
 
-  Accuracy run(Rank& rank, HermitianSource<T> a, Source<T>& u, std::span<const double> values,
-               std::optional<double> norm2, double tolerance) override {
+  Accuracy run(Rank& rank, HermitianSource<T> a, const HermitianSource<T>* /*b*/, Source<T>& u,
+               std::span<const double> values, std::optional<double> norm2, double tolerance) override {
     expect(a.n == shape_.n && std::ssize(values) == shape_.m && shape_.m <= shape_.n &&
                rank.count == shape_.ranks,
            "the full check runs on the shape it was made for");
@@ -80,14 +76,11 @@ class Check final : public FullCheck<T>::Method {
       return static_cast<double>(size / std::max<Unscaled>(norm, kSmallestNormal));
     };
     const auto n = static_cast<double>(shape_.n);
-    Accuracy found{.residual = relative(worst_unscaled(residuals.sums), residuals.norm1) / n,
-                   .orthogonality = worst(overlaps.sums) / n,
-                   .worst_pair = relative(std::sqrt(worst_unscaled(residuals.squares)), spectral),
-                   .worst_overlap = overlaps.largest};
-    const double limit = tolerance * kEpsilon<T>;
-    found.ok = worse(found.residual, found.orthogonality) <= limit &&
-               worse(found.worst_pair, found.worst_overlap) <= limit * std::sqrt(n);
-    return found;
+    return judged<T>({.residual = relative(worst_unscaled(residuals.sums), residuals.norm1) / n,
+                      .orthogonality = worst(overlaps.sums) / n,
+                      .worst_pair = relative(std::sqrt(worst_unscaled(residuals.squares)), spectral),
+                      .worst_overlap = overlaps.largest},
+                     shape_.n, tolerance);
   }
 
  private:
@@ -127,7 +120,7 @@ class Check final : public FullCheck<T>::Method {
       const Matrix<W> panel = panel_.column_range({0, blocks.back().place.end});
       for (const Block& block : blocks) reader_.read_hermitian(rank, a, block.columns, held(block));
 
-      const int exponent = std::ilogb(std::max(largest_entry(rank, blocks, a.upper), largest_value));
+      const int exponent = std::ilogb(std::max(largest_entry(rank, blocks, a), largest_value));
       const double factor = std::ldexp(1.0, -exponent);
       const Unscaled unit = std::ldexp(Unscaled{1}, exponent);
       rank.queue.run<Scale<W>>(panel, factor);
@@ -152,20 +145,10 @@ class Check final : public FullCheck<T>::Method {
   }
 
   // Of all ranks' panels. Refuses an entry that is not finite.
-  double largest_entry(Rank& rank, const Blocks& blocks, bool upper) const {
+  double largest_entry(Rank& rank, const Blocks& blocks, HermitianSource<T> a) const {
     const Norms norms = panel_norms(rank, blocks);
     if (std::isfinite(norms.largest)) return norms.largest;
-    for (const Block& block : blocks) {
-      for (Index j = block.columns.begin; j < block.columns.end; ++j) {
-        if (std::isfinite(norms.largest_here[static_cast<std::size_t>(j)])) continue;
-        const std::vector<W> column = rank.queue.download(held(block).column(j - block.columns.begin));
-        const Index i = std::find_if_not(column.begin(), column.end(), is_finite<W>) - column.begin();
-        if (i == shape_.n) continue;
-        const Index row = upper ? lesser(i, j) : greater(i, j);
-        fail(ErrorCode::not_finite, "the matrix holds a NaN or an infinity at row ", row, ", column ",
-             i + j - row, " (counting from 0)");
-      }
-    }
+    for (const Block& block : blocks) refuse_not_finite(rank.queue, a, block.columns, held(block), norms);
     rank.communicator.meet();
     return std::numeric_limits<double>::max();  // Only the modulus of a complex entry overflowed.
   }
@@ -286,7 +269,9 @@ class Check final : public FullCheck<T>::Method {
 template <class T>
 FullCheck<T>::FullCheck(Arena& arena, const CheckShape& shape) {
   expect(shape.block_width > 0 && shape.panel_blocks > 0, "the full check's panel is not empty");
-  if (shape.wide) {
+  if (shape.form) {
+    method_ = verify::make_pencil_check<T>(arena, shape);
+  } else if (shape.wide) {
     method_ = std::make_unique<verify::Check<T, Wide<T>>>(arena, shape);
   } else {
     method_ = std::make_unique<verify::Check<T, T>>(arena, shape);

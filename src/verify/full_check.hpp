@@ -9,6 +9,7 @@
 #include <span>
 
 #include "backend/arena.hpp"
+#include "eig/matrix.hpp"
 #include "eig/result.hpp"
 #include "storage/source.hpp"
 
@@ -22,6 +23,7 @@ struct CheckShape {
   int ranks = 1;
   bool wide = true;  // Accumulate in double.
   Index block_width = 1, panel_blocks = 1;
+  std::optional<Form> form = std::nullopt;  // Of a generalized problem.
 };
 
 // `shape` with the block width and panel that suit `budget` bytes on each device, or with the smallest if
@@ -41,16 +43,18 @@ class FullCheck {
   // All ranks call this, and get the same result. `values` are the m eigenvalues, not scaled, and `norm2` is
   // the largest |eigenvalue| of the whole spectrum. Throws not_finite for A; NaN in the rest is not `ok`.
   // The sources are given a Rank whose queue is the transfer queue, so that reading overlaps the products.
+  // `b` is given if the shape has a form.
   Accuracy run(Rank& rank, HermitianSource<T> a, Source<T>& u, std::span<const double> values,
-               std::optional<double> norm2, double tolerance = kCheckTolerance) {
-    return method_->run(rank, a, u, values, norm2, tolerance);
+               std::optional<double> norm2, double tolerance = kCheckTolerance,
+               const HermitianSource<T>* b = nullptr) {
+    return method_->run(rank, a, b, u, values, norm2, tolerance);
   }
 
   // The check, in the precision that the shape asks for.
   struct Method {
     virtual ~Method() = default;
-    virtual Accuracy run(Rank& rank, HermitianSource<T> a, Source<T>& u, std::span<const double> values,
-                         std::optional<double> norm2, double tolerance) = 0;
+    virtual Accuracy run(Rank& rank, HermitianSource<T> a, const HermitianSource<T>* b, Source<T>& u,
+                         std::span<const double> values, std::optional<double> norm2, double tolerance) = 0;
   };
 
  private:

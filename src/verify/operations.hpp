@@ -64,6 +64,23 @@ struct SubtractIdentity {
   EIG_HD void operator()(Index i, Index /*j*/) const { a(i, i) -= W{1}; }
 };
 
+// For a block of a matrix that should be diag(targets), or I if there are none: its difference from that,
+// with entry (i, j) multiplied by weights i and j.
+template <class W>
+struct WeighOverlaps {
+  Matrix<W> a;
+  Index first_row, first_column;
+  Vector<double> weights, targets;
+
+  [[nodiscard]] Extent extent() const { return {a.rows, a.columns}; }
+  EIG_HD void operator()(Index i, Index j) const {
+    const Index row = first_row + i, column = first_column + j;
+    Wide<W> entry = convert<Wide<W>>(a(i, j));
+    if (row == column) entry -= Wide<W>(targets.size > 0 ? targets[row] : 1.0);
+    a(i, j) = convert<W>(entry * weights[row] * weights[column]);
+  }
+};
+
 // a = rows first_row... of the real standard normal matrix that the seed names.
 template <class W>
 struct FillGaussian {

@@ -1,11 +1,12 @@
-// How the full check deals out columns, and brings blocks of A and U to the device.
+// How the full check deals out columns, brings blocks of A and U to the device, and judges what it finds.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "backend/entrywise.hpp"
 #include "verify/full_check.hpp"
-#include "verify/operations.hpp"
+#include "verify/tally.hpp"
 
 namespace eig::impl::verify {
 
@@ -84,5 +85,30 @@ class Reader {
   Vector<T> landing_;
   Event landing_is_free_;
 };
+
+// Throws if `block`, the last rows of some columns of h, holds a NaN or an infinity. `norms` have seen it.
+template <class T, class W>
+void refuse_not_finite(Queue& queue, HermitianSource<T> h, Range columns, Matrix<W> block,
+                       const Norms& norms) {
+  const auto is_finite = [](W x) { return std::isfinite(real(x)) && std::isfinite(imag(x)); };
+  for (Index j = columns.begin; j < columns.end; ++j) {
+    if (std::isfinite(norms.largest_here[static_cast<std::size_t>(j)])) continue;
+    const std::vector<W> column = queue.download(block.column(j - columns.begin));
+    const Index i = h.n - (column.end() - std::find_if_not(column.begin(), column.end(), is_finite));
+    if (i == h.n) continue;
+    const Index row = h.upper ? lesser(i, j) : greater(i, j);
+    fail(ErrorCode::not_finite, h.name, " holds a NaN or an infinity at row ", row, ", column ", i + j - row,
+         " (counting from 0)");
+  }
+}
+
+// The figures with their verdict.
+template <class T>
+Accuracy judged(Accuracy found, Index n, double tolerance) {
+  const double limit = tolerance * kEpsilon<T>;
+  found.ok = worse(found.residual, found.orthogonality) <= limit &&
+             worse(found.worst_pair, found.worst_overlap) <= limit * std::sqrt(static_cast<double>(n));
+  return found;
+}
 
 }  // namespace eig::impl::verify

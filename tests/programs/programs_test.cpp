@@ -47,6 +47,16 @@ TEST_CASE("bench_syevd prints one JSON object for each solve") {
   CHECK(row.at("residual") == rows[5].at("residual"));
 }
 
+TEST_CASE("bench_syevd solves each generalized problem as LAPACK does") {
+  for (const char* flags :
+       {"1 --precision d", "2 --precision c -U", "3 --precision z", "1 --precision s -JN"}) {
+    const nlohmann::json row = succeeds("bench_syevd -N 40 -l --json --itype "s + flags).objects().at(0);
+    CHECK(row.at("itype") == flags[0] - '0');
+    CHECK(row.at("stages").contains("cholesky"));
+    CHECK(row.at("value_error") < 1e-6);
+  }
+}
+
 TEST_CASE("bench_syevd prints MAGMA's columns", "[cpu]") {
   std::istringstream lines(succeeds("bench_syevd -N 40 -JV -L -l -c --version 1").out);
   std::string line, verdict;

@@ -56,6 +56,45 @@ Norms norms_of(const Dense& a) {
   return norms;
 }
 
+double spectral_norm(const Dense& a) {
+  const std::vector<double> values = reference_values(a);
+  return std::max(-values.front(), values.back());
+}
+
+// a(i, j) = rule(a(i, j), i, j).
+void change(Dense& a, const std::function<Entry(Entry, Index, Index)>& rule) {
+  for (Index j = 0; j < a.columns; ++j) {
+    for (Index i = 0; i < a.rows; ++i) a(i, j) = rule(a(i, j), i, j);
+  }
+}
+
+Dense product(const Dense& a, const Dense& b) {
+  Dense c(a.rows, b.columns);
+  subtract_product(a, CblasNoTrans, b, CblasNoTrans, c);
+  for (Entry& x : c.entries) x = -x;
+  return c;
+}
+
+Accuracy judged(Accuracy found, Index n, Precision precision) {
+  found.ok = worse(found.residual, found.orthogonality) <= kLimit * epsilon(precision) &&
+             worse(found.worst_pair, found.worst_overlap) <= pair_limit(n, precision);
+  return found;
+}
+
+// What rounding errors in A and B can do to an eigenvalue, in units of epsilon.
+double sensitivity(const Pencil& pencil, double most) {
+  const std::vector<double> of_b = reference_values(pencil.b);
+  const double of_a = spectral_norm(pencil.a);
+  return pencil.form == Form::ax_lambda_bx ? (of_a + most * of_b.back()) / of_b.front() : of_a * of_b.back();
+}
+
+// max |B - L L^H| / |B|.
+double factor_error(Dense b, const Dense& l) {
+  const double norm = spectral_norm(b);
+  subtract_product(l, CblasNoTrans, l, CblasConjTrans, b);
+  return norms_of(b).largest_entry / norm;
+}
+
 }  // namespace
 
 Entry random_entry(Index i, Index j, std::uint64_t seed) {
@@ -118,11 +157,65 @@ std::vector<double> reference_values(const Dense& a) {
   return values;
 }
 
-Dense standard_form(Dense a, Dense b) {
-  const auto n = static_cast<lapack_int>(a.rows);
-  REQUIRE(LAPACKE_zpotrf(LAPACK_COL_MAJOR, 'L', n, b.entries.data(), n) == 0);
-  REQUIRE(LAPACKE_zhegst(LAPACK_COL_MAJOR, 1, 'L', n, a.entries.data(), n, b.entries.data(), n) == 0);
-  return hermitian(a.rows, [&](Index i, Index j) { return a(i, j); });
+Pairs reference_pairs(const Pencil& pencil, Precision precision) {
+  const Index n = pencil.a.rows;
+  Pairs pairs{{}, pencil.a, pencil.b};
+  const auto solve = [&](auto zero, auto hegvd) {
+    using R = decltype(zero);
+    std::vector<std::complex<R>> a(pairs.u.entries.begin(), pairs.u.entries.end());
+    std::vector<std::complex<R>> b(pairs.factor.entries.begin(), pairs.factor.entries.end());
+    std::vector<R> values(static_cast<std::size_t>(n));
+    a.resize(a.size() + values.size());  // Some OpenBLAS kernels read past the end of a matrix.
+    b.resize(a.size());
+    const auto order = static_cast<lapack_int>(n);
+    REQUIRE(hegvd(LAPACK_COL_MAJOR, static_cast<lapack_int>(pencil.form), 'V', 'L', order, a.data(), order,
+                  b.data(), order, values.data()) == 0);
+    pairs.values.assign(values.begin(), values.end());
+    std::copy_n(a.begin(), n * n, pairs.u.entries.begin());
+    std::copy_n(b.begin(), n * n, pairs.factor.entries.begin());
+  };
+  if (n > 0) is_single(precision) ? solve(0.0F, LAPACKE_chegvd) : solve(0.0, LAPACKE_zhegvd);
+  return pairs;
+}
+
+Accuracy measure(const Pencil& pencil, double most, const std::vector<double>& values, const Dense& u,
+                 Precision precision) {
+  const Dense &a = pencil.a, &b = pencil.b;
+  const Index n = a.rows, count = u.columns;
+  const double a2 = spectral_norm(a), b2 = spectral_norm(b), a1 = norms_of(a).one, b1 = norms_of(b).one;
+  const auto value = [&](Index j) { return values[static_cast<std::size_t>(j)]; };
+  const auto length = [&](Index j) {
+    return cblas_dznrm2(static_cast<int>(n), &u.entries[static_cast<std::size_t>(j * n)], 1);
+  };
+  const bool first = pencil.form == Form::ax_lambda_bx, third = pencil.form == Form::bax_lambda_x;
+
+  const Dense inner = product(third ? a : b, u);
+  Dense residuals = first ? inner : u;
+  change(residuals, [&](Entry x, Index, Index j) { return x * value(j); });
+  subtract_product(third ? b : a, CblasNoTrans, first ? u : inner, CblasNoTrans, residuals);
+  if (pencil.form == Form::abx_lambda_x) residuals = product(b, residuals);
+  change(residuals, [&](Entry x, Index, Index j) {
+    return x / (first ? length(j) : third ? std::sqrt(b2) : b2 * length(j));
+  });
+
+  Dense overlaps = b;
+  if (third && count == n) {
+    subtract_product(u, CblasNoTrans, u, CblasConjTrans, overlaps);
+  } else {
+    overlaps = hermitian(count, [&](Index i, Index j) { return i != j ? 0 : third ? value(j) : 1; });
+    subtract_product(u, CblasConjTrans, inner, CblasNoTrans, overlaps);
+    change(overlaps, [&](Entry x, Index i, Index j) {
+      return x == 0.0 ? x : x / (third ? a2 : length(i) * length(j));
+    });
+  }
+
+  const Norms of_pairs = norms_of(residuals), of_overlaps = norms_of(overlaps);
+  const auto size = static_cast<double>(n);
+  return judged({.residual = ratio(of_pairs.one, size * (first ? a1 + most * b1 : a1 * b1)),
+                 .orthogonality = of_overlaps.one / (size * b2),
+                 .worst_pair = ratio(of_pairs.longest_column, first ? a2 + most * b2 : a2 * b2),
+                 .worst_overlap = of_overlaps.largest_entry / b2},
+                n, precision);
 }
 
 Accuracy measure(const Dense& a, double norm, const std::vector<double>& values, const Dense& u,
@@ -145,20 +238,22 @@ Accuracy measure(const Dense& a, double norm, const std::vector<double>& values,
   if (count == n) subtract_product(us, CblasNoTrans, u, CblasConjTrans, scaled);  // A - U S U^H
 
   const auto size = static_cast<double>(n);
-  Accuracy found{.residual = ratio(count == n ? norms_of(scaled).one : pairs.one, size * one_norm),
+  return judged({.residual = ratio(count == n ? norms_of(scaled).one : pairs.one, size * one_norm),
                  .orthogonality = overlaps.one / size,
                  .worst_pair = ratio(pairs.longest_column, scale * norm),
-                 .worst_overlap = overlaps.largest_entry};
-  found.ok = worse(found.residual, found.orthogonality) <= kLimit * epsilon(precision) &&
-             worse(found.worst_pair, found.worst_overlap) <= pair_limit(n, precision);
-  return found;
+                 .worst_overlap = overlaps.largest_entry},
+                n, precision);
 }
 
 void verify(const Solution& solution, Index first, Index last) {
   const Precision precision = solution.precision;
   const Index n = solution.a.rows;
   CAPTURE(precision, n, first, last);
-  const std::vector<double> values = solution.result.values(), reference = reference_values(solution.a);
+  const std::vector<double> values = solution.result.values();
+  const std::optional<Pencil>& pencil = solution.pencil;
+  const std::vector<double> reference =
+      pencil ? reference_pairs(*pencil).values : reference_values(solution.a);
+  if (solution.factor.rows > 0) CHECK(factor_error(pencil->b, solution.factor) <= pair_limit(n, precision));
   REQUIRE(std::ssize(values) == last - first);
   if (values.empty()) return;
   CHECK(solution.result.first_index() == first);
@@ -171,11 +266,12 @@ void verify(const Solution& solution, Index first, Index last) {
     value_error = worse(value_error, std::abs(values[k] - reference[k + static_cast<std::size_t>(first)]));
     if (is_single(precision) && values[k] != static_cast<float>(values[k])) representable = false;
   }
-  CHECK(ratio(value_error, norm) <= pair_limit(n, precision));
+  CHECK(ratio(value_error, pencil ? sensitivity(*pencil, norm) : norm) <= pair_limit(n, precision));
   CHECK(representable);
   if (!solution.has_vectors) return;
 
-  const Accuracy found = measure(solution.a, norm, values, solution.u, precision);
+  const Accuracy found = pencil ? measure(*pencil, norm, values, solution.u, precision)
+                                : measure(solution.a, norm, values, solution.u, precision);
   CAPTURE(found.residual, found.orthogonality, found.worst_pair, found.worst_overlap);
   CHECK(found.ok);
   if (const auto own = solution.result.accuracy()) CHECK(own->ok);

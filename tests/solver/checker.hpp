@@ -3,6 +3,7 @@
 
 #include <complex>
 #include <functional>
+#include <optional>
 #include <ostream>
 #include <vector>
 
@@ -50,8 +51,24 @@ Dense rounded(Dense a, Precision precision);
 // Ascending, by LAPACK in double precision.
 std::vector<double> reference_values(const Dense& a);
 
-// L^-1 a L^-H for b = L L^H, by LAPACK.
-Dense standard_form(Dense a, Dense b);
+// A generalized problem.
+struct Pencil {
+  Dense a, b;
+  Form form = Form::ax_lambda_bx;
+};
+
+struct Pairs {
+  std::vector<double> values;
+  Dense u;
+  Dense factor;  // L, with B = L L^H.
+};
+
+// By LAPACK's hegvd, in single or double precision.
+Pairs reference_pairs(const Pencil& pencil, Precision precision = Precision::z);
+
+// The four figures of a generalized problem and their verdict. `most` is its largest |eigenvalue|.
+Accuracy measure(const Pencil& pencil, double most, const std::vector<double>& values, const Dense& u,
+                 Precision precision);
 
 // The four figures of docs/accuracy.md and their verdict. `norm` is the 2-norm of a.
 Accuracy measure(const Dense& a, double norm, const std::vector<double>& values, const Dense& u,
@@ -63,6 +80,8 @@ struct Solution {
   Result result;
   bool has_vectors;
   Dense u;
+  std::optional<Pencil> pencil = std::nullopt;  // As the solver was given it.
+  Dense factor = {};                            // In the lower triangle, if it was asked for.
 };
 
 // Asserts that the solution is eigenpairs first <= i < last of its matrix.

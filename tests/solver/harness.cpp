@@ -98,6 +98,28 @@ class Array {
     CHECK(spoiled_columns == 0);
     return corner;
   }
+  // That triangle, as a lower one. Asserts that everything else kept its bits.
+  [[nodiscard]] Dense written(Triangle triangle) const {
+    Dense lower(columns_, columns_);
+    std::vector<T> column(count(height_) + 1);
+    Index spoiled_entries = 0;
+    for (Index j = 0; j < columns_; ++j) {
+      copy_column(column.data(), data() + j * ld_);
+      for (Index i = 0; i < height_; ++i) {
+        const T* entry = &column[count(i)];
+        if (i >= columns_ || !is_read(i, j, triangle)) {
+          if (std::memcmp(static_cast<const void*>(entry), &before_[count(i + j * height_)], sizeof(T)) != 0)
+            ++spoiled_entries;
+        } else if (triangle == Triangle::lower) {
+          lower(i, j) = *entry;
+        } else {
+          lower(j, i) = std::conj(Entry(*entry));
+        }
+      }
+    }
+    CHECK(spoiled_entries == 0);
+    return lower;
+  }
   void expect_untouched() const { static_cast<void>(written(0, 0)); }
 
  private:
@@ -195,13 +217,35 @@ Solution solve_as(Solver& solver, const Dense& a, const Call& call) {
       call.source == Place::callback ? callbacks.source<T>(a, call.triangle) : in.input(n, call.triangle);
   if (call.original != nullptr)
     input = input.with_original(callbacks.source<T>(*call.original, call.triangle));
+
+  const Metric& metric = call.metric;
+  const bool has_factor_array = metric.factor == Place::host || metric.factor == Place::device;
+  const Array<T> b(n, metric.b != nullptr ? n : 0, call.padding, card_for(metric.source),
+                   [&](Index i, Index j) { return disguised(*metric.b, i, j, metric.triangle); });
+  const Array<T> factor(n, has_factor_array ? n : 0, call.padding, card_for(metric.factor),
+                        [](Index, Index) { return Entry(NAN, NAN); });
+  const Array<T>& factor_target = has_factor_array ? factor : b;
+  if (metric.b != nullptr) {
+    input =
+        input.with_metric(metric.source == Place::callback ? callbacks.source<T>(*metric.b, metric.triangle)
+                                                           : b.input(n, metric.triangle),
+                          metric.form);
+  }
+
   const auto run = [&] {
     try {
-      if (call.sink == Place::nowhere) return solver.solve(input);
-      return solver.solve(input, call.sink == Place::callback ? callbacks.sink<T>() : target.output(room));
+      Output<T> output;
+      if (call.sink != Place::nowhere)
+        output = call.sink == Place::callback ? callbacks.sink<T>() : target.output(room);
+      if (metric.factor != Place::nowhere)
+        return solver.solve(input, output.with_factor(factor_target.output(n)));
+      return call.sink == Place::nowhere ? solver.solve(input) : solver.solve(input, output);
     } catch (const Error& error) {
-      CHECK((call.sink == Place::in_place || !error.input_overwritten()));
-      if (!error.input_overwritten()) in.expect_untouched();
+      CHECK((call.sink == Place::in_place || metric.factor == Place::in_place || !error.input_overwritten()));
+      if (!error.input_overwritten()) {
+        in.expect_untouched();
+        b.expect_untouched();
+      }
       if (error.code() != ErrorCode::check_failed) out.expect_untouched();
       throw;
     }
@@ -211,6 +255,9 @@ Solution solve_as(Solver& solver, const Dense& a, const Call& call) {
   const std::vector<double> values = solution.result.values();
   callbacks.expect_orderly();
   if (call.sink != Place::in_place) in.expect_untouched();
+  if (metric.factor != Place::in_place) b.expect_untouched();
+  if (metric.b != nullptr) solution.pencil = {solution.a, rounded(*metric.b, call.precision), metric.form};
+  if (metric.factor != Place::nowhere) solution.factor = factor_target.written(metric.triangle);
   if (call.sink == Place::callback) {
     solution.u = callbacks.delivered(values);
   } else if (solution.has_vectors) {
@@ -270,14 +317,18 @@ Error failure_of(Solver& solver, const Dense& a, const Call& call) {
 }
 
 Accuracy check(Solver& solver, const Dense& a, const std::vector<double>& values, const Dense& u,
-               Precision precision) {
+               Precision precision, const Metric& metric) {
   return in_precision(precision, [&](auto zero) {
     using T = decltype(zero);
     const Index n = a.rows;
     const Array<T> matrix(n, n, 0, nullptr,
                           [&](Index i, Index j) { return disguised(a, i, j, Triangle::upper); });
     const Array<T> vectors(n, u.columns, 0, nullptr, [&](Index i, Index j) { return u(i, j); });
-    return solver.check(matrix.input(n, Triangle::upper), values, vectors.input(n, Triangle::lower));
+    const Array<T> b(n, metric.b != nullptr ? n : 0, 0, nullptr,
+                     [&](Index i, Index j) { return disguised(*metric.b, i, j, metric.triangle); });
+    Input<T> input = matrix.input(n, Triangle::upper);
+    if (metric.b != nullptr) input = input.with_metric(b.input(n, metric.triangle), metric.form);
+    return solver.check(input, values, vectors.input(n, Triangle::lower));
   });
 }
 

@@ -49,6 +49,14 @@ struct Card {
 enum class Place : char { host = 'h', device = 'd', callback = 'c', in_place = 'i', nowhere = 'n' };
 inline std::ostream& operator<<(std::ostream& out, Place place) { return out << static_cast<char>(place); }
 
+// The B of a generalized problem.
+struct Metric {
+  const Dense* b = nullptr;
+  Form form = Form::ax_lambda_bx;
+  Triangle triangle = Triangle::lower;
+  Place source = Place::host, factor = Place::nowhere;
+};
+
 struct Call {
   Precision precision = Precision::d;
   Triangle triangle = Triangle::lower;
@@ -57,6 +65,7 @@ struct Call {
   std::optional<Index> room = std::nullopt;  // Columns of the output array, if not n.
   const Dense* original = nullptr;           // For Input::with_original.
   const Card* card = nullptr;                // For Place::device.
+  Metric metric = {};
 };
 
 // Everything that the solver must ignore holds NaN. Asserts that nothing but the eigenvectors was written,
@@ -68,7 +77,7 @@ Error failure_of(Solver& solver, const Dense& a, const Call& call = {});
 
 // Solver::check on host arrays.
 Accuracy check(Solver& solver, const Dense& a, const std::vector<double>& values, const Dense& u,
-               Precision precision);
+               Precision precision, const Metric& metric = {});
 
 inline auto contains(const std::string& part) {
 #if CATCH_VERSION_MAJOR >= 3

@@ -1,6 +1,7 @@
 // Public matrices against their published eigenvalues, with the library's own tuning and full check.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <sstream>
 
 #include "io/input_file.hpp"
@@ -43,6 +44,19 @@ std::vector<double> read_spectrum(const Path& path) {
   return values;
 }
 
+// Lines of "i value".
+std::vector<double> read_numbered(const Path& path) {
+  const std::vector<double> numbers = read_numbers(path);
+  std::vector<double> values;
+  for (std::size_t k = 1; k < numbers.size(); k += 2) values.push_back(numbers[k]);
+  return values;
+}
+
+Dense read_dense(const Path& path) {
+  const auto a = io::read_hermitian<double>(*io::open_matrix(path));
+  return hermitian(a.rows(), [&](Index i, Index j) { return a(i, j); });
+}
+
 // n, then n times "i d_i e_i".
 io::HostArray<double> read_tridiagonal(const Path& path) {
   const std::vector<double> numbers = read_numbers(path);
@@ -75,6 +89,15 @@ std::vector<double> checked_values(Solver& solver, const io::HostArray<T>& a) {
   CHECK(std::is_sorted(values.begin(), values.end()));
   REQUIRE(std::ssize(values) == a.rows());
   return values;
+}
+
+// Of A u = lambda B u.
+std::vector<double> checked_values(Options options, const Dense& a, const Dense& b,
+                                   Precision precision = Precision::d) {
+  Solver solver(options.check(true));
+  const Result result = solve(solver, a, {.precision = precision, .metric = {.b = &b}}).result;
+  CHECK(result.accuracy().value().ok);
+  return result.values();
 }
 
 // The lowest values against published ones that are good to `tolerance`.
@@ -137,27 +160,67 @@ TEST_CASE("the carbon nanotube VCNT400", "[published]") {
   const auto folder = test::find_data("dft/elses");
   if (!folder) return;
   EIG_FOR_EACH_SETUP(1, 3);
-  const std::vector<double> lines = read_numbers(*folder / "ELSES_MATRIX_VCNT400std_E.txt");  // "i value"
-  std::vector<double> published;
-  for (std::size_t k = 1; k < lines.size(); k += 2) published.push_back(lines[k]);
+  const std::vector<double> published = read_numbered(*folder / "ELSES_MATRIX_VCNT400std_E.txt");
   REQUIRE(published.size() == 400);
   Solver solver(setup.plain().check(true));
   const auto a = io::read_hermitian<double>(*io::open_matrix(*folder / "ELSES_MATRIX_VCNT400std_A.mtx.gz"));
   expect_match(checked_values(solver, a), published, 1e-12);  // Twelve decimals were printed.
 }
 
-TEST_CASE("the highly degenerate spectrum of Si64", "[published]") {
+TEST_CASE("the highly degenerate spectrum of Si64", "[published][generalized]") {
   const auto folder = test::find_data("dft/abacus");
   if (!folder) return;
-  const Dense a = standard_form(read_packed(*folder / "H-GammaOnly-Si64.dat.gz"),
-                                read_packed(*folder / "S-GammaOnly-Si64.dat.gz"));
+  const Dense h = read_packed(*folder / "H-GammaOnly-Si64.dat.gz"),
+              s = read_packed(*folder / "S-GammaOnly-Si64.dat.gz");
   for (const Setup& setup : setups({3})) {
     CAPTURE(setup);
-    Solver solver(setup.plain());
-    const Solution solution = solve(solver, a);
-    verify(solution);
-    expect_match(solution.result.values(), read_spectrum(*folder / "GammaOnly-Si64-Solution.dat"), 1e-5);
+    expect_match(checked_values(setup.plain(), h, s), read_spectrum(*folder / "GammaOnly-Si64-Solution.dat"),
+                 1e-5);
   }
+}
+
+TEST_CASE("the band energy of the ELSI pair, real and with phases", "[published][generalized]") {
+  const auto folder = test::find_data("dft/elsi");
+  if (!folder) return;
+  EIG_FOR_EACH_SETUP(2);
+  const Dense h = read_dense(*folder / "H_real.npy.gz"), s = read_dense(*folder / "S_real.npy.gz");
+  for (const Precision precision : {Precision::d, Precision::z}) {
+    const std::vector<double> occupied =
+        checked_values(setup.plain().select_indices(0, 112), with_phases(h, precision),
+                       with_phases(s, precision), precision);
+    CHECK(std::abs(2 * std::accumulate(occupied.begin(), occupied.end(), 0.0) + 2622.88214509316) < 1e-8);
+  }
+}
+
+TEST_CASE("the benzene molecule BNZ30", "[published][generalized]") {
+  const auto folder = test::find_data("dft/elses");
+  if (!folder) return;
+  EIG_FOR_EACH_SETUP(1, 3);
+  const std::vector<double> published = read_numbered(*folder / "ELSES_MATRIX_BNZ30_ev.txt");
+  REQUIRE(published.size() == 30);
+  expect_match(checked_values(setup.tuned(), read_dense(*folder / "ELSES_MATRIX_BNZ30_A.mtx"),
+                              read_dense(*folder / "ELSES_MATRIX_BNZ30_B.mtx")),
+               published, 1e-13);
+}
+
+TEST_CASE("the 61 normal modes of NM1", "[published][generalized][.large]") {
+  const auto folder = test::find_data("mtx");
+  if (!folder) return;
+  const Options options = Setup{Reduction::automatic, 2}.plain().select_values(3.947842e-07, 3.947842e-05);
+  CHECK(checked_values(options, read_dense(*folder / "NM1A.mtx.gz"), read_dense(*folder / "NM1B.mtx.gz"))
+            .size() == 61);
+}
+
+TEST_CASE("the singular mass matrix bcsstm13 is no metric", "[published][generalized]") {
+  const auto folder = test::find_data("mtx");
+  if (!folder) return;
+  const auto k = io::read_hermitian<double>(*io::open_matrix(*folder / "bcsstk13.mtx.gz"));
+  const auto m = io::read_hermitian<double>(*io::open_matrix(*folder / "bcsstm13.mtx.gz"));
+  const auto input = [](const io::HostArray<double>& a) {
+    return Input<double>::host(a.data(), a.rows(), a.ld());
+  };
+  Solver solver(Setup{Reduction::automatic, 2}.plain());
+  CHECK(code_of([&] { solver.solve(input(k).with_metric(input(m))); }) == ErrorCode::not_positive_definite);
 }
 
 TEST_CASE("the singular mass matrix bcsstm13 in single precision", "[published][.large]") {

@@ -51,7 +51,18 @@ void SolveUpper<T>::cpu() const {
       narrow(b.columns, "n"), factor(one), a.data, narrow(a.ld, "lda"), b.data, narrow(b.ld, "ldb"));
 }
 
+template <class T>
+void SolveLower<T>::cpu() const {
+  const auto turn = turn_on_pool();
+  const T one = 1;
+  by_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(
+      CblasColMajor, from_left ? CblasLeft : CblasRight, CblasLower, operation(l), CblasNonUnit,
+      narrow(b.rows, "m"), narrow(b.columns, "n"), factor(one), l.matrix.data, narrow(l.matrix.ld, "lda"),
+      b.data, narrow(b.ld, "ldb"));
+}
+
 EIG_INSTANTIATE_CPU(Gemm)
+EIG_INSTANTIATE_CPU(SolveLower)
 EIG_INSTANTIATE_CPU(SolveUpper)
 
 }  // namespace eig::impl

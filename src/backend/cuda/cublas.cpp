@@ -38,7 +38,18 @@ void SolveUpper<T>::gpu(const Gpu& gpu) const {
         "trsm");
 }
 
+template <class T>
+void SolveLower<T>::gpu(const Gpu& gpu) const {
+  const T one = 1;
+  check(by_type<T>(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64)(
+            gpu.blas, from_left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER, operation(l),
+            CUBLAS_DIAG_NON_UNIT, b.rows, b.columns, native(&one), native(l.matrix.data), l.matrix.ld,
+            native(b.data), b.ld),
+        "trsm");
+}
+
 EIG_INSTANTIATE_GPU(Gemm)
+EIG_INSTANTIATE_GPU(SolveLower)
 EIG_INSTANTIATE_GPU(SolveUpper)
 
 }  // namespace eig::impl

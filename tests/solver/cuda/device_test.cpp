@@ -43,6 +43,29 @@ class Gpu {
 
 }  // namespace
 
+TEST_CASE("a metric and its factor in device arrays", "[gpu][generalized]") {
+  EIG_FOR_EACH_SETUP(1, 3);
+  const Gpu gpu;
+  const Card card = gpu.card();
+  Solver solver(setup.tuned().check(true));
+  const Dense a = random_hermitian(27);
+  const Dense b =
+      hermitian(27, [](Index i, Index j) { return random_entry(i, j, 2) + (i == j ? 12.0 : 0.0); });
+  for (const Metric& metric :
+       {Metric{&b, Form::ax_lambda_bx, Triangle::lower, Place::device, Place::in_place},
+        Metric{&b, Form::abx_lambda_x, Triangle::upper, Place::host, Place::device},
+        Metric{&b, Form::bax_lambda_x, Triangle::upper, Place::device, Place::host}}) {
+    for (const Precision precision : kPrecisions) {
+      verify(solve(solver, a,
+                   {.precision = precision,
+                    .source = Place::device,
+                    .sink = Place::in_place,
+                    .card = &card,
+                    .metric = metric}));
+    }
+  }
+}
+
 TEST_CASE("device arrays with every other placement", "[gpu]") {
   EIG_FOR_EACH_SETUP(1, 3);
   const Gpu gpu;

@@ -1,0 +1,40 @@
+#include "generalized/cholesky.hpp"
+
+#include "generalized/triangular.hpp"
+
+namespace eig::impl {
+
+template <class T>
+void Cholesky<T>::factor(Rank& rank, const BlockColumns<T>& b) const {
+  Queue& queue = rank.queue;
+  const Layout& layout = b.layout();
+  fill(queue, minor_, 0);
+  for (Index k = 0; k < layout.blocks(); ++k) {
+    const Index top = layout.columns(k).begin, width = layout.columns(k).size();
+    // B11 = L11 L11^H, and L21 = B21 L11^-H
+    b.for_each({k, k + 1}, Order::any, Access::write, [&](Range, Matrix<T> block) {
+      const Matrix<T> l11 = block.top_left(width, width);
+      factor_square(queue, l11, top, minor_);
+      divide_right(queue, block.rows_from(width), adjoint(l11));
+      copy(queue, block, panel_.room(k));
+    });
+    for (const int minor : rank.communicator.all_gather(queue.download(minor_))) {
+      if (minor == 0) continue;
+      throw Error(
+          {.code = ErrorCode::not_positive_definite, .leading_minor = minor},
+          concatenate("B is not positive definite: its leading minor of order ", minor, " is not positive"));
+    }
+
+    // B22 -= L21 L21^H
+    const Matrix<T> l = panel_.broadcast(rank, k);
+    b.for_each({k + 1, layout.blocks()}, Order::any, Access::write, [&](Range columns, Matrix<T> block) {
+      gemm(queue, -1, l.rows_from(columns.begin - top), adjoint(l.row_range(columns.shifted(-top))), 1,
+           block);
+    });
+    rank.checkpoint(cubic_progress(layout, k));
+  }
+}
+
+EIG_INSTANTIATE_CLASS(Cholesky)
+
+}  // namespace eig::impl

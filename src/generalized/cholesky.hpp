@@ -1,0 +1,21 @@
+// B = L L^H over the ranks' block columns (LAPACK's potrf).
+#pragma once
+
+#include "generalized/shared_panel.hpp"
+
+namespace eig::impl {
+
+template <class T>
+class Cholesky {
+ public:
+  Cholesky(Arena& arena, const Layout& layout) : panel_(arena, layout), minor_(arena.vector<int>(1)) {}
+
+  // Replaces b with L, which is zero above its diagonal. All ranks throw not_positive_definite if B is not.
+  void factor(Rank& rank, const BlockColumns<T>& b) const;
+
+ private:
+  SharedPanel<T> panel_;
+  Vector<int> minor_;  // The order of the first leading minor that is not positive, or 0.
+};
+
+}  // namespace eig::impl

@@ -1,0 +1,38 @@
+// The 2-norm of a Hermitian matrix, from a few products with it.
+#pragma once
+
+#include <numeric>
+
+#include "backend/entrywise.hpp"
+#include "verify/tally.hpp"
+
+namespace eig::impl::verify {
+
+// The Frobenius norm of a matrix that all ranks hold alike.
+template <class W>
+double frobenius_norm(Rank& rank, const Tally& tally, Matrix<W> x) {
+  tally.clear(rank.queue);
+  if (rank.index == 0) tally.add_columns(rank.queue, x, 0);
+  const std::vector<double> squares = tally.combine(rank).squares;
+  return std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0));
+}
+
+// A lower bound by power iteration, the same on all ranks. It is short by a factor of at most about 2 up to
+// order 10^6. multiply(x, y) sets y = H x on all ranks. H is zero, or its largest entry is of order 1; so it
+// counts as at least 1.
+template <class W, class Multiply>
+double estimate_norm2(Rank& rank, const Tally& tally, Matrix<W> x, Matrix<W> y, Multiply multiply) {
+  constexpr int kSteps = 6;
+  constexpr std::uint64_t kSeed = 0x4e;
+  rank.queue.run<FillGaussian<W>>(x, kSeed, Index{0});
+  double length = frobenius_norm(rank, tally, x);
+  for (int step = 0; step < kSteps && length > kEpsilon<W>; ++step) {
+    rank.queue.run<Scale<W>>(x, 1 / length);
+    multiply(x, y);
+    length = frobenius_norm(rank, tally, y);
+    std::swap(x, y);
+  }
+  return worse(length, 1);
+}
+
+}  // namespace eig::impl::verify
