@@ -10,6 +10,7 @@ else()
   set(outside_wheel ON)
 endif()
 option(EIGMG_DROP_INS "Build the stand-ins for LAPACK and MAGMA" ${outside_wheel})
+option(EIGMG_FORTRAN "Build the Fortran module if a compiler is found" ${outside_wheel})
 option(EIGMG_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(EIGMG_WERROR "Treat warnings as errors" OFF)
 
@@ -18,6 +19,18 @@ add_subdirectory(src)
 
 if(EIGMG_DROP_INS)
   add_subdirectory(src/compat)
+endif()
+
+if(EIGMG_FORTRAN)
+  include(CheckLanguage)
+  check_language(Fortran)
+  if(CMAKE_Fortran_COMPILER)
+    enable_language(Fortran)
+    add_subdirectory(fortran)
+  else()
+    message(STATUS "eigmg: no Fortran compiler, so no Fortran module")
+    unset(CMAKE_Fortran_COMPILER CACHE)  # Look again next time.
+  endif()
 endif()
 
 if(EIGMG_PROGRAMS OR EIGMG_TESTS)

@@ -17,6 +17,13 @@ if(EIGMG_DROP_INS)
   set_property(TARGET eigmg_drop_in_lapack ${magma} APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
 endif()
 
+if(TARGET eigmg_fortran)
+  install(TARGETS eigmg_fortran EXPORT eigmg INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/eig/fortran)
+  # With the source, for those who use another compiler.
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/fortran/modules/ fortran/
+          DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/eig/fortran PATTERN CMakeLists.txt EXCLUDE)
+endif()
+
 if(EIGMG_PROGRAMS)
   set(programs eigmg_cli bench_syevd)
   install(TARGETS ${programs})

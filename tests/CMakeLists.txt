@@ -67,6 +67,18 @@ if(EIGMG_DROP_INS)
   set(drop_ins $<TARGET_FILE:eigmg::lapack> $<TARGET_FILE:eigmg::magma> $<TARGET_FILE:eigmg::magma64>)
 endif()
 
+if(TARGET eigmg::fortran)
+  add_executable(test_fortran fortran/module_test.f90)
+  target_link_libraries(test_fortran PRIVATE eigmg::fortran)
+  target_compile_options(test_fortran PRIVATE -O0)
+  add_test(NAME fortran COMMAND test_fortran)
+  add_test(NAME fortran.stop COMMAND test_fortran stop)
+  set_tests_properties(fortran.stop PROPERTIES PASS_REGULAR_EXPRESSION "eigmg: uplo must be")
+else()
+  add_test(NAME fortran COMMAND ${CMAKE_COMMAND} -E echo "SKIPPED: the Fortran module is not built")
+  set_tests_properties(fortran PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+endif()
+
 add_test(NAME symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJDUMP=${CMAKE_OBJDUMP}
   -DLIBRARY=$<TARGET_FILE:eigmg> "-DDROP_INS=${drop_ins}" -P ${CMAKE_CURRENT_SOURCE_DIR}/install/symbols_test.cmake)
 

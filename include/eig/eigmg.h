@@ -92,6 +92,23 @@ EIGMG_EXPORT eigmg_status eigmg_zheev(eigmg_solver* solver, char uplo, int64_t n
                                       const eigmg_complex_double* a, int64_t lda, double* w,
                                       eigmg_complex_double* u, int64_t ldu, int64_t capacity, int64_t* count);
 
+/* The same with a positive definite B, in the same triangle of `b`, which is left as it was.
+ * `form` is 1 for A u = w B u, 2 for A B u = w u, and 3 for B A u = w u. */
+EIGMG_EXPORT eigmg_status eigmg_ssygv(eigmg_solver* solver, int form, char uplo, int64_t n, const float* a,
+                                      int64_t lda, const float* b, int64_t ldb, float* w, float* u,
+                                      int64_t ldu, int64_t capacity, int64_t* count);
+EIGMG_EXPORT eigmg_status eigmg_dsygv(eigmg_solver* solver, int form, char uplo, int64_t n, const double* a,
+                                      int64_t lda, const double* b, int64_t ldb, double* w, double* u,
+                                      int64_t ldu, int64_t capacity, int64_t* count);
+EIGMG_EXPORT eigmg_status eigmg_chegv(eigmg_solver* solver, int form, char uplo, int64_t n,
+                                      const eigmg_complex_float* a, int64_t lda, const eigmg_complex_float* b,
+                                      int64_t ldb, float* w, eigmg_complex_float* u, int64_t ldu,
+                                      int64_t capacity, int64_t* count);
+EIGMG_EXPORT eigmg_status eigmg_zhegv(eigmg_solver* solver, int form, char uplo, int64_t n,
+                                      const eigmg_complex_double* a, int64_t lda,
+                                      const eigmg_complex_double* b, int64_t ldb, double* w,
+                                      eigmg_complex_double* u, int64_t ldu, int64_t capacity, int64_t* count);
+
 /* A figure of the last solve; NaN if it has none of that name. Counts are exact.
  *
  *   After a success   seconds, ranks, first_index, peak_device_bytes, peak_host_bytes, disk_bytes,

@@ -101,6 +101,9 @@ struct Arguments {
   T* u;
   Index ldu, capacity;
   Index* count;
+  std::optional<int> form = std::nullopt;
+  const T* b = nullptr;
+  Index ldb = 0;
 };
 
 template <class T>
@@ -112,6 +115,13 @@ eig::Input<T> input_of(const Arguments<T>& call, const std::optional<eig::Device
     return device ? eig::Input<T>::device(data, call.n, ld, *device, triangle)
                   : eig::Input<T>::host(data, call.n, ld, triangle);
   };
+  if (call.form) {
+    require(*call.form >= 1 && *call.form <= 3, "form must be 1, 2 or 3, not " + std::to_string(*call.form));
+    require(call.b != nullptr || call.n <= 0, "the array of B is null");
+    require(call.ldb >= call.n, "the leading dimension of B is " + std::to_string(call.ldb) +
+                                    ", but must be at least " + std::to_string(call.n));
+    return matrix(call.a, call.lda).with_metric(matrix(call.b, call.ldb), static_cast<eig::Form>(*call.form));
+  }
   return matrix(call.a, call.lda);
 }
 
@@ -229,9 +239,18 @@ double eigmg_figure(const eigmg_solver* solver, const char* name) {
                     int64_t ldu, int64_t capacity, int64_t* count) {                                 \
     return solve<T>(solver, {uplo, n, a, lda, w, u, ldu, capacity, count});                          \
   }
+#define EIG_GENERALIZED(name, T, R)                                                                       \
+  eigmg_status name(eigmg_solver* solver, int form, char uplo, int64_t n, const T* a, int64_t lda,        \
+                    const T* b, int64_t ldb, R* w, T* u, int64_t ldu, int64_t capacity, int64_t* count) { \
+    return solve<T>(solver, {uplo, n, a, lda, w, u, ldu, capacity, count, form, b, ldb});                 \
+  }
 // NOLINTEND(bugprone-macro-parentheses)
 
 EIG_STANDARD(eigmg_ssyev, float, float)
 EIG_STANDARD(eigmg_dsyev, double, double)
 EIG_STANDARD(eigmg_cheev, eigmg_complex_float, float)
 EIG_STANDARD(eigmg_zheev, eigmg_complex_double, double)
+EIG_GENERALIZED(eigmg_ssygv, float, float)
+EIG_GENERALIZED(eigmg_dsygv, double, double)
+EIG_GENERALIZED(eigmg_chegv, eigmg_complex_float, float)
+EIG_GENERALIZED(eigmg_zhegv, eigmg_complex_double, double)

@@ -1,6 +1,9 @@
 # The drop-ins. They use libeigmg's public interface alone.
 add_library(eigmg_compat STATIC call.cpp replaced.cpp solve.cpp)
 target_link_libraries(eigmg_compat PUBLIC eigmg eigmg_settings ${CMAKE_DL_LIBS})
+if(EIGMG_WITH_CUDA)
+  target_link_libraries(eigmg_compat PUBLIC CUDA::cudart)
+endif()
 
 # libeigmg_NAME.so, which other projects know as eigmg::NAME.
 function(eigmg_drop_in name)
@@ -19,8 +22,5 @@ eigmg_drop_in(lapack lapack.cpp)
 foreach(name magma magma64)
   eigmg_drop_in(${name} magma.cpp magma_setup.cpp)
   target_include_directories(eigmg_drop_in_${name} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/eig/magma>)
-  if(EIGMG_WITH_CUDA)
-    target_link_libraries(eigmg_drop_in_${name} PRIVATE CUDA::cudart)
-  endif()
 endforeach()
 target_compile_definitions(eigmg_drop_in_magma64 PUBLIC MAGMA_ILP64)

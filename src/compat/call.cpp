@@ -22,6 +22,8 @@ Positions positions_in(Driver driver) {
       return {.jobz = 1, .range = 2, .uplo = 3, .n = 4, .lda = 6, .ldz = 15, .lwork = 18};
     case Driver::syevdx:
       return {.jobz = 1, .range = 2, .uplo = 3, .n = 4, .lda = 6, .lwork = 14};
+    case Driver::sygvd:
+      return {.itype = 1, .jobz = 2, .uplo = 3, .n = 4, .lda = 6, .ldb = 8, .lwork = 11};
     default:
       return {.jobz = 1, .uplo = 2, .n = 3, .lda = 5, .lwork = 8};
   }
@@ -32,11 +34,13 @@ int first_illegal(const Call& call, const Positions& at) {
     return letters.find(letter) == letters.npos;
   };
   const Index n = call.n, least_ld = std::max<Index>(n, 1);
+  if (call.itype < 1 || call.itype > 3) return at.itype;
   if (none_of("NV", call.jobz)) return at.jobz;
   if (none_of("AVI", call.range)) return at.range;
   if (none_of("LU", call.uplo)) return at.uplo;
   if (n < 0) return at.n;
   if (call.lda < least_ld) return at.lda;
+  if (at.ldb != 0 && call.ldb < least_ld) return at.ldb;
   if (call.range == 'V' && n > 0 && !(call.vl < call.vu)) return kVu;
   if (call.range == 'I' && (call.il < 1 || call.il > least_ld)) return kIl;
   if (call.range == 'I' && (call.iu < std::min(n, call.il) || call.iu > n)) return kIu;

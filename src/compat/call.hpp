@@ -20,6 +20,7 @@ enum class Driver {
   syevd,
   syevr,
   syevdx,
+  sygvd,
 };
 
 // One of WORK, RWORK and IWORK. The solver needs none of them, but callers rely on LAPACK's sizes.
@@ -72,13 +73,16 @@ struct Arrays {
   T* a = nullptr;
   Real<T>* w = nullptr;
   T* z = nullptr;  // syevr's. The other drivers put the eigenvectors in `a`.
+  T* b = nullptr;
 };
 
 // The arguments under LAPACK's names. Letters are in upper case.
 struct Call {
   Driver driver;
+  Index itype = 1;
   char jobz, range = 'A', uplo;
   Index n, lda, ldz = 0;
+  Index ldb = 0;
   double vl = 0, vu = 0;
   Index il = 0, iu = 0;
   std::variant<Arrays<float>, Arrays<double>, Arrays<std::complex<float>>, Arrays<std::complex<double>>>

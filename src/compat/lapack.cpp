@@ -14,7 +14,7 @@ extern "C" {
                                            std::size_t length);
 }
 
-namespace eig::compat {
+namespace eig::compat::lapack {
 
 namespace {
 
@@ -50,6 +50,7 @@ struct Request {
 
     const Outcome outcome = solve(routine, call);
     if (outcome.failure) *info = 1;
+    if (outcome.leading_minor != 0) *info = static_cast<Int>(call.n + outcome.leading_minor);
     if (m == nullptr) return;
     *m = static_cast<Int>(outcome.count);
     // LAPACK sets the supports only for the whole spectrum, and some callers have no room for them otherwise.
@@ -116,6 +117,15 @@ Request<Int> syevr(Letter jobz, Letter range, Letter uplo, const Int* n, T* a, c
   return request;
 }
 
+template <class T, class Int, class... Work>
+Request<Int> sygvd(const Int* itype, Letter jobz, Letter uplo, const Int* n, T* a, const Int* lda, T* b,
+                   const Int* ldb, Real<T>* w, Work... work) {
+  Call call = common<T>(Driver::sygvd, jobz, uplo, n, lda, {.a = a, .w = w, .b = b});
+  call.itype = *itype;
+  call.ldb = *ldb;
+  return with_work(call, work...);
+}
+
 // Fortran passes the length of each letter after the other arguments. No driver has more than three.
 template <class... Arguments>
 void forward(void* routine, Arguments... arguments) {
@@ -154,6 +164,10 @@ void forward(void* routine, Arguments... arguments) {
               (Letter jobz, Letter uplo, const Int* n, T* a, const Int* lda, Real<T>* w,                    \
                EIG_WORK_PARAMETERS(T, Int, COMPLEX)),                                                       \
               jobz, uplo, n, a, lda, w, EIG_WORK(COMPLEX))                                                  \
+  EIG_ROUTINE(prefix, xsy##gvd, suffix, sygvd,                                                              \
+              (const Int* itype, Letter jobz, Letter uplo, const Int* n, T* a, const Int* lda, T* b,        \
+               const Int* ldb, Real<T>* w, EIG_WORK_PARAMETERS(T, Int, COMPLEX)),                           \
+              itype, jobz, uplo, n, a, lda, b, ldb, w, EIG_WORK(COMPLEX))                                   \
   EIG_ROUTINE(prefix, xsy##evr, suffix, syevr,                                                              \
               (Letter jobz, Letter range, Letter uplo, const Int* n, T* a, const Int* lda,                  \
                const Real<T>* vl, const Real<T>* vu, const Int* il, const Int* iu, const Real<T>* abstol,   \
@@ -174,4 +188,4 @@ EIG_LAPACK(scipy_, _, std::int32_t)
 EIG_LAPACK(scipy_, _64_, std::int64_t)
 // clang-format on
 
-}  // namespace eig::compat
+}  // namespace eig::compat::lapack

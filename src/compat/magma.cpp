@@ -5,7 +5,7 @@
 #include "compat/solve.hpp"
 #include "eig/magma/magma_v2.h"
 
-namespace eig::compat {
+namespace eig::compat::magma {
 
 namespace {
 
@@ -29,12 +29,14 @@ char letter(int constant, int first, std::string_view letters) {
   return place < letters.size() ? letters[place] : '?';
 }
 
-Int info_of([[maybe_unused]] const Call& call, const Outcome& outcome) {
+Int info_of(const Call& call, const Outcome& outcome) {
   if (!outcome.failure) return MAGMA_SUCCESS;
   switch (*outcome.failure) {
     case ErrorCode::no_convergence:
     case ErrorCode::check_failed:
       return 1;
+    case ErrorCode::not_positive_definite:
+      return static_cast<Int>(call.n + outcome.leading_minor);
     case ErrorCode::invalid_argument:
     case ErrorCode::no_device:
       return MAGMA_ERR_ILLEGAL_VALUE;
@@ -85,15 +87,13 @@ Request with_work(Call call, T* work, Int lwork, R* rwork, Int lrwork, Int* iwor
 
 // `b` is null but for the generalized problem.
 template <class T>
-Call common(Driver driver, int jobz, int uplo, Int n, T* a, Int lda, Real<T>* w,
-            [[maybe_unused]] T* b = nullptr) {
-  Arrays<T> arrays{.a = a, .w = w};
+Call common(Driver driver, int jobz, int uplo, Int n, T* a, Int lda, Real<T>* w, T* b = nullptr) {
   return {.driver = driver,
           .jobz = letter(jobz, MagmaNoVec, "NV"),
           .uplo = letter(uplo, MagmaUpper, "UL"),
           .n = n,
           .lda = lda,
-          .arrays = arrays};
+          .arrays = Arrays<T>{.a = a, .w = w, .b = b}};
 }
 
 template <class T, class R, class... Work>
@@ -114,13 +114,17 @@ Request syevdx(int jobz, int range, int uplo, Int n, T* a, Int lda, R vl, R vu, 
   return request;
 }
 
+template <class T, class R, class... Work>
+Request sygvd(Int itype, int jobz, int uplo, Int n, T* a, Int lda, T* b, Int ldb, R* w, Work... work) {
+  Call call = common(Driver::sygvd, jobz, uplo, n, standard(a), lda, w, standard(b));
+  call.itype = itype;
+  call.ldb = ldb;
+  return with_work(call, work...);
+}
+
 void report_size(Index size, Int* length) { WorkArray(length, Int{1}).report(size, true); }
 
 }  // namespace
-
-}  // namespace eig::compat
-
-using namespace eig::compat;
 
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses): types and lists cannot be parenthesized here.
@@ -143,12 +147,14 @@ using namespace eig::compat;
     return request.answer(#name "_m", ngpu);                                                                \
   }
 
-#define EIG_DRIVERS(xsy, T, R, COMPLEX)                                                                     \
+#define EIG_MAGMA_DRIVERS(xsy, T, R, COMPLEX)                                                               \
   EIG_ROUTINES(magma_##xsy##evd, syevd, EIGMG_MAGMA_EVD, T, R, COMPLEX, jobz, uplo, n, a, lda, w)           \
   EIG_ROUTINES(magma_##xsy##evdx, syevdx, EIGMG_MAGMA_EVDX, T, R, COMPLEX,                                  \
                jobz, range, uplo, n, a, lda, vl, vu, il, iu, m, w)                                          \
   EIG_ROUTINES(magma_##xsy##evdx_2stage, syevdx, EIGMG_MAGMA_EVDX, T, R, COMPLEX,                           \
                jobz, range, uplo, n, a, lda, vl, vu, il, iu, m, w)                                          \
+  EIG_ROUTINES(magma_##xsy##gvd, sygvd, EIGMG_MAGMA_GVD, T, R, COMPLEX,                                     \
+               itype, jobz, uplo, n, a, lda, b, ldb, w)                                                     \
   Int magma_get_##xsy##trd_nb(Int n) {                                                                      \
     EIG_LEAVE_TO_REPLACED(magma_get_##xsy##trd_nb, n);                                                      \
     return kBlockSize;                                                                                      \
@@ -163,8 +169,14 @@ using namespace eig::compat;
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-EIG_DRIVERS(ssy, float, float, EIGMG_MAGMA_REAL)
-EIG_DRIVERS(dsy, double, double, EIGMG_MAGMA_REAL)
-EIG_DRIVERS(che, magmaFloatComplex, float, EIGMG_MAGMA_COMPLEX)
-EIG_DRIVERS(zhe, magmaDoubleComplex, double, EIGMG_MAGMA_COMPLEX)
+#pragma GCC visibility push(default)
+extern "C" {
+EIG_MAGMA_DRIVERS(ssy, float, float, EIGMG_MAGMA_REAL)
+EIG_MAGMA_DRIVERS(dsy, double, double, EIGMG_MAGMA_REAL)
+EIG_MAGMA_DRIVERS(che, magmaFloatComplex, float, EIGMG_MAGMA_COMPLEX)
+EIG_MAGMA_DRIVERS(zhe, magmaDoubleComplex, double, EIGMG_MAGMA_COMPLEX)
+}
+#pragma GCC visibility pop
 // clang-format on
+
+}  // namespace eig::compat::magma

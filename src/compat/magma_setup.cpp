@@ -14,6 +14,9 @@
 #include "eig/eig.hpp"
 #include "eig/magma/magma_v2.h"
 
+// Always empty.
+struct magma_queue {};
+
 namespace {
 
 constexpr std::size_t kAlignment = 64;
@@ -117,6 +120,27 @@ void magma_setdevice(magma_device_t device) {
   if (select_gpu(static_cast<int>(device)) || (device == 0 && gpu_count() == 0)) return;
   std::fprintf(stderr, "eigmg: magma_setdevice failed: GPU %d cannot be used, and this machine has %d\n",
                static_cast<int>(device), gpu_count());
+}
+
+void magma_queue_create_internal(magma_device_t device, magma_queue_t* queue, const char* function,
+                                 const char* file, int line) {
+  EIG_LEAVE_TO_REPLACED(magma_queue_create_internal, device, queue, function, file, line);
+  static magma_queue empty;
+  magma_setdevice(device);
+  *queue = &empty;
+}
+
+void magma_queue_sync_internal(magma_queue_t queue, const char* function, const char* file, int line) {
+  EIG_LEAVE_TO_REPLACED(magma_queue_sync_internal, queue, function, file, line);
+}
+
+void magma_queue_destroy_internal(magma_queue_t queue, const char* function, const char* file, int line) {
+  EIG_LEAVE_TO_REPLACED(magma_queue_destroy_internal, queue, function, file, line);
+}
+
+real_Double_t magma_sync_wtime(magma_queue_t queue) {
+  EIG_LEAVE_TO_REPLACED(magma_sync_wtime, queue);
+  return magma_wtime();
 }
 
 magma_int_t magma_malloc_cpu(void** array, size_t bytes) {

@@ -85,6 +85,10 @@ Index solve_on(Solver& solver, const Call& call, const Arrays<T>& arrays) {
     u = call.driver == Driver::syevr ? Output<T>::host(arrays.z, columns, call.ldz)
                                      : Output<T>::host(arrays.a, columns, call.lda);
   }
+  if (call.driver == Driver::sygvd) {
+    a = a.with_metric(Input<T>::host(arrays.b, call.n, call.ldb, triangle), static_cast<Form>(call.itype));
+    u = u.with_factor(Output<T>::host(arrays.b, call.n, call.ldb));
+  }
   const std::vector<double> values = solver.solve(a, u).values();
   std::copy(values.begin(), values.end(), arrays.w);
   return std::ssize(values);
@@ -117,6 +121,7 @@ Outcome solve(const char* routine, const Call& call, const Gpus& gpus) noexcept 
     }
     return {std::visit([&](const auto& arrays) { return solve_on(*solver, call, arrays); }, call.arrays)};
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::not_positive_definite) return {0, error.code(), error.leading_minor()};
     return failed(routine, call, error.code(), error.what());
   } catch (const std::bad_alloc&) {
     return failed(routine, call, ErrorCode::host_memory, "not enough memory on the host");

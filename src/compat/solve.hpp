@@ -23,6 +23,7 @@ struct Gpus {
 struct Outcome {
   Index count = 0;  // Of eigenpairs.
   std::optional<ErrorCode> failure = std::nullopt;
+  Index leading_minor = 0;
 };
 
 // Solves a legal call. Threads take turns. `info` cannot name the cause of a failure, so that goes to

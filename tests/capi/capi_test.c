@@ -4,7 +4,7 @@
 
 #include "support/c_checks.h"
 
-static Array a, u, w, before;
+static Array a, b, u, w, before;
 static eigmg_solver* solver;
 
 static eigmg_status solve(char type, char uplo, void* vectors, int64_t capacity, int64_t* count) {
@@ -94,6 +94,28 @@ static void progress(void) {
         solve('d', 'L', &u, N, NULL) == EIGMG_SUCCESS);
 }
 
+static eigmg_status solve_with_b(char type, int form, char uplo, int64_t ldb) {
+  void *matrix = fill(type, &a, matrix_a, uplo), *metric = &b, *values = &w;
+  if (type == 's')
+    return eigmg_ssygv(solver, form, uplo, N, matrix, LD, metric, ldb, values, matrix, LD, N, NULL);
+  if (type == 'd')
+    return eigmg_dsygv(solver, form, uplo, N, matrix, LD, metric, ldb, values, matrix, LD, N, NULL);
+  if (type == 'c')
+    return eigmg_chegv(solver, form, uplo, N, matrix, LD, metric, ldb, values, matrix, LD, N, NULL);
+  return eigmg_zhegv(solver, form, uplo, N, matrix, LD, metric, ldb, values, matrix, LD, N, NULL);
+}
+
+static void generalized(char type, char uplo) {
+  before = *(Array*)fill(type, &b, matrix_b, uplo);
+  CHECK(solve_with_b(type, 1, uplo, LD) == EIGMG_SUCCESS && solves(type, matrix_b, N, &w, &a));
+  CHECK(memcmp(&b, &before, sizeof b) == 0);
+  CHECK(fails(solve_with_b(type, 4, uplo, LD), EIGMG_INVALID_ARGUMENT, "form"));
+  CHECK(fails(solve_with_b(type, 1, uplo, N - 1), EIGMG_INVALID_ARGUMENT, "of B"));
+  set_entry(type, &b, 6, 6, -1);
+  CHECK(solve_with_b(type, 1, uplo, LD) == EIGMG_NOT_POSITIVE_DEFINITE &&
+        eigmg_figure(solver, "leading_minor") == 7);
+}
+
 int main(void) {
   CHECK(strcmp(eigmg_version(), EIGMG_VERSION) == 0);
   solver = eigmg_create();
@@ -101,6 +123,7 @@ int main(void) {
   for (const char* type = "sdcz"; *type != '\0'; ++type) {
     for (const char* uplo = "LU"; *uplo != '\0'; ++uplo) {
       whole_spectrum(*type, *uplo);
+      generalized(*type, *uplo);
     }
   }
   progress();

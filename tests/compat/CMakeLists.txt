@@ -18,11 +18,14 @@ add_executable(calls_dsyevd ${PROJECT_SOURCE_DIR}/examples/calls_dsyevd.c)
 target_link_libraries(calls_dsyevd PRIVATE eigmg::lapack m)
 
 foreach(type s d c z)
-  foreach(input sep)
-    add_test(NAME lapack.${type}${input} COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:eigmg::lapack>
-      -DTYPE=${type} -DINPUT=${input} -DFOLDERS=/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/lapack
-      -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/lapack_testers.cmake)
-    set_tests_properties(lapack.${type}${input} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+  foreach(input sep sg)
+    set(name lapack.${type}${input})
+    set(arguments -DLIBRARY=$<TARGET_FILE:eigmg::lapack> -DTYPE=${type} -DINPUT=${input}
+        -DFOLDERS=/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/lapack -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/lapack_testers.cmake)
+    add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} ${arguments})
+    add_test(NAME ${name}.large CONFIGURATIONS large COMMAND ${CMAKE_COMMAND} -DWHOLE=ON ${arguments})
+    set_tests_properties(${name} ${name}.large PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
   endforeach()
 endforeach()
 

@@ -21,6 +21,12 @@ ComplexEvd zheevd_, cheevd_64_;
 void dsyev_64_(In jobz, In uplo, In n, Out a, In lda, Out w, Out work, In lwork, Out info);
 void dsyevr_64_(In jobz, In range, In uplo, In n, Out a, In lda, In vl, In vu, In il, In iu, In abstol, Out m,
                 Out w, Out z, In ldz, Out isuppz, Out work, In lwork, Out iwork, In liwork, Out info);
+void zhegvd_64_(In itype, In jobz, In uplo, In n, Out a, In lda, Out b, In ldb, Out w, Out work, In lwork,
+                Out rwork, In lrwork, Out iwork, In liwork, Out info);
+void dsygvd_(In itype, In jobz, In uplo, In n, Out a, In lda, Out b, In ldb, Out w, Out work, In lwork,
+             Out iwork, In liwork, Out info);
+void zhegvd_(In itype, In jobz, In uplo, In n, Out a, In lda, Out b, In ldb, Out w, Out work, In lwork,
+             Out rwork, In lrwork, Out iwork, In liwork, Out info);
 
 enum { ROOM = 2000 };
 static const int n = N, ld = LD, room = ROOM, query = -1;
@@ -33,6 +39,9 @@ static char complaint[32];
 __attribute__((visibility("default"))) void xerbla_64_(const char* name, const int64_t* argument,
                                                        size_t length) {
   snprintf(complaint, sizeof complaint, "%.*s %d", (int)length, name, (int)*argument);
+}
+__attribute__((visibility("default"))) void xerbla_(const char* name, const int* argument, size_t length) {
+  xerbla_64_(name, &(int64_t){*argument}, length);
 }
 
 /* Standard error goes to a file while `body` runs. Whether it then holds the words. */
@@ -141,6 +150,53 @@ static void wide_integers(void) {
         support[2 * N - 1] == N);
 }
 
+static void generalized(const char* jobz, const char* uplo) {
+  static Array b;
+  const int64_t itype = 1;
+  int64_t info64 = 1;
+  fill('z', &a, matrix_a, *uplo);
+  zhegvd_64_(&itype, jobz, uplo, &n64, &a, &ld64, fill('z', &b, matrix_b, *uplo), &ld64, &w, work, &room64,
+             rwork, &room64, iwork, &room64, &info64);
+  CHECK(info64 == 0 && factors_b('z', &b, *uplo) && (*jobz == 'N' || solves('z', matrix_b, N, &w, &a)));
+  fill('z', &a, matrix_a, *uplo);
+  set_entry('z', fill('z', &b, matrix_b, *uplo), 4, 4, 0);
+  zhegvd_64_(&itype, jobz, uplo, &n64, &a, &ld64, &b, &ld64, &w, work, &room64, rwork, &room64, iwork,
+             &room64, &info64);
+  CHECK(info64 == N + 5);
+}
+
+/* Arguments 1 to 15 of a generalized driver are just legal, but for number `wrong`. */
+static int generalized_info(char type, int wrong) {
+  static Array b;
+  const int real = type == 'd', itype = wrong == 1 ? 4 : 3, order = wrong == 4 ? -1 : N;
+  const int lda = wrong == 6 ? N - 1 : LD, ldb = wrong == 8 ? N - 1 : LD;
+  const int lwork = (real ? 1 + 6 * N + 2 * N * N : 2 * N + N * N) - (wrong == 11);
+  const int lrwork = 1 + 5 * N + 2 * N * N - (wrong == 13), liwork = 3 + 5 * N - (wrong == (real ? 13 : 15));
+  const char *jobz = wrong == 2 ? "?" : "V", *uplo = wrong == 3 ? "?" : "L";
+  fill(type, &a, matrix_a, 'L');
+  fill(type, &b, matrix_b, 'L');
+  complaint[0] = '\0';
+  if (real) dsygvd_(&itype, jobz, uplo, &order, &a, &lda, &b, &ldb, &w, work, &lwork, iwork, &liwork, &info);
+  if (!real)
+    zhegvd_(&itype, jobz, uplo, &order, &a, &lda, &b, &ldb, &w, work, &lwork, rwork, &lrwork, iwork, &liwork,
+            &info);
+  return info;
+}
+
+static void generalized_error_exits_match_lapack(char type) {
+  int refused = 0;
+  for (int wrong = 0; wrong <= 15; ++wrong) {
+    char expected[sizeof complaint];
+    setenv("EIGMG_MIN_N", "1000", 1);
+    const int by_lapack = generalized_info(type, wrong);
+    strcpy(expected, complaint);
+    setenv("EIGMG_MIN_N", "0", 1);
+    CHECK(generalized_info(type, wrong) == by_lapack && strcmp(complaint, expected) == 0);
+    refused += by_lapack < 0;
+  }
+  CHECK(refused == (type == 'd' ? 8 : 9));
+}
+
 static void* solve_repeatedly(void* unused) {
   Array matrix, values;
   double own_work[ROOM];
@@ -175,6 +231,11 @@ int main(int argc, char** argv) {
   workspace_sizes();
   failures();
   wide_integers();
+  generalized("V", "L");
+  generalized("V", "U");
+  generalized("N", "U");
+  generalized_error_exits_match_lapack('d');
+  generalized_error_exits_match_lapack('z');
   threads_and_fork();
   return 0;
 }

@@ -1,6 +1,6 @@
 # Runs one of LAPACK's own testers on one of its input files, with the drop-in preloaded.
-# Takes LIBRARY, TYPE (s, d, c or z), INPUT (sep or sg), FOLDERS to look in, and SCRATCH.
-# LAPACK's block sizes mean nothing to the drop-in, so only the first is run, unless EIGMG_TEST_ALL is set.
+# Takes LIBRARY, TYPE (s, d, c or z), INPUT (sep or sg), FOLDERS to look in, SCRATCH and WHOLE.
+# LAPACK's block sizes mean nothing to the drop-in, so only the first is run, unless WHOLE is set.
 find_program(tester xeigtst${TYPE} PATHS ${FOLDERS} NO_DEFAULT_PATH)
 if(NOT tester)
   message("SKIPPED: xeigtst${TYPE} is not installed; on Debian it is in liblapack-test")
@@ -9,20 +9,20 @@ endif()
 cmake_path(GET tester PARENT_PATH folder)
 string(REPLACE sg ${TYPE}sg input ${INPUT}.in)
 file(READ ${folder}/${input} text)
-if(NOT DEFINED ENV{EIGMG_TEST_ALL})
+if(NOT WHOLE)
   string(REGEX REPLACE "\n[0-9]+( +Number of values of NB)" "\n1\\1" text "${text}")
 endif()
-file(WRITE ${SCRATCH}/${TYPE}_${input} "${text}")
+file(WRITE ${SCRATCH}/${TYPE}${WHOLE}_${input} "${text}")
 
 execute_process(COMMAND ${CMAKE_COMMAND} -E env LD_PRELOAD=${LIBRARY} EIGMG_MIN_N=0 EIGMG_LOG=1 ${tester}
-                INPUT_FILE ${SCRATCH}/${TYPE}_${input} OUTPUT_VARIABLE report ERROR_VARIABLE log RESULT_VARIABLE status)
+                INPUT_FILE ${SCRATCH}/${TYPE}${WHOLE}_${input} OUTPUT_VARIABLE report ERROR_VARIABLE log RESULT_VARIABLE status)
 string(REGEX MATCHALL "eigmg: n=" solves "${log}")
 list(LENGTH solves solves)
 string(REGEX REPLACE "eigmg: n=[^\n]*\n" "" complaints "${log}")
 message("${report}${complaints}\n${solves} solves by eigmg")
 
 set(required "passed the threshold" "End of tests")
-if(INPUT STREQUAL sep)  # Its error exits cover the generalized drivers' too, in releases that test those.
+if(INPUT STREQUAL sep)  # The generalized drivers' testers have no error exits; lapack_test.c has those.
   list(APPEND required "passed the tests of the error exits" "drivers +passed the threshold")
 endif()
 foreach(words IN LISTS required)

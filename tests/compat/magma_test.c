@@ -5,8 +5,8 @@
 
 #include "support/c_checks.h"
 
-static Array a_array, w_array;
-static void *const a = &a_array, *const w = &w_array;
+static Array a_array, w_array, b_array;
+static void *const a = &a_array, *const w = &w_array, *const b = &b_array;
 
 #define REAL(...)
 #define COMPLEX(...) __VA_ARGS__,
@@ -43,6 +43,12 @@ static void *const a = &a_array, *const w = &w_array;
     magma_##xsy##evdx_2stage_m(ngpu, MagmaVec, MagmaRangeV, MagmaLower, N, a, LD, top, 99, 0, 0, &m, w,      \
                                WORK(IF_COMPLEX));                                                            \
     CHECK(info == 0 && m == 2 && solves(type, identity, 2, w, a));                                           \
+    fill(type, a, matrix_a, 'L'), fill(type, b, matrix_b, 'L');                                              \
+    magma_##xsy##gvd_m(ngpu, 1, MagmaVec, MagmaLower, N, a, LD, b, LD, w, WORK(IF_COMPLEX));                 \
+    CHECK(info == 0 && solves(type, matrix_b, N, w, a) && factors_b(type, b, 'L'));                          \
+    fill(type, a, matrix_a, 'L'), set_entry(type, fill(type, b, matrix_b, 'L'), 2, 2, -1);                   \
+    CHECK(magma_##xsy##gvd(1, MagmaNoVec, MagmaLower, N, a, LD, b, LD, w, WORK(IF_COMPLEX)) == N + 3);       \
+    CHECK(magma_##xsy##gvd_m(ngpu, 4, MagmaVec, MagmaLower, N, a, LD, b, LD, w, WORK(IF_COMPLEX)) == -1);    \
                                                                                                              \
     /* Argument numbers do not count ngpu. */                                                                \
     CHECK(magma_##xsy##evd_m(ngpu, MagmaVec, (magma_uplo_t)123, N, a, LD, w, WORK(IF_COMPLEX)) == -2);       \
@@ -94,7 +100,13 @@ int main(int argc, char** argv) {
   if (argc > 1) return handing_on(argv[1]), 0;
   CHECK(magma_init() == MAGMA_SUCCESS && magma_num_gpus() == 1);
   magma_setdevice(0);
+  magma_queue_t queue = NULL;
+  magma_queue_create(0, &queue);
+  const double start = magma_sync_wtime(queue);
   failures();
+  magma_queue_sync(queue);
+  CHECK(queue != NULL && magma_wtime() > start);
+  magma_queue_destroy(queue);
   magma_device_t devices[MagmaMaxGPUs];
   magma_int_t ngpu = 0;
   magma_getdevices(devices, 2, &ngpu);

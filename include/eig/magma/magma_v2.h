@@ -23,6 +23,7 @@ typedef long long magma_int_t;
 typedef int magma_int_t;
 #endif
 typedef magma_int_t magma_device_t;
+typedef struct magma_queue* magma_queue_t;
 typedef double real_Double_t;
 
 typedef enum { MagmaUpper = 121, MagmaLower = 122 } magma_uplo_t;
@@ -74,6 +75,17 @@ void magma_getdevices(magma_device_t* devices, magma_int_t size, magma_int_t* co
 void magma_getdevice(magma_device_t* device);
 void magma_setdevice(magma_device_t device);
 
+/* No routine here puts work on a queue. */
+void magma_queue_create_internal(magma_device_t device, magma_queue_t* queue, const char* function,
+                                 const char* file, int line);
+void magma_queue_sync_internal(magma_queue_t queue, const char* function, const char* file, int line);
+void magma_queue_destroy_internal(magma_queue_t queue, const char* function, const char* file, int line);
+#define magma_queue_create(device, queue) \
+  magma_queue_create_internal(device, queue, __func__, __FILE__, __LINE__)
+#define magma_queue_sync(queue) magma_queue_sync_internal(queue, __func__, __FILE__, __LINE__)
+#define magma_queue_destroy(queue) magma_queue_destroy_internal(queue, __func__, __FILE__, __LINE__)
+real_Double_t magma_sync_wtime(magma_queue_t queue);
+
 /* The solver has pinned buffers of its own, so both of these give ordinary memory. */
 magma_int_t magma_malloc_cpu(void** array, size_t bytes);
 magma_int_t magma_malloc_pinned(void** array, size_t bytes);
@@ -112,6 +124,9 @@ EIGMG_MAGMA_ALLOCATORS(z, magmaDoubleComplex)
 #define EIGMG_MAGMA_EVDX(T, R, COMPLEX)                                                                \
   magma_vec_t jobz, magma_range_t range, magma_uplo_t uplo, magma_int_t n, T* a, magma_int_t lda,      \
   R vl, R vu, magma_int_t il, magma_int_t iu, magma_int_t* m, R* w, EIGMG_MAGMA_WORK(T, R, COMPLEX)
+#define EIGMG_MAGMA_GVD(T, R, COMPLEX)                                                                 \
+  magma_int_t itype, magma_vec_t jobz, magma_uplo_t uplo, magma_int_t n, T* a, magma_int_t lda, T* b,  \
+  magma_int_t ldb, R* w, EIGMG_MAGMA_WORK(T, R, COMPLEX)
 
 #define EIGMG_MAGMA_DRIVERS(xsy, T, R, COMPLEX)                                                        \
   magma_int_t magma_##xsy##evd(EIGMG_MAGMA_EVD(T, R, COMPLEX));                                        \
@@ -120,6 +135,8 @@ EIGMG_MAGMA_ALLOCATORS(z, magmaDoubleComplex)
   magma_int_t magma_##xsy##evdx_m(magma_int_t ngpu, EIGMG_MAGMA_EVDX(T, R, COMPLEX));                  \
   magma_int_t magma_##xsy##evdx_2stage(EIGMG_MAGMA_EVDX(T, R, COMPLEX));                               \
   magma_int_t magma_##xsy##evdx_2stage_m(magma_int_t ngpu, EIGMG_MAGMA_EVDX(T, R, COMPLEX));           \
+  magma_int_t magma_##xsy##gvd(EIGMG_MAGMA_GVD(T, R, COMPLEX));                                        \
+  magma_int_t magma_##xsy##gvd_m(magma_int_t ngpu, EIGMG_MAGMA_GVD(T, R, COMPLEX));                    \
   magma_int_t magma_get_##xsy##trd_nb(magma_int_t n);                                                  \
   void magma_##xsy##evdx_getworksize(magma_int_t n, magma_int_t threads, magma_int_t wantz,            \
                                      magma_int_t* lwork, COMPLEX(magma_int_t* lrwork) magma_int_t* liwork);

@@ -1,0 +1,78 @@
+! The functions of eigmg.h that the module calls.
+
+  abstract interface
+    integer(c_int) function c_standard(solver, uplo, n, a, lda, w, u, ldu, capacity, count) bind(c)
+      import
+      type(c_ptr), value :: solver, a, w, u
+      character(kind=c_char), value :: uplo
+      integer(c_int64_t), value :: n, lda, ldu, capacity
+      integer(c_int64_t), intent(out) :: count
+    end function
+
+    integer(c_int) function c_generalized(solver, form, uplo, n, a, lda, b, ldb, w, u, ldu, capacity, count) bind(c)
+      import
+      type(c_ptr), value :: solver, a, b, w, u
+      integer(c_int), value :: form
+      character(kind=c_char), value :: uplo
+      integer(c_int64_t), value :: n, lda, ldb, ldu, capacity
+      integer(c_int64_t), intent(out) :: count
+    end function
+  end interface
+
+  procedure(c_standard), bind(c, name='eigmg_ssyev') :: c_ssyev
+  procedure(c_standard), bind(c, name='eigmg_dsyev') :: c_dsyev
+  procedure(c_standard), bind(c, name='eigmg_cheev') :: c_cheev
+  procedure(c_standard), bind(c, name='eigmg_zheev') :: c_zheev
+  procedure(c_generalized), bind(c, name='eigmg_ssygv') :: c_ssygv
+  procedure(c_generalized), bind(c, name='eigmg_dsygv') :: c_dsygv
+  procedure(c_generalized), bind(c, name='eigmg_chegv') :: c_chegv
+  procedure(c_generalized), bind(c, name='eigmg_zhegv') :: c_zhegv
+
+  interface
+    type(c_ptr) function c_create() bind(c, name='eigmg_create')
+      import
+    end function
+
+    subroutine c_destroy(solver) bind(c, name='eigmg_destroy')
+      import
+      type(c_ptr), value :: solver
+    end subroutine
+
+    type(c_ptr) function c_message(solver) bind(c, name='eigmg_message')
+      import
+      type(c_ptr), value :: solver
+    end function
+
+    integer(c_int) function c_set(solver, name, text) bind(c, name='eigmg_set')
+      import
+      type(c_ptr), value :: solver
+      character(kind=c_char), intent(in) :: name(*), text(*)
+    end function
+
+    integer(c_int) function c_read_environment(solver) bind(c, name='eigmg_read_environment')
+      import
+      type(c_ptr), value :: solver
+    end function
+
+    integer(c_int) function c_select_values(solver, low, high) bind(c, name='eigmg_select_values')
+      import
+      type(c_ptr), value :: solver
+      real(c_double), value :: low, high
+    end function
+
+    integer(c_int) function c_select_all(solver) bind(c, name='eigmg_select_all')
+      import
+      type(c_ptr), value :: solver
+    end function
+
+    real(c_double) function c_figure(solver, name) bind(c, name='eigmg_figure')
+      import
+      type(c_ptr), value :: solver
+      character(kind=c_char), intent(in) :: name(*)
+    end function
+
+    integer(c_size_t) function c_strlen(text) bind(c, name='strlen')
+      import
+      type(c_ptr), value :: text
+    end function
+  end interface
