@@ -11,6 +11,7 @@ else()
 endif()
 option(EIGMG_DROP_INS "Build the stand-ins for LAPACK and MAGMA" ${outside_wheel})
 option(EIGMG_FORTRAN "Build the Fortran module if a compiler is found" ${outside_wheel})
+option(EIGMG_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(EIGMG_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(EIGMG_WERROR "Treat warnings as errors" OFF)
 
@@ -47,6 +48,10 @@ if(EIGMG_PROGRAMS)
 endif()
 
 include(cmake/Install.cmake)
+
+if(EIGMG_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(EIGMG_TESTS)
   enable_language(C)

@@ -59,6 +59,20 @@ install_test_tools() {
   (install_packages "${missing[@]}") || say "Going on without them."
 }
 
+# Makes an environment that builds, tests and lints the Python package. Fails if it cannot.
+python_tools=$build/python-tools
+install_python_tools() {
+  local wanted=('nanobind>=2.9,<4' 'scikit-build-core>=0.11,<2' numpy 'scipy>=1.14' pytest
+    'ruff~=0.6.0' 'mypy~=1.18.0')
+  [[ $(cat "$python_tools/installed" 2>/dev/null) != "${wanted[*]}" ]] || return 0
+  local headers='import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
+  python3 -c "import ensurepip; $headers" 2>/dev/null || (install_packages python3-venv python3-dev) || return 1
+  say "Installing into $python_tools: ${wanted[*]}"
+  python3 -m venv "$python_tools" &&
+    "$python_tools/bin/pip" install --quiet --no-compile --retries 1 "${wanted[@]}" >&2 &&
+    echo "${wanted[*]}" >"$python_tools/installed"
+}
+
 # The architectures of this machine's cards, such as "80-real;90-real"; empty if it has none.
 card_architectures() {
   { nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null || true; } |
@@ -78,6 +92,9 @@ configure() {
     flags+=("-DCMAKE_CUDA_ARCHITECTURES=${CUDAARCHS:-${cards:-90-real}}")
   elif [[ -n $cards ]]; then
     say "There is a GPU but no nvcc, so this build is for the CPU only. Install the CUDA toolkit, 12.0 or later."
+  fi
+  if [[ -f $python_tools/installed ]]; then
+    flags+=(-DEIGMG_PYTHON=ON "-DPython_EXECUTABLE=$python_tools/bin/python")
   fi
   if [[ -n ${EIGMG_WERROR:-} ]]; then flags+=("-DEIGMG_WERROR=$EIGMG_WERROR"); fi
   if [[ ! -f $build/CMakeCache.txt ]] && has_program ninja; then flags+=(-G Ninja); fi

@@ -82,6 +82,13 @@ endif()
 add_test(NAME symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJDUMP=${CMAKE_OBJDUMP}
   -DLIBRARY=$<TARGET_FILE:eigmg> "-DDROP_INS=${drop_ins}" -P ${CMAKE_CURRENT_SOURCE_DIR}/install/symbols_test.cmake)
 
+if(EIGMG_PYTHON)
+  add_subdirectory(../python/tests python)
+else()
+  add_test(NAME python COMMAND ${CMAKE_COMMAND} -E echo "SKIPPED: the Python package, because EIGMG_PYTHON is off")
+  set_tests_properties(python PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED)
+endif()
+
 add_test(NAME install COMMAND ${CMAKE_COMMAND}
   -DBUILD=${PROJECT_BINARY_DIR} -DEXAMPLES=${PROJECT_SOURCE_DIR}/examples
   -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/install -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER}

@@ -1,0 +1,64 @@
+"""The exceptions. Each is also the one that code written for SciPy already catches."""
+
+from numpy.linalg import LinAlgError
+
+
+class Error(Exception):
+    """Any failure of the solver."""
+
+    code: str = "internal"
+    """The name of the C++ library's error code."""
+    input_overwritten: bool = False
+    """Whether a solve in place had begun to replace the matrix."""
+    bytes_needed: int = 0
+    bytes_available: int = 0
+    leading_minor: int = 0
+    """The order of the minor of `b` that is not positive definite."""
+
+
+class InputError(Error, ValueError):
+    """An argument is wrong, or the triangle that is read holds a NaN or an infinity."""
+
+    code = "invalid_argument"
+
+
+class NumericalError(Error, LinAlgError):
+    """`b` is not positive definite, an eigenvalue overflows, or the result could not be verified."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """The budgets, or the machine, have too little device memory, host memory or disk."""
+
+
+class Cancelled(Error):
+    """The progress callback returned False."""
+
+
+# In the order of eig::ErrorCode, which starts at 1.
+_CODES: list[tuple[str, type[Error]]] = [
+    ("invalid_argument", InputError),
+    ("not_finite", InputError),
+    ("overflow", NumericalError),
+    ("no_device", Error),
+    ("device_memory", OutOfMemoryError),
+    ("host_memory", OutOfMemoryError),
+    ("no_convergence", NumericalError),
+    ("check_failed", NumericalError),
+    ("device_fault", Error),
+    ("communication", Error),
+    ("io", Error),
+    ("internal", Error),
+    ("cancelled", Cancelled),
+    ("disk_space", OutOfMemoryError),
+    ("not_positive_definite", NumericalError),
+]
+
+
+def from_library(
+    code: int, message: bytes, overwritten: bool, needed: int, available: int, minor: int
+) -> Error:
+    name, category = _CODES[code - 1] if code <= len(_CODES) else (str(code), Error)
+    error = category(message.decode(errors="replace"))
+    error.code, error.input_overwritten, error.leading_minor = name, overwritten, minor
+    error.bytes_needed, error.bytes_available = needed, available
+    return error

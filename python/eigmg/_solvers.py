@@ -1,0 +1,94 @@
+"""The options of a solve, and the solvers that are kept from one call to the next."""
+
+import atexit
+import ctypes
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+from . import _core
+
+
+class Options(TypedDict, total=False):
+    """Where and how to solve. An option that is absent or None takes its EIGMG_* variable, or its default."""
+
+    backend: Literal["auto", "cuda", "cpu"] | None
+    devices: int | Sequence[int] | None
+    ngpu: int | None
+    ranks: int | None
+    reduction: Literal["auto", "one-stage", "two-stage"] | None
+    device_memory: int | str | None
+    host_memory: int | str | None
+    scratch: str | os.PathLike[str] | None
+    check: bool | None
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The stage that is running, and the part of the whole solve that is done."""
+
+    stage: str
+    fraction: float
+
+
+_PLACEMENT = ("backend", "devices", "ngpu", "ranks")
+_idle: dict[tuple[str | None, ...], list[_core.Solver]] = {}
+
+
+def settings_of(options: Mapping[str, Any], gpu: int | None) -> dict[str, str]:
+    """The options as the library's text. The solve runs on `gpu`, unless it was placed otherwise."""
+    settings = {}
+    for name, value in options.items():
+        if name not in Options.__annotations__:
+            known = ", ".join(Options.__annotations__)
+            raise TypeError(f"unexpected keyword argument {name!r}; the options are {known}")
+        if value is None:
+            continue
+        if name == "check":
+            value = "on" if value else "off"
+        elif name == "scratch":
+            value = os.fsdecode(value)
+        elif name == "devices" and not isinstance(value, str) and hasattr(value, "__iter__"):
+            value = ",".join(map(str, value))
+        settings[name.replace("_", "-")] = str(value)
+
+    backend, *others = _placement(settings)
+    if gpu is not None and backend != "cpu" and not any(others):
+        settings["devices"] = str(gpu)
+    return settings
+
+
+def _placement(settings: Mapping[str, str]) -> tuple[str | None, ...]:
+    return tuple(settings.get(name, os.environ.get(f"EIGMG_{name.upper()}")) for name in _PLACEMENT)
+
+
+@contextmanager
+def solver_for(settings: Mapping[str, str]) -> Iterator[_core.Solver]:
+    """A solver that no other call is using, and that has these devices ready if one has."""
+    idle = _idle.setdefault(_placement(settings), [])
+    try:
+        solver = idle.pop()
+    except IndexError:
+        solver = _core.Solver()
+    try:
+        yield solver
+    finally:
+        idle.append(solver)
+
+
+def release() -> None:
+    """Frees the threads, streams, handles and transfer buffers that are kept between calls."""
+    _idle.clear()
+
+
+def _abandon() -> None:
+    """A forked child has none of the solvers' threads, so it can neither use nor destroy them."""
+    for idle in _idle.values():
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(idle))
+    _idle.clear()
+
+
+atexit.register(release)
+os.register_at_fork(after_in_child=_abandon)
