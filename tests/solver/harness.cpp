@@ -108,8 +108,8 @@ class Array {
       for (Index i = 0; i < height_; ++i) {
         const T* entry = &column[count(i)];
         if (i >= columns_ || !is_read(i, j, triangle)) {
-          if (std::memcmp(static_cast<const void*>(entry), &before_[count(i + j * height_)], sizeof(T)) != 0)
-            ++spoiled_entries;
+          const void *now = entry, *before = &before_[count(i + j * height_)];
+          if (std::memcmp(now, before, sizeof(T)) != 0) ++spoiled_entries;
         } else if (triangle == Triangle::lower) {
           lower(i, j) = *entry;
         } else {
