@@ -102,7 +102,8 @@ TEST_CASE("the generated matrices have the spectra that they claim", "[cpu]") {
 }
 
 TEST_CASE("bench_syevd compares with cuSOLVER", "[gpu]") {
-  for (const char* flags : {"--resident --precision c -U", "--lda 300"}) {
+  for (const char* flags :
+       {"--resident --precision c -U", "--lda 300", "--itype 1", "--itype 3 --resident --precision c"}) {
     const nlohmann::json row = succeeds("bench_syevd -N 150 --compare cusolver --json "s + flags).object();
     const double limit = 30 * (row.at("precision") == "c" ? 0x1p-24 : 0x1p-53);
     CHECK(row.at("peer_seconds").is_number());
