@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/error.hpp"
 
@@ -34,22 +35,33 @@ CopyPool::CopyPool(int threads) {
 
 void CopyPool::copy_bytes(Matrix<std::byte> from, Matrix<std::byte> to) {
   expect(from.rows == to.rows && from.columns == to.columns, "a copy's two sides have one shape");
+  share_out(from.rows * from.columns, [&](Range share) { copy_range(from, to, share); });
+}
+
+void CopyPool::share_out(Index bytes, const std::function<void(Range)>& move) {
   std::unique_lock lock(mutex_);
-  from_ = from;
-  to_ = to;
-  shares_ = std::clamp<Index>(from.rows * from.columns / kLeastShare, 1, std::ssize(workers_) + 1);
+  move_ = &move;
+  bytes_ = bytes;
+  shares_ = std::clamp<Index>(bytes / kLeastShare, 1, std::ssize(workers_) + 1);
   taken_ = done_ = 0;
   if (shares_ > 1) posted_.notify_all();
   take_shares(lock);
   finished_.wait(lock, [this] { return done_ == shares_; });
+  if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }
 
 void CopyPool::take_shares(std::unique_lock<std::mutex>& lock) {
   while (taken_ < shares_) {
-    const Range share = Range{0, from_.rows * from_.columns}.share(taken_++, shares_);
+    const Range share = Range{0, bytes_}.share(taken_++, shares_);
     lock.unlock();
-    copy_range(from_, to_, share);
+    std::exception_ptr error;
+    try {
+      (*move_)(share);
+    } catch (...) {
+      error = std::current_exception();
+    }
     lock.lock();
+    if (error) error_ = error;
     if (++done_ == shares_) finished_.notify_one();
   }
 }

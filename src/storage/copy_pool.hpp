@@ -1,8 +1,10 @@
-// Copies within host memory on several threads: one thread reaches a fraction of what a GPU's link carries.
+// Copies on the host, on several threads: one thread reaches a fraction of what a GPU's link carries.
 #pragma once
 
 #include <condition_variable>
 #include <cstddef>
+#include <exception>
+#include <functional>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -22,6 +24,9 @@ class CopyPool {
     copy_bytes(as_bytes(from), as_bytes(to));
   }
 
+  // Calls move() on shares of [0, bytes) at once, and throws an exception of theirs when all have ended.
+  void share_out(Index bytes, const std::function<void(Range)>& move);
+
  private:
   template <class T>
   static Matrix<std::byte> as_bytes(Matrix<T> m) {
@@ -33,8 +38,9 @@ class CopyPool {
   std::mutex mutex_;
   std::condition_variable_any posted_;
   std::condition_variable finished_;
-  Matrix<std::byte> from_, to_;
-  Index shares_ = 0, taken_ = 0, done_ = 0;
+  const std::function<void(Range)>* move_ = nullptr;
+  std::exception_ptr error_;
+  Index bytes_ = 0, shares_ = 0, taken_ = 0, done_ = 0;
   std::vector<std::jthread> workers_;  // Last, so that they stop before the rest is destroyed.
 };
 

@@ -35,19 +35,23 @@ void Spill::open(Device& device, Staging* staging, const ScratchDirectory& direc
 void Spill::load(const Home& from, Vector<std::byte> to) const {
   Queue& link = device_->transfer_queue();
   if (!from.on_disk) return link.transfer(in_host(from), to.first(from.bytes));
-  staging_->upload<std::byte>(link, to.first(from.bytes).as_column(),
-                              [&](Range rows, Range, Matrix<std::byte> slot) {
-                                file_->read(from.offset + rows.begin, slot.storage());
-                              });
+  staging_->upload<std::byte>(
+      link, to.first(from.bytes).as_column(), [&](Range rows, Range, Matrix<std::byte> slot) {
+        staging_->pool().share_out(rows.size(), [&](Range share) {
+          file_->read(from.offset + rows.begin + share.begin, slot.storage().slice(share));
+        });
+      });
 }
 
 void Spill::save(Vector<std::byte> from, const Home& to) const {
   Queue& link = device_->return_queue();
   if (!to.on_disk) return link.transfer(from.first(to.bytes), in_host(to));
-  staging_->download<std::byte>(link, from.first(to.bytes).as_column(),
-                                [&](Range rows, Range, Matrix<std::byte> slot) {
-                                  file_->write(to.offset + rows.begin, slot.storage());
-                                });
+  staging_->download<std::byte>(
+      link, from.first(to.bytes).as_column(), [&](Range rows, Range, Matrix<std::byte> slot) {
+        staging_->pool().share_out(rows.size(), [&](Range share) {
+          file_->write(to.offset + rows.begin + share.begin, slot.storage().slice(share));
+        });
+      });
 }
 
 }  // namespace eig::impl

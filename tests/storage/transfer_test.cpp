@@ -118,6 +118,18 @@ TEST_CASE("copy threads share pieces that end inside a column") {
   CHECK(distance(a, b) == 0);
 }
 
+TEST_CASE("a copy thread's exception reaches the caller, and the pool works afterwards", "[cpu]") {
+  CopyPool pool(3);
+  constexpr Index kBytesInAll = 1'000'001;
+  const auto refuse_the_last = [](Range share) {
+    if (share.end == kBytesInAll) throw std::range_error("the last share");
+  };
+  CHECK_THROWS_AS(pool.share_out(kBytesInAll, refuse_the_last), std::range_error);
+  std::atomic<Index> moved = 0;
+  pool.share_out(kBytesInAll, [&](Range share) { moved += share.size(); });
+  CHECK(moved == kBytesInAll);
+}
+
 TEMPLATE_TEST_CASE("device arrays are read and written by every rank", "", float, Complex128) {
   using T = TestType;
   const auto a = random_matrix<T>(21, 2, 1);
