@@ -208,7 +208,7 @@ def test_memory_maps(tmp_path, fortran_order):
 @pytest.mark.parametrize("layout", ["C", "F", "strided", "byte-swapped"])
 @pytest.mark.parametrize("result", ["new", "by value", "values", "C", "F", "strided"])
 def test_no_copy_of_the_matrix(layout, result):
-    a = LAYOUTS[layout](hermitian("complex128", 128))
+    a = LAYOUTS[layout](hermitian("complex128", 256))  # Large beside the buffer in which NumPy converts.
     arguments = {
         "new": {},
         "by value": {"subset_by_value": between(a, 1, 6)},
