@@ -3,6 +3,7 @@
 
 #include <cstdio>
 
+#include "common/signals.hpp"
 #include "job.hpp"
 #include "lapack.hpp"
 
@@ -97,6 +98,7 @@ Status run_all(const Job& job) {
 
 int main(int argc, char** argv) {
   using namespace eig::bench;
+  stop_on_signals(kProgram);
   Status status = kSuccess;
   const auto failure = attempt(kProgram, [&] {
     Job job;

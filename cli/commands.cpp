@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/error.hpp"
-#include "io/npy.hpp"
+#include "driver/selection.hpp"
+#include "inputs.hpp"
+#include "outputs.hpp"
 
 namespace eig::cli {
 
@@ -12,104 +13,117 @@ using namespace program;
 
 namespace {
 
-constexpr Index kHeaderBytes = 128;
-
-// Made before the work, so that a file that cannot be written costs no solve.
-struct Outputs {
-  std::optional<io::OutputFile> values, vectors;
-
-  explicit Outputs(const Request& request) {
-    if (request.values) values.emplace(*request.values);
-    if (request.vectors) vectors.emplace(*request.vectors);
-    if ((values && values->replaces(request.matrix)) || (vectors && vectors->replaces(request.matrix))) {
-      fail(ErrorCode::invalid_argument, "an output would replace the input ", request.matrix);
-    }
-    if (values && vectors && values->replaces(*request.vectors)) {
-      fail(ErrorCode::invalid_argument, "--values and --vectors name the same file, ", *request.values);
-    }
-  }
-
-  // Neither is renamed until both are on the disk.
-  template <Scalar T>
-  void write(const Result& result, const io::HostArray<T>& u) {
-    std::vector<io::RealOf<T>> w;
-    for (const double value : result.values()) w.push_back(static_cast<io::RealOf<T>>(value));
-    if (values) {
-      io::write_npy(*values, w.data(), io::kPrecision<io::RealOf<T>>, std::ssize(w), std::nullopt);
-      values->close();
-    }
-    if (vectors) {
-      io::write_npy(*vectors, u.data(), io::kPrecision<T>, u.rows(), std::ssize(w));
-      vectors->commit();
-    }
-    if (values) values->commit();
-  }
-};
-
-template <Scalar T>
-Input<T> as_input(const io::HostArray<T>& a, const Settings& settings) {
-  return Input<T>::host(a.data(), a.rows(), a.ld(), settings.triangle.value_or(Triangle::lower));
+// Unknown for a selection by value.
+std::optional<Index> count_selected(const Options& options, Index n) {
+  const std::optional<impl::Range> selected = impl::selected_in_advance(options.details().selection, n);
+  return selected ? std::optional(selected->size()) : std::nullopt;
 }
 
 template <Scalar T>
-void solve_file(const Settings& settings, Solver& solver, io::MatrixFile& file, Outputs& outputs,
-                Report& report) {
-  const std::optional<std::string> check = settings.find("check");
-  const bool unchecked = check == "off" || check == "0";
-  const bool vectors = outputs.vectors || (check && !unchecked);
-  const bool subset = settings.find("irange") || settings.find("vrange") || settings.find("fraction");
-  const Index n = file.rows;
-  const io::HostArray<T> a = io::read_hermitian<T>(file, settings.triangle);
-  if (outputs.vectors) outputs.vectors->require_room(kHeaderBytes + (subset ? 0 : n * n * Index{sizeof(T)}));
+Output<T> outline_of_output(bool vectors) {
+  return vectors ? Output<T>::callback([](const Block<const T>&, std::span<const double>) {}) : Output<T>();
+}
 
-  // The full check reads A after U is delivered. The solver counts the pages of U that it will write.
-  const bool in_place = !vectors || unchecked;
-  const io::HostArray<T> u =
-      in_place ? a : io::HostArray<T>({n, n}, "the eigenvectors", subset ? io::Use::later : io::Use::all);
-  report.take(
-      solver.solve(as_input(a, settings), vectors ? Output<T>::host(u.data(), n, u.ld()) : Output<T>()));
-  outputs.write(*report.result, u);
+void require_ok(const Accuracy& accuracy) {
+  if (!accuracy.ok) fail(ErrorCode::check_failed, "the check failed: ", describe_accuracy(accuracy));
+}
+
+// The solver's own full check would keep a copy of U. Here it reads the file instead, which covers the
+// writing too.
+template <Scalar T>
+void solve_files(const Request& request, Problem& problem, Outputs& outputs,
+                 const std::shared_ptr<io::Room>& room, Report& report) {
+  Options options = request.settings.options();
+  const bool check = options.details().check;
+  const bool vectors = request.vectors || (check && request.settings.find("check"));
+  Solver solver(options.check(false));
+  // A job that cannot be done is refused before the matrix is read.
+  const Index n = problem.size();
+  static_cast<void>(solver.plan(outline<T>(n, problem.form()), outline_of_output<T>(vectors)));
+  const std::optional<Index> count = count_selected(options, n);
+  outputs.prepare(io::kPrecision<T>, n, count, vectors, room);
+
+  const Input<T> a = problem.read<T>();
+  room->memory = room->memory_taken;  // The rest is the solver's.
+  solver.configure(beside(*room, options));
+  const Result result = solver.solve(a, outputs.sink<T>());
+  report.take(result);
+  Costs& costs = report.costs.value();
+  costs.host_bytes += room->memory_taken;
+  costs.disk_bytes += room->disk_taken;
+
+  if (vectors && check) {
+    const auto start = std::chrono::steady_clock::now();
+    const std::vector<double> values = result.values();
+    const Accuracy accuracy = solver.check<T>(a, values, columns_of<T>(outputs.vectors(std::ssize(values))));
+    report.accuracy = accuracy;
+    costs.stages.push_back(
+        {"check", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()});
+    require_ok(accuracy);
+  }
+  outputs.commit(result);
 }
 
 template <Scalar T>
-Accuracy check_files(const Settings& settings, Solver& solver, io::MatrixFile& matrix, io::MatrixFile& values,
+Accuracy check_files(const Options& options, Problem& problem, io::MatrixFile& values,
                      io::MatrixFile& vectors) {
-  const io::HostArray<T> a = io::read_hermitian<T>(matrix, settings.triangle);
+  io::require_readable_as(vectors, io::kPrecision<T>);
+  Solver solver(options);
   const io::HostArray<double> w = io::read_matrix<double>(values);
-  const io::HostArray<T> u = io::read_matrix<T>(vectors);
-  return solver.check<T>(as_input(a, settings), {w.data(), static_cast<std::size_t>(u.columns())},
-                         Input<T>::host(u.data(), u.rows(), u.ld()));
+  const Input<T> a = problem.read<T>();
+  const io::StoredMatrix u = io::StoredMatrix(vectors).by_columns();
+  solver.configure(beside(*u.room, options));
+  return solver.check<T>(a, {w.data(), static_cast<std::size_t>(u.columns)}, columns_of<T>(u));
 }
 
-void require_matching(const io::MatrixFile& a, const io::MatrixFile& w, const io::MatrixFile& u) {
-  io::require_square(a);
+template <Scalar T>
+Costs plan_files(const Request& request, Index n, bool vectors) {
+  Options options = request.settings.options();
+  const Input<T> a = outline<T>(n, request.form, request.settings.triangle.value_or(Triangle::lower));
+  Solver solver(Options(options).check(false));
+  Costs costs = solver.plan(a, outline_of_output<T>(vectors));
+  if (!vectors || !options.details().check) return costs;
+  // Only the time of the check is taken from this plan, which also finds room for a copy of U.
+  solver.configure(options);
+  try {
+    for (const StageTime& stage : solver.plan(a, outline_of_output<T>(vectors)).stages()) {
+      if (stage.name == "check") costs.stages.push_back(stage);
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::disk_space) throw;
+  }
+  return costs;
+}
+
+void require_matching(Index n, const io::MatrixFile& w, const io::MatrixFile& u) {
   if ((w.rows != 1 && w.columns != 1) || io::is_complex(w.precision)) {
     fail(ErrorCode::invalid_argument, w.name, ": the eigenvalues must be a real vector, and this is a ",
          io::is_complex(w.precision) ? "complex " : "", w.rows, " x ", w.columns, " array");
   }
-  if (const Index count = w.rows * w.columns; u.rows != a.rows || u.columns != count) {
-    fail(ErrorCode::invalid_argument, u.name, ": ", count, " eigenvectors of a matrix of size ", a.rows,
-         " must be the columns of a ", a.rows, " x ", count, " array, and this one is ", u.rows, " x ",
-         u.columns);
+  if (const Index count = w.rows * w.columns; u.rows != n || u.columns != count) {
+    fail(ErrorCode::invalid_argument, u.name, ": ", count, " eigenvectors of a matrix of size ", n,
+         " must be the columns of a ", n, " x ", count, " array, and this one is ", u.rows, " x ", u.columns);
   }
 }
 
 // Every line but an eigenvalue starts with '#', so that the output can be loaded as a column of numbers.
 void print_text(const Request& request, const Report& report) {
   if (!report.result && !report.accuracy) return;
-  fmt::print("# matrix: {}, N = {}, precision {}\n", request.matrix, *report.n,
-             static_cast<char>(*report.precision));
-  if (const std::optional<Result>& result = report.result) {
-    fmt::print("# ran on: {}, in {:.3f} s\n# stages: {}\n# memory: {}\n", describe_run(*result),
-               result->seconds(), describe_stages(*result), describe_memory(*result));
+  const io::Precision precision = report.precision.value();
+  fmt::print("# matrix: {}, N = {}, precision {}\n", printable(request.matrix), report.n.value(),
+             static_cast<char>(precision));
+  if (request.metric) {
+    fmt::print("# metric: {}, type {}\n", printable(*request.metric),
+               static_cast<int>(request.form.value_or(Form::ax_lambda_bx)));
+  }
+  if (const std::optional<Costs>& costs = report.costs) {
+    fmt::print("# ran on: {}, in {:.3f} s\n# stages: {}\n# memory: {}\n", describe_run(*costs),
+               costs->seconds, describe_stages(*costs), describe_memory(*costs));
   }
   if (report.accuracy) fmt::print("# check:  {}\n", describe_accuracy(*report.accuracy));
   if (report.result && !report.failure) {
     const std::vector<double> values = report.result->values();
-    const auto text = [&](double x) {
-      return io::is_single(*report.precision) ? fmt::format("{}", static_cast<float>(x))
-                                              : fmt::format("{}", x);
-    };
+    const auto text = [&](double x) { return value_text(x, precision); };
     fmt::print(
         "# values: {}{}\n", values.size(),
         values.empty() ? "" : fmt::format(", from {} to {}", text(values.front()), text(values.back())));
@@ -125,47 +139,72 @@ Status print(const Request& request, const Report& report) {
   return report.status();
 }
 
+void print_plan(const Costs& costs, std::optional<Index> vector_bytes) {
+  fmt::print("runs on: {}\ndevice:  {} per rank\nhost:    {}\nscratch: {}\n", describe_run(costs),
+             binary_units(costs.device_bytes), binary_units(costs.host_bytes),
+             binary_units(costs.disk_bytes));
+  if (vector_bytes)
+    fmt::print("vectors: {} more, in their file or in the caller's array\n", binary_units(*vector_bytes));
+  fmt::print("time:    about {} less the full check, from a model and not from a measurement\nstages:  {}\n",
+             clock_time(costs.seconds), describe_stages(costs));
+}
+
 }  // namespace
 
 Status solve(const Request& request) {
-  const Settings& settings = request.settings;
   Report report;
   report.attempt(kProgram, [&] {
-    const Options options = settings.options();
-    const std::unique_ptr<io::MatrixFile> file = io::open_matrix(request.matrix);
-    io::require_square(*file);
-    report.n = file->rows;
-    report.precision = settings.precision.value_or(file->precision);
+    const std::shared_ptr<io::Room> room = make_room(request.settings.options());
     Outputs outputs(request);
-    Solver solver(options);
+    Problem problem(request, room);
+    report.n = problem.size();
+    report.precision = request.settings.precision.value_or(problem.precision());
     io::with_type(*report.precision,
-                  [&](auto zero) { solve_file<decltype(zero)>(settings, solver, *file, outputs, report); });
+                  [&]<class T>(T) { solve_files<T>(request, problem, outputs, room, report); });
   });
   return print(request, report);
 }
 
 Status check(const Request& request) {
-  const Settings& settings = request.settings;
   Report report;
   report.attempt(kProgram, [&] {
-    const Options options = settings.options();
-    const auto a = io::open_matrix(request.matrix);
-    const auto w = io::open_matrix(request.values.value());
-    const auto u = io::open_matrix(request.vectors.value());
-    require_matching(*a, *w, *u);
-    report.n = a->rows;
+    const Options options = request.settings.options();
+    const std::shared_ptr<io::Room> room = make_room(options);
+    Problem problem(request, room);
+    const auto w = io::open_matrix(request.values.value(), room);
+    const auto u = io::open_matrix(request.vectors.value(), room);
+    w->sum_duplicates = u->sum_duplicates = request.sum_duplicates;
+    require_matching(problem.size(), *w, *u);
+    report.n = problem.size();
     report.more.emplace_back("pairs", u->columns);
     // The eigenvectors' type tells the precision that they were computed in.
-    report.precision = settings.precision.value_or(io::make_precision(
-        io::is_single(u->precision), io::is_complex(a->precision) || io::is_complex(u->precision)));
-    Solver solver(options);
-    report.accuracy = io::with_type(*report.precision, [&](auto zero) {
-      return check_files<decltype(zero)>(settings, solver, *a, *w, *u);
-    });
-    if (!report.accuracy->ok)
-      fail(ErrorCode::check_failed, "the check failed: ", describe_accuracy(*report.accuracy));
+    report.precision = request.settings.precision.value_or(io::make_precision(
+        io::is_single(u->precision), io::is_complex(problem.precision()) || io::is_complex(u->precision)));
+    report.accuracy = io::with_type(*report.precision,
+                                    [&]<class T>(T) { return check_files<T>(options, problem, *w, *u); });
+    require_ok(*report.accuracy);
   });
   return print(request, report);
+}
+
+Status plan(const Request& request, Index n, bool vectors) {
+  const io::Precision precision = request.settings.precision.value_or(io::Precision::d);
+  Report report;
+  report.n = n;
+  report.precision = precision;
+  std::optional<Index> vector_bytes;
+  report.attempt(kProgram, [&] {
+    report.costs = io::with_type(precision, [&]<class T>(T) { return plan_files<T>(request, n, vectors); });
+    const Index count = count_selected(request.settings.options(), n).value_or(n);
+    if (vectors) vector_bytes = n * count * io::encoding_of(precision).bytes;
+  });
+  report.more.emplace_back("vector_bytes", figure(vector_bytes));
+  if (request.settings.json) {
+    fmt::print("{}\n", to_json(report));
+  } else if (report.costs) {
+    print_plan(*report.costs, vector_bytes);
+  }
+  return report.status();
 }
 
 }  // namespace eig::cli

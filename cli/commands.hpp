@@ -12,10 +12,14 @@ struct Request {
   std::string matrix;
   // Outputs of a solve, and inputs of a check.
   std::optional<std::string> values, vectors;
+  std::optional<std::string> metric, plot;
+  std::optional<Form> form;
+  bool sum_duplicates = false;
 };
 
 // Each prints its result or its failure.
 program::Status solve(const Request& request);
 program::Status check(const Request& request);
+program::Status plan(const Request& request, Index n, bool vectors);
 
 }  // namespace eig::cli

@@ -1,21 +1,44 @@
 // eigmg: eigenpairs of a matrix in a file.
-#include <csignal>
 #include <iostream>
 
 #include "commands.hpp"
 #include "common/flags.hpp"
+#include "common/signals.hpp"
 
 namespace eig::cli {
 namespace {
 
 using namespace program;
 
-void add_file(CLI::App& command, const std::string& name, std::optional<std::string>& path,
-              const std::string& help) {
+// The bytes of a matrix can still be counted.
+constexpr Index kLargestSize = Index{1} << 29;
+
+CLI::Option* add_file(CLI::App& command, const std::string& name, std::optional<std::string>& path,
+                      const std::string& help) {
   const auto keep = [&path](const std::string& text) { path = text; };
-  command.add_option_function<std::string>(name, keep, help)
+  return command.add_option_function<std::string>(name, keep, help)
       ->type_name("FILE")
       ->required(name.front() != '-');
+}
+
+CLI::Option* add_form(CLI::App& command, Request& request) {
+  const auto keep = [&request](int itype) { request.form = Form{itype}; };
+  return command
+      .add_option_function<int>("--itype", keep,
+                                "1: A x = w B x (the default); 2: A B x = w x; 3: B A x = w x")
+      ->check(CLI::Range(1, 3));
+}
+
+void add_matrices(CLI::App& command, Request& request) {
+  command
+      .add_option("matrix", request.matrix, "The matrix: .npy, Matrix Market, text or CSV, gzipped or not")
+      ->type_name("FILE")
+      ->required();
+  add_form(command, request)
+      ->needs(
+          add_file(command, "--metric", request.metric, "The positive definite B of a generalized problem"));
+  command.add_flag("--sum-duplicates", request.sum_duplicates,
+                   "Add Matrix Market entries that repeat with the same value");
 }
 
 Status run(int argc, const char* const* argv) {
@@ -23,25 +46,38 @@ Status run(int argc, const char* const* argv) {
   app.set_version_flag("--version", "eigmg " + std::string(version()));
   app.require_subcommand(1);
   Request request;
-  const std::string formats = "The matrix: .npy or Matrix Market, gzipped or not";
 
   CLI::App& solving = *app.add_subcommand("solve", "Solve the matrix in a file");
-  solving.add_option("matrix", request.matrix, formats)->type_name("FILE")->required();
-  add_file(solving, "--values", request.values, "Write the eigenvalues as .npy, and do not list them");
+  add_matrices(solving, request);
+  add_file(solving, "--values", request.values,
+           "Write the eigenvalues as .npy, .txt or .csv, and do not list them");
   add_file(solving, "--vectors", request.vectors, "Compute the eigenvectors, and write them as .npy");
+  add_file(solving, "--plot", request.plot, "Draw the spectrum and the density of states as SVG");
   add_solve_flags(solving, request.settings);
 
   CLI::App& checking = *app.add_subcommand("check", "Run the full check on eigenpairs from any solver");
-  checking.add_option("matrix", request.matrix, formats)->type_name("FILE")->required();
+  add_matrices(checking, request);
   add_file(checking, "values", request.values, "The eigenvalues");
   add_file(checking, "vectors", request.vectors, "The eigenvectors, as columns");
   add_common_flags(checking, request.settings);
+
+  CLI::App& planning = *app.add_subcommand("plan", "Show the memory and the time that a solve would take");
+  Index n = 0;
+  std::string job = "V";
+  planning.add_option("-N,-n", n, "The size of the matrix")
+      ->required()
+      ->check(CLI::Range(Index{0}, kLargestSize));
+  planning.add_option("-J", job, "-JV for eigenvectors (the default), -JN for eigenvalues alone")
+      ->check(CLI::IsMember({"V", "N"}));
+  add_form(planning, request)->description("Plan a generalized problem of this type");
+  add_solve_flags(planning, request.settings);
 
   app.add_subcommand("info", "Show the version, the libraries, the GPUs and the memory");
 
   if (const std::optional<Status> status = parse(app, argc, argv)) return *status;
   if (solving.parsed()) return solve(request);
   if (checking.parsed()) return check(request);
+  if (planning.parsed()) return plan(request, n, job == "V");
   const std::string system = describe_system();
   std::cout << system << (system.ends_with('\n') ? "" : "\n");
   return kSuccess;
@@ -52,8 +88,7 @@ Status run(int argc, const char* const* argv) {
 
 int main(int argc, char** argv) {
   using namespace eig::cli;
-  // A limit on file size then fails the write, and the partial file is removed.
-  std::signal(SIGXFSZ, SIG_IGN);
+  stop_on_signals(kProgram);
   Status status = kSuccess;
   const auto failure = attempt(kProgram, [&] { status = run(argc, argv); });
   return finish(kProgram, failure ? failure->status : status);

@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "common/progress.hpp"
 #include "common/settings.hpp"
 
 namespace eig::program {
@@ -24,6 +25,13 @@ inline void add_common_flags(CLI::App& app, Settings& settings) {
       "-U", [&settings] { settings.triangle = Triangle::upper; }, "Read the upper triangle");
   lower->excludes(upper);
   app.add_flag("--json", settings.json, "Print one JSON object for each result, and nothing else");
+  app.add_option_function<double>(
+         "--progress", [](double seconds) { progress_display().set_interval(seconds); },
+         "Seconds between reports of progress on standard error")
+      ->type_name("SECONDS")
+      ->check(CLI::NonNegativeNumber);
+  app.add_flag_callback(
+      "--noprogress", [] { progress_display().set_interval(INFINITY); }, "Report no progress");
   add_forwarded(app, settings, "Options", "tol", "X", "The factor in the check's limits (30)");
 
   const std::string group = "Machine";
@@ -33,6 +41,7 @@ inline void add_common_flags(CLI::App& app, Settings& settings) {
   add_forwarded(app, settings, group, "ranks", "P", "Ranks on the CPU backend");
   add_forwarded(app, settings, group, "device-memory", "8GiB", "The most that a rank takes on its device");
   add_forwarded(app, settings, group, "host-memory", "100GiB", "The most host memory, beside the matrix");
+  add_forwarded(app, settings, group, "scratch", "DIR", "The folder for what fits neither budget");
 }
 
 inline void add_solve_flags(CLI::App& app, Settings& settings) {

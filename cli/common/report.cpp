@@ -23,18 +23,33 @@ const char* name(Reduction reduction) {
   return reduction == Reduction::two_stage ? "two-stage" : "one-stage";
 }
 
-std::string binary_units(Index bytes) {
-  const double mebibytes = static_cast<double>(bytes) / (1 << 20);
-  return mebibytes < 1024 ? fmt::format("{:.1f} MiB", mebibytes)
-                          : fmt::format("{:.2f} GiB", mebibytes / 1024);
-}
-
 struct FigureToJson {
   Json operator()(std::monostate) const { return nullptr; }
   Json operator()(const auto& value) const { return value; }
 };
 
 }  // namespace
+
+Costs::Costs(const Result& result)
+    : backend(result.backend()),
+      reduction(result.reduction()),
+      ranks(result.ranks()),
+      seconds(result.seconds()),
+      stages(result.stages()),
+      device_bytes(result.peak_device_bytes()),
+      host_bytes(result.peak_host_bytes()),
+      disk_bytes(result.disk_bytes()),
+      communicated_bytes(result.communicated_bytes()) {}
+
+Costs::Costs(const Estimate& estimate)
+    : backend(estimate.backend()),
+      reduction(estimate.reduction()),
+      ranks(estimate.ranks()),
+      seconds(estimate.seconds()),
+      stages(estimate.stages()),
+      device_bytes(estimate.peak_device_bytes()),
+      host_bytes(estimate.peak_host_bytes()),
+      disk_bytes(estimate.disk_bytes()) {}
 
 void Report::add_accuracy(const std::string& prefix, const std::optional<Accuracy>& figures) {
   for (const auto& [key, member] : kAccuracyKeys) {
@@ -52,19 +67,19 @@ std::string to_json(const Report& report) {
   json["ok"] = !report.failure;
   if (report.n) json["n"] = *report.n;
   if (report.precision) json["precision"] = std::string(1, static_cast<char>(*report.precision));
-  if (const std::optional<Result>& result = report.result) {
-    json["backend"] = name(result->backend());
-    json["ranks"] = result->ranks();
-    json["reduction"] = name(result->reduction());
-    json["seconds"] = result->seconds();
+  if (const std::optional<Costs>& costs = report.costs) {
+    json["backend"] = name(costs->backend);
+    json["ranks"] = costs->ranks;
+    json["reduction"] = name(costs->reduction);
+    json["seconds"] = costs->seconds;
     json["stages"] = Json::object();
-    for (const StageTime& stage : result->stages()) json["stages"][stage.name] = stage.seconds;
-    json["peak_device_bytes"] = result->peak_device_bytes();
-    json["peak_host_bytes"] = result->peak_host_bytes();
-    json["disk_bytes"] = result->disk_bytes();
-    json["communicated_bytes"] = result->communicated_bytes();
-    json["pairs"] = result->values().size();
+    for (const StageTime& stage : costs->stages) json["stages"][stage.name] = stage.seconds;
+    json["peak_device_bytes"] = costs->device_bytes;
+    json["peak_host_bytes"] = costs->host_bytes;
+    json["disk_bytes"] = costs->disk_bytes;
+    if (costs->communicated_bytes) json["communicated_bytes"] = *costs->communicated_bytes;
   }
+  if (report.result) json["pairs"] = report.result->values().size();
   if (report.accuracy) {
     for (const auto& [key, member] : kAccuracyKeys) json[key] = (*report.accuracy).*member;
   }
@@ -74,23 +89,24 @@ std::string to_json(const Report& report) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string describe_run(const Result& result) {
-  return fmt::format("{}, {} rank{}, {}", name(result.backend()), result.ranks(),
-                     result.ranks() == 1 ? "" : "s", name(result.reduction()));
+std::string describe_run(const Costs& costs) {
+  return fmt::format("{}, {} rank{}, {}", name(costs.backend), costs.ranks, costs.ranks == 1 ? "" : "s",
+                     name(costs.reduction));
 }
 
-std::string describe_stages(const Result& result) {
+std::string describe_stages(const Costs& costs) {
   std::string text;
-  for (const StageTime& stage : result.stages()) {
+  for (const StageTime& stage : costs.stages) {
     text += fmt::format("{}{} {:.3f} s", text.empty() ? "" : ", ", stage.name, stage.seconds);
   }
   return text;
 }
 
-std::string describe_memory(const Result& result) {
-  return fmt::format("device {} per rank, host {}, disk {}; communicated {}",
-                     binary_units(result.peak_device_bytes()), binary_units(result.peak_host_bytes()),
-                     binary_units(result.disk_bytes()), binary_units(result.communicated_bytes()));
+std::string describe_memory(const Costs& costs) {
+  return fmt::format(
+      "device {} per rank, host {}, disk {}{}", binary_units(costs.device_bytes),
+      binary_units(costs.host_bytes), binary_units(costs.disk_bytes),
+      costs.communicated_bytes ? "; communicated " + binary_units(*costs.communicated_bytes) : "");
 }
 
 std::string describe_accuracy(const Accuracy& accuracy) {
@@ -99,6 +115,19 @@ std::string describe_accuracy(const Accuracy& accuracy) {
     text += fmt::format("{}{} {:.2e}", text.empty() ? "" : ", ", key, accuracy.*member);
   }
   return text;
+}
+
+std::string binary_units(Index bytes) {
+  const double mebibytes = static_cast<double>(bytes) / (1 << 20);
+  return mebibytes < 1024 ? fmt::format("{:.1f} MiB", mebibytes)
+                          : fmt::format("{:.2f} GiB", mebibytes / 1024);
+}
+
+std::string printable(const std::string& text) {
+  auto valid =
+      Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace)).get<std::string>();
+  for (char& c : valid) c = static_cast<unsigned char>(c) < ' ' ? '?' : c;
+  return valid;
 }
 
 }  // namespace eig::program

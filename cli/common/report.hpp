@@ -16,10 +16,26 @@ Figure figure(const std::optional<T>& value) {
   return value ? Figure(*value) : Figure();
 }
 
+// What a solve took, or would take.
+struct Costs {
+  Backend backend;
+  Reduction reduction;
+  int ranks;
+  double seconds;
+  std::vector<StageTime> stages;
+  Index device_bytes, host_bytes, disk_bytes;
+  std::optional<Index> communicated_bytes;
+
+  Costs(const Result& result);
+  Costs(const Estimate& estimate);
+};
+
 struct Report {
   std::optional<Index> n;
   std::optional<io::Precision> precision;
   std::optional<Result> result;
+  // The result's, to which a program adds its own.
+  std::optional<Costs> costs;
   std::optional<Accuracy> accuracy;
   std::optional<Failure> failure;
   // Further keys, in order.
@@ -27,6 +43,7 @@ struct Report {
 
   void take(const Result& solved) {
     result = solved;
+    costs = solved;
     accuracy = solved.accuracy();
   }
   // Runs `body`, and keeps its failure and the figures of a solve that was refused.
@@ -43,10 +60,15 @@ struct Report {
 std::string to_json(const Report& report);
 
 // "cuda, 4 ranks, two-stage".
-std::string describe_run(const Result& result);
+std::string describe_run(const Costs& costs);
 // "load 0.120 s, ...".
-std::string describe_stages(const Result& result);
-std::string describe_memory(const Result& result);
+std::string describe_stages(const Costs& costs);
+std::string describe_memory(const Costs& costs);
 std::string describe_accuracy(const Accuracy& accuracy);
+// "1.50 GiB".
+std::string binary_units(Index bytes);
+
+// Valid UTF-8 on one line, whatever bytes a file's name holds.
+std::string printable(const std::string& text);
 
 }  // namespace eig::program

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "io/output_file.hpp"
+#include "common/progress.hpp"
 
 namespace eig::program {
 
@@ -19,6 +19,7 @@ Status status_of(ErrorCode code) {
     case ErrorCode::invalid_argument:
     case ErrorCode::not_finite:
     case ErrorCode::overflow:
+    case ErrorCode::not_positive_definite:
       return kBadInput;
     case ErrorCode::no_device:
     case ErrorCode::device_memory:
@@ -34,8 +35,6 @@ std::optional<Failure> catch_failure(const std::function<void()>& body) {
   try {
     body();
     return std::nullopt;
-  } catch (const io::DiskFull& error) {
-    return Failure{kNoRoom, error.what()};
   } catch (const Error& error) {
     Failure failure{status_of(error.code()), error.what()};
     if (error.refused() != nullptr) failure.refused = *error.refused();
@@ -62,11 +61,15 @@ Options Settings::options() const {
   Options options = Options::from_environment();
   if (!find("check")) options.check(true);
   for (const auto& [name, text] : given) options.set(name, text);
-  return options;
+  return options.progress([](const Progress& progress) {
+    progress_display().show("", progress.stage(), progress.fraction());
+    return true;
+  });
 }
 
 std::optional<Failure> attempt(const char* program, const std::function<void()>& body) {
   std::optional<Failure> failure = catch_failure(body);
+  progress_display().clear();
   if (failure) std::cerr << program << ": " << failure->cause << '\n';
   return failure;
 }

@@ -21,6 +21,7 @@ struct Settings {
   // The text of an option's flag, or else of its environment variable.
   [[nodiscard]] std::optional<std::string> find(const std::string& name) const;
   // The environment's options, changed by the flags. The full check is on unless one of them turns it off.
+  // Progress goes to the display.
   [[nodiscard]] Options options() const;
 };
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <thread>
+#include <future>
 #include <vector>
 
 #include "backend/host.hpp"
@@ -62,9 +62,12 @@ void for_columns(Index rows, Index columns, const std::function<void(Index, Inde
       body(first, lesser(first + width, columns));
     }
   };
-  std::vector<std::jthread> others;
-  for (Index t = 1; t < lesser(cores, columns / width / kPiecesPerThread); ++t) others.emplace_back(work);
+  std::vector<std::future<void>> others;
+  for (Index t = 1; t < lesser(cores, columns / width / kPiecesPerThread); ++t) {
+    others.push_back(std::async(std::launch::async, work));
+  }
   work();
+  for (std::future<void>& other : others) other.get();
 }
 
 }  // namespace eig::io

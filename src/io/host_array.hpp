@@ -22,7 +22,6 @@ enum class Use { all, later };
 std::shared_ptr<void> map_array(Shape shape, Index entry_bytes, const std::string& what, Use use);
 
 // Calls body(first, last) on pieces of [0, columns), on as many cores as pay for columns `rows` long.
-// The body must not throw.
 void for_columns(Index rows, Index columns, const std::function<void(Index, Index)>& body);
 
 // Starts as zeros. Copies share the entries.

@@ -1,5 +1,8 @@
 #include "io/input_file.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -12,25 +15,37 @@ using namespace impl;
 
 namespace {
 
-constexpr unsigned kChunk = 1U << 18;
-constexpr Index kLongestLine = Index{1} << 20;
+constexpr unsigned kChunk = 1U << 16;
+constexpr Index kLongestLine = Index{1} << 24;
 // The most that deflate can compress.
 constexpr Index kBestCompression = 1032;
 constexpr std::size_t kLongestQuote = 60;
 
 }  // namespace
 
-InputFile::InputFile(const std::filesystem::path& path) : name_(path.string()), file_(nullptr, gzclose) {
-  std::error_code unknown;
-  if (std::filesystem::is_directory(path, unknown)) refuse("this is a directory");
-  file_.reset(gzopen(name_.c_str(), "rb"));
-  if (!file_) refuse("cannot open: ", std::strerror(errno));
+InputFile::InputFile(const std::filesystem::path& path, std::shared_ptr<Room> room)
+    : name_(path.string()), room_(std::move(room)), file_(nullptr, gzclose) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) refuse("cannot open: ", std::strerror(errno));
+  raw_ = File(descriptor, "'" + name_ + "'");
+  struct stat status {};
+  if (fstat(descriptor, &status) != 0) raw_.fail_to("read");
+  if (S_ISDIR(status.st_mode)) refuse("this is a directory");
+  file_.reset(gzdopen(dup(descriptor), "rb"));
+  if (!file_) raw_.fail_to("open");
   gzbuffer(file_.get(), kChunk);
-  const auto size = static_cast<Index>(std::filesystem::file_size(path, unknown));
-  if (!unknown) most_bytes_ = gzdirect(file_.get()) == 1 ? size : size * kBestCompression;
+  if (!S_ISREG(status.st_mode)) return;
+  raw_bytes_ = status.st_size;
+  most_bytes_ = status.st_size * (gzdirect(file_.get()) == 1 ? 1 : kBestCompression);
+}
+
+std::optional<File> InputFile::random_access() const {
+  if (!raw_bytes_ || gzdirect(file_.get()) != 1) return std::nullopt;
+  return raw_.duplicate();
 }
 
 bool InputFile::read_more() {
+  if (gzeof(file_.get()) == 1) return false;
   buffer_.erase(buffer_.begin(), buffer_.begin() + static_cast<std::ptrdiff_t>(start_));
   start_ = 0;
   const std::size_t held = buffer_.size();
@@ -43,6 +58,10 @@ bool InputFile::read_more() {
   if (status == Z_BUF_ERROR) refuse("the gzip stream is truncated");
   if (status != Z_OK || count < 0) refuse("the gzip stream is corrupt");
   buffer_.resize(held + static_cast<std::size_t>(count));
+  const double fraction = raw_bytes_ > 0 ? static_cast<double>(gzoffset(file_.get())) /
+                                               static_cast<double>(raw_bytes_.value_or(1))
+                                         : 0;
+  room_->report("reading " + name_, fraction);
   return count > 0;
 }
 
@@ -72,7 +91,7 @@ std::optional<std::string_view> InputFile::next_line() {
     const auto end = static_cast<std::size_t>(length);
     return take(lesser(length + (text.substr(end, 2) == "\r\n" ? 2 : 1), std::ssize(text))).substr(0, end);
   }
-  refuse_line("the line is longer than ", kLongestLine, " bytes");
+  refuse_line("a line must be shorter than ", format_bytes(kLongestLine));
 }
 
 void InputFile::finish() {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "io/store.hpp"
 
 struct gzFile_s;
 
@@ -17,9 +18,16 @@ namespace eig::io {
 // name.
 class InputFile {
  public:
-  explicit InputFile(const std::filesystem::path& path);
+  explicit InputFile(const std::filesystem::path& path,
+                     std::shared_ptr<Room> room = std::make_shared<Room>());
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::shared_ptr<Room>& room() const { return room_; }
+  // The number of the line that was read last, and of the bytes that have been taken.
+  [[nodiscard]] Index line() const { return line_; }
+  [[nodiscard]] Index position() const { return taken_; }
+  // The same file, unless it is gzipped or a pipe.
+  [[nodiscard]] std::optional<File> random_access() const;
 
   // The next `count` bytes, or fewer at the end. Like a line, they are valid until the next call.
   std::string_view peek(Index count);
@@ -47,6 +55,9 @@ class InputFile {
   bool read_more();
 
   std::string name_;
+  std::shared_ptr<Room> room_;
+  File raw_;
+  std::optional<Index> raw_bytes_;  // Unknown for a pipe.
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
   // Bytes [start_, size) are read and not yet taken.
   std::vector<char> buffer_;

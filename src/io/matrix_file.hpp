@@ -1,60 +1,60 @@
-// Reading a matrix from .npy or Matrix Market, gzipped or not:
+// Opening a matrix in .npy, Matrix Market or a table of text, gzipped or not:
 //
 //   const auto file = open_matrix(path);
 //   const HostArray<double> a = read_hermitian<double>(*file);
+//
+// A StoredMatrix reads it in blocks instead, and never holds it whole.
 #pragma once
 
-#include <filesystem>
-#include <memory>
-#include <optional>
-#include <span>
-
 #include "eig/matrix.hpp"
+#include "io/cells.hpp"
 #include "io/host_array.hpp"
-#include "io/precision.hpp"
+#include "io/input_file.hpp"
 
 namespace eig::io {
 
 // How the entries that a file leaves out follow from those it holds.
 enum class Symmetry { general, symmetric, hermitian, skew };
 
-// Where a format puts its entries. It starts as zeros.
-class Entries {
- public:
-  virtual ~Entries() = default;
-  virtual void add(Index i, Index j, std::complex<double> value) = 0;
-  // Sets whole rows or whole columns, from number `first` on.
-  virtual void set_lines(bool by_rows, Index first, std::span<const std::complex<double>> values) = 0;
-};
-
-// A file whose header has been read, and found no larger than the file could hold.
-class MatrixFile {
- public:
+struct Description {
   std::string name;
   // A vector is one column.
   Index rows = 0, columns = 0;
   // The type that holds its entries; double for integers and for text.
   Precision precision = Precision::d;
+  std::shared_ptr<Room> room = nullptr;
+  // Whether the lines of its cells are rows.
+  bool by_rows = false;
   Symmetry symmetry = Symmetry::general;
+  // With a symmetry, and once it is loaded: where it first holds an entry on each side of the diagonal, or 0.
+  Index first_line_below = 0, first_line_above = 0;
+};
 
+// A file whose size is known, and no larger than the file could hold. A table has been read to learn it.
+class MatrixFile : public Description {
+ public:
+  // Whether an entry that is given again with the same value is added, and not refused.
+  bool sum_duplicates = false;
+
+  explicit MatrixFile(const InputFile& file) : Description{.name = file.name(), .room = file.room()} {}
   virtual ~MatrixFile() = default;
   // Only once.
-  virtual void read(Entries& entries) = 0;
+  virtual std::unique_ptr<Cells> load() = 0;
 };
 
 // The content decides the format, and not the name.
-std::unique_ptr<MatrixFile> open_matrix(const std::filesystem::path& path);
+std::unique_ptr<MatrixFile> open_matrix(const std::filesystem::path& path,
+                                        std::shared_ptr<Room> room = std::make_shared<Room>());
 
-// Throws invalid_argument unless the matrix is square.
-void require_square(const MatrixFile& file);
+// Each throws invalid_argument if it is not so.
+void require_square(const Description& file);
+void require_readable_as(const Description& file, Precision precision);
 
-// The whole matrix, with both triangles set. A symmetric file may store each entry on either side of the
-// diagonal. One that stores an entry on both sides is refused, unless the caller will read one `triangle`
-// only.
+// The whole matrix, with both triangles set.
 template <Scalar T>
-HostArray<T> read_matrix(MatrixFile& file, std::optional<Triangle> triangle = std::nullopt);
+HostArray<T> read_matrix(MatrixFile& file);
 
-// As read_matrix, for a square matrix. With no `triangle`, it must be finite and Hermitian to rounding.
+// As read_matrix, for a matrix that passes require_hermitian.
 template <Scalar T>
 HostArray<T> read_hermitian(MatrixFile& file, std::optional<Triangle> triangle = std::nullopt);
 

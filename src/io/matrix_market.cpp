@@ -1,90 +1,80 @@
 #include "io/matrix_market.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <cstdlib>
+
+#include "io/coordinates.hpp"
+#include "io/words.hpp"
 
 namespace eig::io {
 
 namespace {
 
-using Words = std::vector<std::string_view>;
-
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
-bool is_blank(char c) { return c == ' ' || c == '\t'; }
-
-void split(std::string_view line, Words& words) {
-  words.clear();
-  for (const char* next = line.begin();
-       (next = std::find_if_not(next, line.end(), is_blank)) != line.end();) {
-    const char* end = std::find_if(next, line.end(), is_blank);
-    words.emplace_back(next, static_cast<std::size_t>(end - next));
-    next = end;
-  }
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lowered(text);
-  for (char& c : lowered) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lowered;
-}
-
-template <class Number>
-std::errc parse_whole(std::string_view word, Number& value) {
-  if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
-  const auto parsed = std::from_chars(word.begin(), word.end(), value);
-  return parsed.ptr == word.end() ? parsed.ec : std::errc::invalid_argument;
-}
-
-// Fortran writes 1.5D+03, and leaves out the letter when the exponent has three digits: 1.5-100.
-std::string with_c_exponent(std::string_view word) {
-  std::string text(word);
-  const std::size_t sign = text.find_last_of("+-"), letter = text.find_first_of("dDeE");
-  if (letter != std::string::npos) {
-    text[letter] = 'e';
-  } else if (sign != std::string::npos && text.find('.') < sign && text.size() - sign == 4) {
-    text.insert(sign, 1, 'e');
-  }
-  return text;
-}
+// An array's numbers are stored this many at a time.
+constexpr std::size_t kRunLength = 8192;
+// Their bytes can still be counted.
+constexpr Index kMostEntries = Index{1} << 58;
 
 class MatrixMarket final : public MatrixFile {
  public:
-  explicit MatrixMarket(InputFile file) : file_(std::move(file)) {
-    name = file_.name();
+  explicit MatrixMarket(InputFile file) : MatrixFile(file), file_(std::move(file)) {
     read_banner();
     read_sizes();
   }
 
-  void read(Entries& entries) override {
-    Index i = first_row(0), j = 0;
-    for (Index done = 0; done < count_; ++done) {
-      if (!next_words()) {
-        file_.refuse_line("the file is truncated: it ends after ", done, " of ", count_, " entries");
-      }
-      if (std::ssize(words_) != words_per_entry()) {
-        file_.refuse_line("an entry of this file has ", words_per_entry(), " numbers, and this line has ",
-                          words_.size(), ": ", quote(line_));
-      }
-      if (coordinate_) {
-        i = index(words_[0], "row", rows);
-        j = index(words_[1], "column", columns);
-      } else if (i == rows) {
-        i = first_row(++j);
-      }
-      const std::size_t at = coordinate_ ? 2 : 0;
-      entries.add(i++, j, {parts_ > 0 ? number(words_[at]) : 1, parts_ > 1 ? number(words_[at + 1]) : 0});
-    }
+  std::unique_ptr<Cells> load() override {
+    std::unique_ptr<Cells> cells = coordinate_ ? load_coordinates() : load_array();
     if (next_words()) file_.refuse_line("there are more entries than the ", count_, " that the header gives");
+    return cells;
   }
 
  private:
+  std::unique_ptr<Cells> load_coordinates() {
+    Coordinates entries(*this, count_);
+    for (Index done = 0; done < count_; ++done) {
+      next_entry(done);
+      const Index i = index(words_[0], "row", rows), j = index(words_[1], "column", columns);
+      Index& first_line = i > j ? first_line_below : first_line_above;
+      if (i != j && first_line == 0) first_line = file_.line();
+      entries.add(i, j, {parts_ > 0 ? number(words_[2]) : 1, parts_ > 1 ? number(words_[3]) : 0},
+                  file_.line());
+    }
+    return entries.finish();
+  }
+
+  std::unique_ptr<Cells> load_array() {
+    const Encoding encoding = encoding_of(precision);
+    const auto store = std::make_shared<Store>(room);
+    store->grow(rows * columns * encoding.bytes);
+    first_line_below = file_.line() + 1;
+    std::vector<double> run;
+    for (Index j = 0, done = 0; done < count_; ++j) {
+      for (Index i = first_row(j); i < rows; ++i) {
+        next_entry(done++);
+        for (const std::string_view word : words_) run.push_back(number(word));
+        if (run.size() < kRunLength && i + 1 < rows) continue;
+        const Index bytes = std::ssize(run) / parts_ * encoding.bytes;
+        store->write((i + 1 + j * rows) * encoding.bytes - bytes, run.data(), bytes);
+        run.clear();
+      }
+    }
+    return dense_cells(store, encoding, rows);
+  }
+
+  void next_entry(Index done) {
+    if (!next_words()) {
+      file_.refuse_line("the file is truncated: it ends after ", done, " of ", count_, " entries");
+    }
+    if (std::ssize(words_) != words_per_entry()) {
+      file_.refuse_line("an entry of this file has ", words_per_entry(), " numbers, and this line has ",
+                        words_.size(), ": ", quote(line_));
+    }
+  }
+
   // Passes over blank lines and comments.
   bool next_words() {
     while (const std::optional<std::string_view> line = file_.next_line()) {
       line_ = *line;
-      split(line_.substr(0, line_.find('%')), words_);
+      split_at_blanks(line_.substr(0, line_.find('%')), words_);
       if (!words_.empty()) return true;
     }
     return false;
@@ -101,15 +91,14 @@ class MatrixMarket final : public MatrixFile {
   }
 
   void read_banner() {
-    if (file_.peek(3) == kByteOrderMark) file_.take(3);
     while (words_.empty()) {
       const std::optional<std::string_view> line = file_.next_line();
       if (!line) file_.refuse("the file is blank");
       line_ = *line;
-      split(line_, words_);
+      split_at_blanks(line_, words_);
     }
     if (const std::string tag = lower_case(words_[0]); tag != "%%matrixmarket" && tag != "%matrixmarket") {
-      file_.refuse_line("this is neither .npy nor Matrix Market, which starts with %%MatrixMarket: ",
+      file_.refuse_line("a Matrix Market file starts with %%MatrixMarket, and a table's comments with #: ",
                         quote(line_));
     }
     if (words_.size() != 5) {
@@ -137,17 +126,18 @@ class MatrixMarket final : public MatrixFile {
     rows = integer(words_[0], "number of rows");
     columns = integer(words_[1], "number of columns");
     if (symmetry != Symmetry::general) require_square(*this);
+    if (__builtin_mul_overflow(rows, columns, &count_) || count_ > kMostEntries) {
+      file_.refuse_line("no machine can hold a matrix of ", rows, " x ", columns);
+    }
     if (coordinate_) {
       count_ = integer(words_[2], "number of entries");
-    } else if (__builtin_mul_overflow(rows, columns, &count_)) {
-      file_.refuse_line("no file can hold an array of ", rows, " x ", columns);
     } else if (symmetry != Symmetry::general) {
       count_ = (count_ - rows) / 2 + (symmetry == Symmetry::skew ? 0 : rows);
     }
     // A number takes at least a digit and a separator.
-    if (const Index room = (file_.most_bytes_left() / 2 + 1) / words_per_entry(); count_ > room) {
+    if (const Index most = (file_.most_bytes_left() / 2 + 1) / words_per_entry(); count_ > most) {
       file_.refuse_line("the file is truncated: the header gives ", count_, " entries of a ", rows, " x ",
-                        columns, " matrix, and there is room for ", room, " at most");
+                        columns, " matrix, and there is room for ", most, " at most");
     }
   }
 
@@ -175,15 +165,9 @@ class MatrixMarket final : public MatrixFile {
   }
 
   [[nodiscard]] double number(std::string_view word) const {
-    double value = 0;
-    if (parse_whole(word, value) == std::errc()) return value;
-    const std::string text = with_c_exponent(word);
-    const std::errc status = parse_whole(text, value);
-    if (status == std::errc::invalid_argument) file_.refuse_line(quote(word), " is not a number");
-    // from_chars does not tell an underflow, which is harmless, from an overflow.
-    if (status == std::errc::result_out_of_range) value = std::strtod(text.c_str(), nullptr);
-    if (std::isinf(value)) file_.refuse_line(quote(word), " is too large for double precision");
-    return value;
+    const std::optional<double> value = parse_real(file_, word);
+    if (!value) file_.refuse_line(quote(word), " is not a number");
+    return *value;
   }
 
   InputFile file_;

@@ -1,7 +1,6 @@
 // NIST's Matrix Market text format.
 #pragma once
 
-#include "io/input_file.hpp"
 #include "io/matrix_file.hpp"
 
 namespace eig::io {

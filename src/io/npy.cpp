@@ -1,10 +1,8 @@
 #include "io/npy.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <charconv>
-#include <cstring>
 
 namespace eig::io {
 
@@ -13,63 +11,8 @@ using namespace impl;
 namespace {
 
 constexpr Index kLongestHeader = Index{1} << 20;
-constexpr std::size_t kHeaderAlignment = 64;
-// Rows of a file in C order go to a column-major array this many at a time, so that they fill cache lines.
-constexpr Index kLinesAtOnce = 16;
+constexpr Index kCopyBytes = Index{1} << 18;
 constexpr char kNativeOrder = std::endian::native == std::endian::little ? '<' : '>';
-
-// IEEE 754 binary16.
-struct Half {
-  std::uint16_t bits;
-
-  explicit operator double() const {
-    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    double size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-    if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
-    return bits >> 15 == 0 ? size : -size;
-  }
-};
-
-template <class Stored>
-double load(const char* from, bool swapped) {
-  std::array<char, sizeof(Stored)> bytes{};
-  std::memcpy(bytes.data(), from, bytes.size());
-  if (swapped) std::reverse(bytes.begin(), bytes.end());
-  return static_cast<double>(std::bit_cast<Stored>(bytes));
-}
-
-template <class Stored, bool kComplex = false>
-void decode(const char* from, bool swapped, std::span<std::complex<double>> to) {
-  for (std::complex<double>& value : to) {
-    value = {load<Stored>(from, swapped), kComplex ? load<Stored>(from + sizeof(Stored), swapped) : 0};
-    from += (kComplex ? 2 : 1) * sizeof(Stored);
-  }
-}
-
-struct Type {
-  std::string_view code;
-  Index bytes;
-  Precision precision;
-  void (*decode)(const char*, bool, std::span<std::complex<double>>);
-};
-
-// The first type of each precision is the one that is written.
-constexpr std::array<Type, 14> kTypes{{
-    {"f4", 4, Precision::s, decode<float>},
-    {"f8", 8, Precision::d, decode<double>},
-    {"c8", 8, Precision::c, decode<float, true>},
-    {"c16", 16, Precision::z, decode<double, true>},
-    {"f2", 2, Precision::s, decode<Half>},
-    {"b1", 1, Precision::d, decode<std::uint8_t>},
-    {"i1", 1, Precision::d, decode<std::int8_t>},
-    {"i2", 2, Precision::d, decode<std::int16_t>},
-    {"i4", 4, Precision::d, decode<std::int32_t>},
-    {"i8", 8, Precision::d, decode<std::int64_t>},
-    {"u1", 1, Precision::d, decode<std::uint8_t>},
-    {"u2", 2, Precision::d, decode<std::uint16_t>},
-    {"u4", 4, Precision::d, decode<std::uint32_t>},
-    {"u8", 8, Precision::d, decode<std::uint64_t>},
-}};
 
 std::string_view without_leading(std::string_view text, const char* characters) {
   return text.substr(std::min(text.find_first_not_of(characters), text.size()));
@@ -77,13 +20,12 @@ std::string_view without_leading(std::string_view text, const char* characters) 
 
 class Npy final : public MatrixFile {
  public:
-  explicit Npy(InputFile file) : file_(std::move(file)), header_(take_header()) {
-    name = file_.name();
+  explicit Npy(InputFile file) : MatrixFile(file), file_(std::move(file)), header_(take_header()) {
     read_type(after_key("descr"));
     const std::string_view order = after_key("fortran_order");
     if (!order.starts_with("True") && !order.starts_with("False")) refuse_header();
-    by_rows_ = order.starts_with("False");
     read_shape(after_key("shape"));
+    by_rows = order.starts_with("False") && columns > 1;
 
     Index bytes = 0;
     if (__builtin_mul_overflow(rows, columns, &bytes) || __builtin_mul_overflow(bytes, type_.bytes, &bytes) ||
@@ -93,22 +35,24 @@ class Npy final : public MatrixFile {
     }
   }
 
-  void read(Entries& entries) override {
-    const Index length = by_rows_ ? columns : rows, lines = by_rows_ ? rows : columns;
-    const Index step = by_rows_ ? kLinesAtOnce : 1;
-    std::vector<std::complex<double>> values;
-    for (Index first = 0; first < lines && length > 0; first += step) {
-      const Index count = lesser(step, lines - first) * length;
-      const std::string_view bytes = file_.take(count * type_.bytes);
-      if (const Index found = std::ssize(bytes) / type_.bytes; found < count) {
-        file_.refuse("the file is truncated: it ends after ", first * length + found, " of ", rows * columns,
+  std::unique_ptr<Cells> load() override {
+    const Index length = by_rows ? columns : rows, bytes = rows * columns * type_.bytes;
+    if (std::optional<File> plain = file_.random_access()) {
+      return dense_cells(std::make_shared<Store>(std::move(*plain)), type_, length, file_.position());
+    }
+    const auto store = std::make_shared<Store>(room);
+    store->grow(bytes);
+    for (Index done = 0; done < bytes;) {
+      const std::string_view piece = file_.take(lesser(kCopyBytes, bytes - done));
+      if (piece.empty()) {
+        file_.refuse("the file is truncated: it ends after ", done / type_.bytes, " of ", rows * columns,
                      " entries");
       }
-      values.resize(static_cast<std::size_t>(count));
-      type_.decode(bytes.data(), swapped_, values);
-      entries.set_lines(by_rows_, first, values);
+      store->write(done, piece.data(), std::ssize(piece));
+      done += std::ssize(piece);
     }
     file_.finish();
+    return dense_cells(store, type_, length);
   }
 
  private:
@@ -128,7 +72,8 @@ class Npy final : public MatrixFile {
       length |= Index{static_cast<unsigned char>(byte)} << shift;
       shift += 8;
     }
-    if (length > kLongestHeader) file_.refuse("the .npy header claims to be ", length, " bytes long");
+    if (length > kLongestHeader)
+      file_.refuse("the .npy header claims to be ", length, " bytes long; the limit is ", kLongestHeader);
     std::string header(take_exactly(length));
     std::replace(header.begin(), header.end(), '"', '\'');
     return header;
@@ -139,22 +84,20 @@ class Npy final : public MatrixFile {
   [[nodiscard]] std::string_view after_key(const std::string& key) const {
     const std::size_t at = header_.find("'" + key + "'");
     if (at == std::string::npos) file_.refuse("the .npy header has no '", key, "': ", quote(header_));
-    return without_leading(std::string_view(header_).substr(at + key.size() + 2), " :");
+    return without_leading(std::string_view(header_).substr(at + key.size() + 2), " \t\n:");
   }
 
   void read_type(std::string_view text) {
     if (text.starts_with('[')) file_.refuse("this is a structured array; a plain array of numbers is needed");
     if (!text.starts_with('\'')) refuse_header();
     const std::string_view dtype = text.substr(1, text.find('\'', 1) - 1);
-    const std::string_view code = without_leading(dtype, "<>|=");
-    const auto* found =
-        std::find_if(kTypes.begin(), kTypes.end(), [&](const Type& t) { return t.code == code; });
-    if (found == kTypes.end()) {
+    const std::optional<Encoding> found = find_encoding(without_leading(dtype, "<>|="));
+    if (!found) {
       file_.refuse("the dtype ", quote(dtype), " is not read; convert the array to float64 or complex128");
     }
     type_ = *found;
     precision = type_.precision;
-    swapped_ = dtype.starts_with(kNativeOrder == '<' ? '>' : '<');
+    type_.swapped = dtype.starts_with(kNativeOrder == '<' ? '>' : '<');
   }
 
   void read_shape(std::string_view text) {
@@ -175,27 +118,21 @@ class Npy final : public MatrixFile {
 
   InputFile file_;
   std::string header_;
-  Type type_{};
-  bool swapped_ = false, by_rows_ = false;
+  Encoding type_;
 };
 
 }  // namespace
 
 std::unique_ptr<MatrixFile> open_npy(InputFile file) { return std::make_unique<Npy>(std::move(file)); }
 
-void write_npy(OutputFile& file, const void* entries, Precision precision, Index rows,
-               std::optional<Index> columns) {
-  const Type& type =
-      *std::find_if(kTypes.begin(), kTypes.end(), [&](const Type& t) { return t.precision == precision; });
+std::string npy_header(Precision precision, Index rows, std::optional<Index> columns) {
+  constexpr auto kDictionaryBytes = static_cast<char>(kNpyHeaderBytes - std::ssize(kNpyMagic) - 4);
   std::string header =
-      concatenate("{'descr': '", kNativeOrder, type.code, "', 'fortran_order': ", columns ? "True" : "False",
+      concatenate(kNpyMagic, '\1', '\0', kDictionaryBytes, '\0', "{'descr': '", kNativeOrder,
+                  encoding_of(precision).code, "', 'fortran_order': ", columns ? "True" : "False",
                   ", 'shape': (", rows, ",", columns ? concatenate(" ", *columns) : "", "), }");
-  const std::size_t prefix = kNpyMagic.size() + 4;
-  header.append(kHeaderAlignment - 1 - (prefix + header.size()) % kHeaderAlignment, ' ').push_back('\n');
-  const std::string start = concatenate(kNpyMagic, '\1', '\0', static_cast<char>(header.size() & 255),
-                                        static_cast<char>(header.size() >> 8), header);
-  file.write(start.data(), std::ssize(start));
-  file.write(entries, rows * columns.value_or(1) * type.bytes);
+  header.resize(kNpyHeaderBytes - 1, ' ');
+  return header + '\n';
 }
 
 }  // namespace eig::io

@@ -4,10 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <random>
-#include <utility>
 
 #include "core/error.hpp"
 
@@ -20,6 +21,15 @@ namespace {
 
 constexpr int kMostLinks = 40;
 
+// More than any program has outputs.
+std::array<std::atomic<const char*>, 8> named_drafts;
+
+void replace_named_draft(const char* old, const char* path) {
+  for (std::atomic<const char*>& slot : named_drafts) {
+    if (const char* expected = old; slot.compare_exchange_strong(expected, path)) return;
+  }
+}
+
 // Follows a link to a file that does not exist yet, too.
 fs::path resolve(fs::path path) {
   std::error_code error;
@@ -30,83 +40,104 @@ fs::path resolve(fs::path path) {
   return error ? path : resolved;
 }
 
-bool is_full(int error) { return error == ENOSPC || error == EDQUOT || error == EFBIG; }
+// The way by which a nameless file gets a name.
+std::string link_to(int descriptor) { return concatenate("/proc/self/fd/", descriptor); }
 
 }  // namespace
 
-OutputFile::OutputFile(const fs::path& path) : name_(path.string()), target_(path) {
+OutputFile::OutputFile(const fs::path& path, Draft draft)
+    : target_(path), name_(concatenate("'", path.string(), "'")) {
   const auto refuse = [&](int error) {
-    fail(ErrorCode::invalid_argument, "cannot write '", name_, "': ", std::strerror(error));
+    fail(is_full(error) ? ErrorCode::disk_space : ErrorCode::invalid_argument, "cannot write ", name_, ": ",
+         std::strerror(error));
   };
-  struct stat status {};
-  const bool exists = stat(path.c_str(), &status) == 0;
+  struct stat old {};
+  const bool exists = stat(path.c_str(), &old) == 0;
   if (!exists && (errno != ENOENT || path.empty())) refuse(errno);
-  if (S_ISDIR(status.st_mode) || !path.has_filename()) refuse(EISDIR);
+  if (S_ISDIR(old.st_mode) || !path.has_filename()) refuse(EISDIR);
   if (exists && access(path.c_str(), W_OK) != 0) refuse(errno);
-  direct_ = exists && !S_ISREG(status.st_mode);
-  if (direct_) return;
+  // /dev/stdout may lead to a log, which must not be replaced.
+  for (const int descriptor : {STDOUT_FILENO, STDERR_FILENO}) {
+    struct stat own {};
+    if (exists && fstat(descriptor, &own) == 0 && own.st_dev == old.st_dev && own.st_ino == old.st_ino) {
+      file_ = File(dup(descriptor), name_);
+    }
+  }
+  stream_ = file_ || (exists && !S_ISREG(old.st_mode));
+  if (stream_) return;
 
   target_ = resolve(path);
-  if (!open()) is_full(errno) ? fail_to_write() : refuse(errno);
-  discard();
+  const mode_t mode = exists ? old.st_mode & 0777 : 0666;
+  if (draft == Draft::nameless) {
+    file_ = File(open(target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode), name_);
+  }
+  if (!file_ || access(link_to(file_.descriptor()).c_str(), F_OK) != 0) {
+    name_draft();
+    const int descriptor = open(draft_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (descriptor < 0) {
+      replace_named_draft(draft_.c_str(), nullptr);
+      refuse(errno);
+    }
+    file_ = File(descriptor, name_);
+  }
+  if (exists) fchmod(file_.descriptor(), mode);  // The umask is for new files.
+}
+
+OutputFile::~OutputFile() {
+  if (draft_.empty()) return;
+  unlink(draft_.c_str());
+  replace_named_draft(draft_.c_str(), nullptr);
+}
+
+void OutputFile::name_draft() {
+  std::random_device random;
+  draft_ = target_.parent_path() / concatenate("eigmg-", random(), random(), ".partial");
+  replace_named_draft(nullptr, draft_.c_str());
+}
+
+void OutputFile::remove_named_drafts() noexcept {
+  for (const char* path : named_drafts) {
+    if (path != nullptr) unlink(path);
+  }
 }
 
 bool OutputFile::replaces(const fs::path& path) const {
   std::error_code absent;
-  return !direct_ && (fs::equivalent(target_, path, absent) || target_ == resolve(path));
+  return !stream_ && (fs::equivalent(target_, path, absent) || target_ == resolve(path));
 }
 
-void OutputFile::require_room(Index bytes) const {
-  std::error_code unknown;
-  const fs::space_info space = fs::space(target_.parent_path(), unknown);
-  if (direct_ || unknown || space.capacity == 0 || space.available >= static_cast<std::uintmax_t>(bytes))
+void OutputFile::reserve(Index bytes) const {
+  if (!stream_) file_.reserve(bytes);
+}
+
+void OutputFile::append(std::string_view bytes) {
+  // Opening a pipe waits for its reader, so that is left until now.
+  if (!file_) file_ = File(open(target_.c_str(), O_WRONLY | O_CLOEXEC), name_);
+  if (!file_) file_.fail_to("open");
+  file_.append(bytes.data(), std::ssize(bytes));
+  appended_ += std::ssize(bytes);
+}
+
+void OutputFile::flush(Index kept) {
+  if (stream_) {
+    file_ = File();
     return;
-  throw DiskFull(concatenate("not enough room on the disk for ", name_, ": ", format_bytes(bytes),
-                             " needed, ", format_bytes(static_cast<Index>(space.available)), " available"));
-}
-
-bool OutputFile::open() {
-  if (direct_) return (descriptor_ = ::open(target_.c_str(), O_WRONLY | O_CLOEXEC)) >= 0;
-  const fs::path partial = target_.parent_path() / concatenate("eigmg-", std::random_device()(), ".partial");
-  struct stat old {};
-  const mode_t mode = stat(target_.c_str(), &old) == 0 ? old.st_mode & 0777 : 0666;
-  descriptor_ = ::open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-  if (descriptor_ >= 0) partial_ = partial;
-  return descriptor_ >= 0;
-}
-
-void OutputFile::write(const void* data, Index bytes) {
-  if (descriptor_ < 0 && !open()) fail_to_write();
-  for (const auto *next = static_cast<const char*>(data), *end = next + bytes; next < end;) {
-    const ssize_t written = ::write(descriptor_, next, static_cast<std::size_t>(end - next));
-    if (written < 0 && errno != EINTR) fail_to_write();
-    next += greater(written, 0);
   }
-}
-
-void OutputFile::close() {
-  if (descriptor_ < 0) return;
-  if (!direct_ && fsync(descriptor_) != 0) fail_to_write();
-  if (::close(std::exchange(descriptor_, -1)) != 0) fail_to_write();
+  file_.resize(greater(kept, appended_));
+  if (fsync(file_.descriptor()) != 0) file_.fail_to("write");
 }
 
 void OutputFile::commit() {
-  close();
-  if (!direct_ && std::rename(partial_.c_str(), target_.c_str()) != 0) fail_to_write();
-  partial_.clear();
-}
-
-void OutputFile::discard() noexcept {
-  if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
-  if (!partial_.empty()) unlink(partial_.c_str());
-  partial_.clear();
-}
-
-void OutputFile::fail_to_write() const {
-  const int error = errno;
-  const std::string message = concatenate("cannot write '", name_, "': ", std::strerror(error));
-  if (is_full(error)) throw DiskFull(message);
-  throw Error(ErrorCode::io, message);
+  if (stream_) return;
+  // A link cannot replace a file, and a renaming can.
+  if (draft_.empty()) {
+    name_draft();
+    if (linkat(AT_FDCWD, link_to(file_.descriptor()).c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) !=
+        0) {
+      file_.fail_to("write");
+    }
+  }
+  if (std::rename(draft_.c_str(), target_.c_str()) != 0) file_.fail_to("write");
 }
 
 }  // namespace eig::io

@@ -1,48 +1,50 @@
 // A file that appears under its name only when it is complete.
 #pragma once
 
-#include <filesystem>
-#include <string>
-
-#include "eig/error.hpp"
+#include "io/file.hpp"
 
 namespace eig::io {
 
-// The one I/O error that the programs count as a lack of room.
-struct DiskFull : Error {
-  explicit DiskFull(const std::string& message) : Error(ErrorCode::io, message) {}
-};
-
-// Written beside its name and then renamed. A device or a pipe is written directly.
+// It is written beside its target without a name, so that nothing is left even after a kill. On a file system
+// that cannot do that, it is called eigmg-NUMBER.partial until then. A device or a pipe is written directly.
 class OutputFile {
  public:
-  // Throws invalid_argument if the file could not be written. It leaves nothing on the disk until write().
-  explicit OutputFile(const std::filesystem::path& path);
+  enum class Draft { nameless, named };
+
+  // Throws invalid_argument if the file cannot be made.
+  explicit OutputFile(const std::filesystem::path& path, Draft draft = Draft::nameless);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile() { discard(); }
+  ~OutputFile();
 
   // Whether committing would replace the file at `path`, under whatever name.
   [[nodiscard]] bool replaces(const std::filesystem::path& path) const;
-  // Throws DiskFull unless the disk has this much room now.
-  void require_room(Index bytes) const;
+  // A device or a pipe, which takes append() alone.
+  [[nodiscard]] bool is_stream() const { return stream_; }
+  // Unless it is a stream: the file, to write in any order and to read back.
+  [[nodiscard]] const File& file() const { return file_; }
 
-  void write(const void* data, Index bytes);
-  // Puts all that was written on the disk. After this only the renaming can fail.
-  void close();
+  // Throws disk_space unless the disk has room for a file of this size, and holds that room.
+  void reserve(Index bytes) const;
+  void append(std::string_view bytes);
+  // Puts all that was written on the disk, and gives back the room past what was appended or `kept`.
+  // A stream is closed, so that its reader can go on to the next.
+  void flush(Index kept = 0);
+  // After flush().
   void commit();
 
- private:
-  // Leaves errno set if it fails.
-  bool open();
-  void discard() noexcept;
-  [[noreturn]] void fail_to_write() const;
+  // For a signal handler, before the process ends.
+  static void remove_named_drafts() noexcept;
 
-  std::string name_;
+ private:
+  void name_draft();
+
   // `target_` has its symbolic links resolved, so that they stay.
-  std::filesystem::path target_, partial_;
-  bool direct_ = false;
-  int descriptor_ = -1;
+  std::filesystem::path target_, draft_;
+  std::string name_;
+  bool stream_ = false;
+  File file_;
+  Index appended_ = 0;
 };
 
 }  // namespace eig::io

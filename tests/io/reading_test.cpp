@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "io/matrix_file.hpp"
+#include "io/hermitian.hpp"
 #include "support/catch.hpp"
 #include "support/data.hpp"
 #include "support/scratch.hpp"
@@ -22,7 +22,17 @@ Columns entries(const HostArray<T>& a) {
   return {a.data(), a.data() + a.rows() * a.columns()};
 }
 
-Columns read_path(const fs::path& path) { return entries(read_matrix<Z>(*open_matrix(path))); }
+std::shared_ptr<Room> room_of(Index memory, const Scratch& scratch) {
+  return std::make_shared<Room>(Room{.memory = memory, .scratch = scratch / "."});
+}
+
+// The same in memory and through a scratch file.
+Columns read_path(const fs::path& path) {
+  const Scratch scratch;
+  Columns found = entries(read_matrix<Z>(*open_matrix(path)));
+  CHECK(entries(read_matrix<Z>(*open_matrix(path, room_of(0, scratch)))) == found);
+  return found;
+}
 Columns read_content(const std::string& content) { return read_path(Scratch().write("a", content)); }
 
 // The message by which a file is refused as a Hermitian matrix; empty if it is not.
@@ -111,7 +121,10 @@ TEST_CASE("each symmetry fills in the other triangle in its own way") {
 TEST_CASE("a wrong Matrix Market file is refused with its cause and line") {
   const std::string general = "coordinate real general";
   check_refused("", "empty");
-  check_refused("1,2\n2,1\n", "line 1: this is neither .npy nor Matrix Market");
+  check_refused("% a comment\n2 2 0\n", "line 1: a Matrix Market file starts with %%MatrixMarket");
+  check_refused("a title\n" + mtx(general, "2 2 0\n"), "line 2: the Matrix Market banner must be the first");
+  check_refused(mtx(general, "9 9 2\n1 1 5\n1 1 5\n"), "line 4: entry (1, 1) is a duplicate");
+  check_refused(mtx(general, "1 1 2\n1 1 5\n1 1 5\n"), "line 4: entry (1, 1) is a duplicate");
   check_refused(mtx("coordinate reel general", ""), "line 1: the field is 'reel'");
   check_refused(mtx(general, "% only this\n"), "ends before the line of sizes");
   check_refused(mtx(general, "2 3 0\n"), "2 x 3, not square");
@@ -123,7 +136,9 @@ TEST_CASE("a wrong Matrix Market file is refused with its cause and line") {
   check_refused(mtx(general, "2 2 1\n1 1 1 2\n"), "has 3 numbers, and this line has 4");
   check_refused(mtx(general, "2 2 2\n1 1 1.000000000\n"), "ends after 1 of 2 entries");
   check_refused(mtx(general, "2 2 1\n1 1 1\n2 2 1\n"), "line 4: there are more entries");
-  check_refused(mtx("coordinate real symmetric", "2 2 2\n2 1 1\n1 2 1\n"), "both (2, 1) and (1, 2)");
+  check_refused(mtx("coordinate real symmetric", "2 2 2\n2 1 1\n1 2 1\n"),
+                "line 4: the header says that one triangle is stored, but here the other begins, and both "
+                "(2, 1) and (1, 2)");
   check_refused<double>(mtx("array complex general", "1 1\n1 0\n"), "the entries are complex");
   check_refused<float>(mtx("array real general", "1 1\n1e39\n"), "outside the range of single");
   check_refused<float>(mtx("array real general", "1 1\n1e-60\n"), "outside the range of single");
@@ -133,11 +148,138 @@ TEST_CASE("a header that claims too much is refused before the matrix is allocat
   const std::string truncated = mtx("coordinate real symmetric", "469460 469460 1300000000\n1 1 1\n");
   check_refused(truncated, "truncated: the header gives 1300000000 entries of a 469460 x 469460");
   check_refused(gzipped(truncated), "truncated");
-  check_refused(mtx("array real general", "9000000000 9000000000\n1\n"), "no file can hold");
+  check_refused(mtx("array real general", "9000000000 9000000000\n1\n"), "no machine can hold");
   check_refused(npy("<f8", "True", "(9000000000, 9000000000)", "12345678"), "truncated");
-  for (const char* sizes : {"90000000 90000000 0\n", "9000000000000000000 9000000000000000000 0\n"}) {
-    check_refused(mtx("coordinate real symmetric", sizes), "not enough memory", ErrorCode::host_memory);
+  check_refused(mtx("coordinate real symmetric", "90000000 90000000 0\n"), "not enough memory",
+                ErrorCode::host_memory);
+}
+
+TEST_CASE("the limits on a line and on a header are the stated ones") {
+  const std::size_t longest = (1 << 24) - 1;
+  CHECK(read_content(std::string(longest, '#') + "\r\n7") == Columns{7});
+  check_refused("7\n" + std::string(longest + 1, '#'), "line 2: a line must be shorter than 16.00 MiB");
+  check_refused("\x93NUMPY\2\0\1\0\x10\0"s, "the limit is 1048576");
+}
+
+TEST_CASE("every spelling of a table gives the same matrix") {
+  for (const std::string& content : {
+           "4 -1.5\n-1.5 300"s,
+           gzipped("4.000000000000000000e+00 -1.5e+00\n-1.5D0 3.0e+02\n"),
+           "# a header, 2 2\n\n  4\t-1.5 # first\n\n  -1.5\t300\n# a footer\n"s,
+           "\xEF\xBB\xBF\x34,-1.5\r\n-1.5,300\r\n,\r\n"s,
+           "4, -1.5,\r-1.5, +300,\r"s,
+           "\"4\",\"-1.5\"\n\"-1.5\",\"300\"\n"s,
+           "sep=;\n4;-1,5\n-1,500;300\n"s,
+           "4\t-1,5\n-1,5\t3,0E+02\n"s,
+           "4,\"-1,5\"\n\"-1,5\",300\n"s,
+           "Stiffness of beam 7,\nx one,x two\n4,-1.5\n-1.5,300\n"s,
+           ",0,1\n0,4,-1.5\n1,-1.5,300\n"s,
+           "\"\",\"V1\",\"V2\"\n\"1\",4,-1.5\n\"2\",-1.5,300\n"s,
+           "site,s,p\ns,4,-1.5\np,-1.5,300\n"s,
+           "s p\ns 4 -1.5\np -1.5 300\n"s,
+       }) {
+    CAPTURE(content);
+    CHECK(read_content(content) == Columns{4, -1.5, -1.5, 300});
   }
+  for (const char* content :
+       {" (1.0e+00+0.0e+00j)  (2.0e+00-1.0e+00j)\n (2.0e+00+1.0e+00j)  (4+-0j)\n", "1,2-i\n2+1i,4\n"}) {
+    CHECK(read_content(content) == Columns{1, {2, 1}, {2, -1}, 4});
+  }
+  CHECK(read_content("1 2\n3 4\n5 -6e-1j\n") == Columns{1, 3, 5, 2, 4, {0, -0.6}});
+  CHECK(read_content("index,eigenvalue\n7,0.5\n8,2\n") == Columns{0.5, 2});
+}
+
+TEST_CASE("a wrong or ambiguous table is refused with its cause and line") {
+  check_refused("words\nalone\n", "line 2: no row of numbers");
+  check_refused("1,2\n\n2\n", "line 3: the first row has 2 fields, and this one has 1");
+  check_refused("1,,2\n", "line 1: field 2 is empty");
+  check_refused(",2,3\n2,4,5\n3,5,6\n", "line 1: field 1 is empty");
+  check_refused("l,2\n2,1\n", "line 1: field 1, 'l', is not a number");
+  check_refused("1,2\n2,#N/A\n", "line 2: field 2, '#N/A', is not a number");
+  check_refused("#DIV/0!,2\n2,1\n", "line 1: field 1, '#DIV/0!', is not a number");
+  check_refused("1;2\n2;1,234\n", "line 2: the comma in '1,234' may mark decimals or thousands");
+  check_refused("1.5;2\n2;1,25\n",
+                "line 2: at '1,25' the file has numbers with a point and numbers with a comma");
+  check_refused("0,1\n1,2\n2,1\n", "3 x 2, not square; if its rows or columns are numbered");
+  check_refused("1 2\n3 1\n", "between (2, 1) = 3 and (1, 2) = 2");
+  check_refused("\xFF\xFE\x31\0"s, "UTF-16");
+  check_refused("PK\3\4", "zip archive");
+  check_refused("\1\0\0\0"s, "zero byte");
+}
+
+// A Hermitian matrix of several tiles, with something in every entry.
+constexpr Index kLarge = 300;
+Z large_entry(Index i, Index j) { return {static_cast<double>(i * j + 1), static_cast<double>(i - j)}; }
+
+// Its entries in a scattered order and on either side, each in two parts far apart.
+std::string large_coordinates() {
+  std::string lines;
+  for (const double share : {0.25, 0.75}) {
+    for (Index k = 0; k < kLarge * kLarge; ++k) {
+      const Index place = k * 7919 % (kLarge * kLarge), i = place % kLarge, j = place / kLarge;
+      const Z x = share * large_entry(i, j);
+      if ((i + j) % 2 == 0 ? i < j : i > j) continue;
+      lines += impl::concatenate(i + 1, ' ', j + 1, ' ', std::to_string(x.real()), ' ', x.imag(), '\n');
+    }
+  }
+  return mtx("coordinate complex hermitian", "300 300 90300\n" + lines);
+}
+
+TEST_CASE("any block of a large file is read within any room") {
+  Columns by_rows;
+  std::string table, array = mtx("array complex hermitian", "300 300\n");
+  for (Index i = 0; i < kLarge; ++i) {
+    for (Index j = 0; j < kLarge; ++j) {
+      const Z x = by_rows.emplace_back(large_entry(i, j));
+      table += impl::concatenate(x.real(), '+', x.imag(), j + 1 < kLarge ? "j," : "j\n");
+      if (j >= i) array += impl::concatenate(x.real(), ' ', -x.imag(), '\n');
+    }
+  }
+  const std::string binary = npy("<c16", "False", "(300, 300)", bytes(by_rows));
+  const Scratch scratch;
+  for (const std::string& content : {binary, gzipped(binary), table, array, large_coordinates()}) {
+    for (const Index memory : {200'000, 10'000'000}) {
+      CAPTURE(content.substr(0, 60), memory);
+      const auto room = room_of(memory, scratch);
+      const StoredMatrix a(*open_matrix(scratch.write("a", content), room));
+      CHECK(room->memory_taken <= memory);
+      CHECK((room->disk_taken > 0) == (memory == 200'000 && content != binary));
+      CHECK(scratch.file_count() == 1);
+      require_hermitian(a, Precision::z, std::nullopt);
+      for (const StoredMatrix& form : {a, a.by_columns()}) {
+        const HostArray<std::complex<float>> block({200, 170, 203}, "a block");
+        form.read(Block<std::complex<float>>{block.data(), 90, 120, 200, 170, 203});
+        Index wrong = 0;
+        for (Index k = 0; k < Index{200} * 170; ++k)
+          wrong += Z(block(k % 200, k / 200)) != large_entry(90 + k % 200, 120 + k / 200);
+        CHECK(wrong == 0);
+      }
+    }
+  }
+}
+
+TEST_CASE("a sparse file stays sparse, and one wrong entry is found in any tile") {
+  const Scratch scratch;
+  const auto room = room_of(1000, scratch);
+  const StoredMatrix a(*open_matrix(
+      scratch.write("a", mtx("coordinate real general", "1000 1000 3\n700 2 1\n2 700 1\n300 999 0.5\n")),
+      room));
+  CHECK(room->disk_taken == 0);
+  require_hermitian(a, Precision::d, Triangle::upper);
+  try {
+    require_hermitian(a, Precision::d, std::nullopt);
+    FAIL("the matrix was accepted");
+  } catch (const Error& error) {
+    CHECK(std::string(error.what()).find("(999, 300) = 0 and (300, 999) = 0.5") != std::string::npos);
+  }
+}
+
+TEST_CASE("a file that is cut short while in use is an error") {
+  const Scratch scratch;
+  const StoredMatrix a(*open_matrix(scratch.write("a", npy("<f8", "True", "(1, 1)", "12345678"))));
+  fs::resize_file(scratch / "a", 20);
+  CHECK_THROWS_WITH(require_hermitian(a, Precision::d, std::nullopt),
+                    "cannot read '" + (scratch / "a").string() + "': it was cut short while in use");
 }
 
 TEST_CASE("a damaged gzip stream is refused") {
@@ -161,7 +303,11 @@ TEST_CASE("both triangles must agree to rounding, unless one is chosen") {
   check_refused(mtx("array complex hermitian", "1 1\n1 1\n"), "not Hermitian");
   const std::string nan_above = mtx("array real general", "2 2\n1\n2\nnan\n3\n");
   check_refused(nan_above, "entry (1, 2)", ErrorCode::not_finite);
-  CHECK(read_hermitian<double>(*open_matrix(scratch.write("nan", nan_above)), Triangle::lower)(1, 0) == 2);
+  for (const std::string& content : {nan_above, "1 nan\n2 3\n"s}) {
+    const fs::path path = scratch.write("nan", content);
+    CHECK(read_hermitian<double>(*open_matrix(path), Triangle::lower)(1, 0) == 2);
+    CHECK_THROWS_AS(read_hermitian<double>(*open_matrix(path), Triangle::upper), Error);
+  }
 }
 
 TEST_CASE("every type, byte order and version of .npy gives the same matrix") {
@@ -221,6 +367,16 @@ TEST_CASE("other projects' fixtures are read or refused as they intend") {
   }
   CHECK(pairs >= 8);
   CHECK(refused >= 30);
+}
+
+TEST_CASE("other projects' .npy files are read") {
+  const std::optional<fs::path> data = find_data("mtx_formats/npy");
+  if (!data) return;
+  for (const std::string type : {"float32", "float64", "int32", "int64"}) {
+    CHECK(read_path(*data / ("npyio/data_" + type + "_2x3_corder.npy")) == Columns{0, 3, 1, 4, 2, 5});
+    CHECK(read_path(*data / ("npyio/data_" + type + "_1x1_forder.npy")) == Columns{42});
+  }
+  CHECK(refusal(*data / "npyz/structured.npy").find("structured") != std::string::npos);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "io/npy.hpp"
+#include "io/output_file.hpp"
 #include "support/catch.hpp"
 #include "support/scratch.hpp"
 
@@ -15,7 +16,10 @@ TEST_CASE("what is written as .npy is read back") {
   const Scratch scratch;
   const std::vector<std::complex<float>> values{{1, 2}, {3, 4}, {5, 6}, {7, 8}, {9, 10}, {11, 12}};
   OutputFile output(scratch / "u.npy");
-  write_npy(output, values.data(), Precision::c, 3, 2);
+  output.reserve(1000);
+  output.file().write(kNpyHeaderBytes, values.data(), 48);
+  output.append(npy_header(Precision::c, 3, 2));
+  output.flush(kNpyHeaderBytes + 48);
   output.commit();
 
   const std::string content = file_content(scratch / "u.npy");
@@ -32,11 +36,12 @@ TEST_CASE("an output replaces the old file only when it is committed") {
   const fs::path path = scratch.write("w", "old");
   fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write);
   fs::create_symlink("w", scratch / "link");
+  const auto draft = GENERATE(OutputFile::Draft::nameless, OutputFile::Draft::named);
   for (const bool committed : {false, true}) {
     {
-      OutputFile output(scratch / "link");
-      CHECK(scratch.file_count() == 2);
-      output.write("new", 3);
+      OutputFile output(scratch / "link", draft);
+      output.append("new");
+      output.flush();
       CHECK(file_content(path) == "old");
       if (committed) output.commit();
     }
@@ -47,6 +52,15 @@ TEST_CASE("an output replaces the old file only when it is committed") {
   CHECK(fs::status(path).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
 }
 
+TEST_CASE("a signal handler can remove the drafts that have names") {
+  const Scratch scratch;
+  const OutputFile first(scratch / "w", OutputFile::Draft::named),
+      second(scratch / "u", OutputFile::Draft::named);
+  CHECK(scratch.file_count() == 2);
+  OutputFile::remove_named_drafts();
+  CHECK(scratch.file_count() == 0);
+}
+
 TEST_CASE("an output that cannot be written is refused at once") {
   const Scratch scratch;
   const fs::path file = scratch.write("file", "");
@@ -55,7 +69,7 @@ TEST_CASE("an output that cannot be written is refused at once") {
     CAPTURE(path.string());
     CHECK_THROWS_AS(OutputFile(path), Error);
   }
-  CHECK_THROWS_AS(OutputFile(scratch / "w.npy").require_room(Index{1} << 62), DiskFull);
+  CHECK_THROWS_AS(OutputFile(scratch / "w.npy").reserve(Index{1} << 62), Error);
 }
 
 TEST_CASE("an output knows a file under any of its names") {

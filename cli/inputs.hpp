@@ -1,0 +1,104 @@
+// Files as the solver's inputs, within the job's budgets.
+#pragma once
+
+#include "backend/host.hpp"
+#include "commands.hpp"
+#include "common/progress.hpp"
+#include "driver/details.hpp"
+#include "io/hermitian.hpp"
+#include "storage/scratch_file.hpp"
+
+namespace eig::cli {
+
+// What the files may take: a quarter of the host's budget, and then the scratch folder.
+inline std::shared_ptr<io::Room> make_room(const Options& options) {
+  const Index free = impl::free_host_bytes();
+  auto room = std::make_shared<io::Room>();
+  room->memory = std::min(options.details().host_memory.value_or(free), free) / 4;
+  room->scratch = impl::ScratchDirectory(options.details().scratch).path;
+  room->report = [](const std::string& task, double fraction) {
+    program::progress_display().show(task, "", fraction);
+  };
+  return room;
+}
+
+// The options with what the files have left of the host's budget.
+inline Options beside(const io::Room& room, Options options) {
+  const std::optional<Index> budget = options.details().host_memory;
+  return budget ? options.host_memory(*budget - room.memory_taken) : options;
+}
+
+template <Scalar T>
+Input<T> columns_of(const io::StoredMatrix& u) {
+  return Input<T>::callback(u.rows, [u](const Block<T>& block) { u.read(block); });
+}
+
+// Checks the matrix, and then lets the solver read along the file's lines. Those of a file by rows are the
+// columns of A^H once they are conjugated, and A^H has A's lower triangle as its upper one.
+template <Scalar T>
+Input<T> hermitian_input(io::MatrixFile& file, std::optional<Triangle> triangle) {
+  const io::StoredMatrix a(file);
+  io::require_hermitian(a, io::kPrecision<T>, triangle);
+  const bool only_above = a.first_line_above > 0 && a.first_line_below == 0;
+  const bool upper = triangle ? triangle == Triangle::upper : only_above;
+  const auto fill = [a](const Block<T>& block) {
+    a.read_lines(block);
+    for (Index j = 0; a.by_rows && io::is_complex(a.precision) && j < block.columns; ++j) {
+      for (Index i = 0; i < block.rows; ++i) block(i, j) = io::conjugate(block(i, j));
+    }
+  };
+  return Input<T>::callback(a.rows, fill, upper != a.by_rows ? Triangle::upper : Triangle::lower);
+}
+
+// An input that can be planned for, and not read.
+template <Scalar T>
+Input<T> outline(Index n, std::optional<Form> form, Triangle triangle = Triangle::lower) {
+  const Input<T> a = Input<T>::callback(
+      n, [](const Block<T>&) {}, triangle);
+  return form ? a.with_metric(a, *form) : a;
+}
+
+// A, and B if there is one, of which only the sizes have been read.
+class Problem {
+ public:
+  Problem(const Request& request, const std::shared_ptr<io::Room>& room)
+      : triangle_(request.settings.triangle), a_(open(request.matrix, request, room)) {
+    if (!request.metric) return;
+    b_ = open(*request.metric, request, room);
+    form_ = request.form.value_or(Form::ax_lambda_bx);
+    if (b_->rows == size()) return;
+    impl::fail(ErrorCode::invalid_argument, b_->name, ": the metric is ", b_->rows, " x ", b_->rows,
+               ", and the matrix is ", size(), " x ", size());
+  }
+
+  [[nodiscard]] Index size() const { return a_->rows; }
+  [[nodiscard]] std::optional<Form> form() const { return form_; }
+  // The narrowest that holds both.
+  [[nodiscard]] io::Precision precision() const {
+    const io::Precision a = a_->precision, b = b_ ? b_->precision : a;
+    return io::make_precision(io::is_single(a) && io::is_single(b), io::is_complex(a) || io::is_complex(b));
+  }
+
+  // Only once.
+  template <Scalar T>
+  Input<T> read() {
+    const Input<T> a = hermitian_input<T>(*a_, triangle_);
+    return form_ ? a.with_metric(hermitian_input<T>(*b_, triangle_), *form_) : a;
+  }
+
+ private:
+  static std::unique_ptr<io::MatrixFile> open(const std::string& path, const Request& request,
+                                              const std::shared_ptr<io::Room>& room) {
+    std::unique_ptr<io::MatrixFile> file = io::open_matrix(path, room);
+    file->sum_duplicates = request.sum_duplicates;
+    io::require_square(*file);
+    if (request.settings.precision) io::require_readable_as(*file, *request.settings.precision);
+    return file;
+  }
+
+  std::optional<Triangle> triangle_;
+  std::optional<Form> form_;
+  std::unique_ptr<io::MatrixFile> a_, b_;
+};
+
+}  // namespace eig::cli

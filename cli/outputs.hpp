@@ -1,0 +1,50 @@
+// The files that eigmg solve writes.
+#pragma once
+
+#include "commands.hpp"
+#include "io/output_file.hpp"
+#include "io/stored_matrix.hpp"
+
+namespace eig::cli {
+
+// Made before the work, so that a file that cannot be written costs no solve.
+class Outputs {
+ public:
+  explicit Outputs(const Request& request);
+
+  // Takes the disk's room for the outputs. Eigenvectors that are not for a plain file lie in `room`.
+  // `count` is unknown for a selection by value.
+  void prepare(io::Precision precision, Index n, std::optional<Index> count, bool vectors,
+               const std::shared_ptr<io::Room>& room);
+
+  template <Scalar T>
+  Output<T> sink() {
+    if (!store_) return {};
+    return Output<T>::callback([this](const Block<const T>& slab, std::span<const double>) {
+      for (Index j = 0; j < slab.columns; ++j)
+        store_->write(column_offset(slab.first_column + j), &slab(0, j), column_bytes_);
+    });
+  }
+  // What the sink has taken, read from where it was written.
+  [[nodiscard]] io::StoredMatrix vectors(Index count) const;
+
+  // None takes its name until all are on the disk.
+  void commit(const Result& result);
+
+ private:
+  [[nodiscard]] Index column_offset(Index j) const;
+  [[nodiscard]] std::string values_content(const Result& result) const;
+  void finish_vectors(io::OutputFile& file, Index count);
+
+  const Request& request_;
+  std::optional<io::OutputFile> values_, vectors_, plot_;
+  io::Description u_;
+  Index column_bytes_ = 0;
+  // The bytes of U.npy.
+  std::shared_ptr<io::Store> store_;
+};
+
+// The fewest digits that give the same number in that precision.
+std::string value_text(double value, io::Precision precision);
+
+}  // namespace eig::cli

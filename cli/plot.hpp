@@ -1,0 +1,20 @@
+// The spectrum and the density of states, side by side on one axis of eigenvalues.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "eig/error.hpp"
+
+namespace eig::cli {
+
+struct Spectrum {
+  std::string title;               // Any bytes.
+  std::span<const double> values;  // Ascending and finite.
+  Index first_index, n;
+};
+
+// An SVG document, whose size does not grow with the number of values.
+std::string plot_spectrum(const Spectrum& spectrum);
+
+}  // namespace eig::cli

@@ -1,0 +1,117 @@
+#include "io/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "core/error.hpp"
+
+namespace eig::io {
+
+using namespace impl;
+
+namespace {
+
+// Repeats move(bytes done, bytes left), a system call that may do less. Returns the bytes done, or -1.
+template <class Move>
+Index move_all(Index bytes, Move move) {
+  Index done = 0;
+  while (done < bytes) {
+    const ssize_t moved = move(done, static_cast<std::size_t>(bytes - done));
+    if (moved == 0) break;
+    if (moved < 0 && errno != EINTR) return -1;
+    done += greater(moved, 0);
+  }
+  return done;
+}
+
+}  // namespace
+
+bool is_full(int error) { return error == ENOSPC || error == EDQUOT || error == EFBIG; }
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(name_, other.name_);
+  return *this;
+}
+
+File::~File() {
+  if (*this) close(descriptor_);
+}
+
+File File::scratch(const std::filesystem::path& folder) {
+  int descriptor = open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+  if (descriptor < 0) {
+    std::string path = folder / "eigmg-XXXXXX";
+    descriptor = mkostemp(path.data(), O_CLOEXEC);
+    if (descriptor < 0) {
+      const int error = errno;
+      fail(is_full(error) ? ErrorCode::disk_space : ErrorCode::invalid_argument,
+           "cannot make a scratch file in '", folder.string(), "': ", std::strerror(error),
+           "; --scratch names another folder");
+    }
+    unlink(path.c_str());
+  }
+  return {descriptor, "a scratch file in '" + folder.string() + "' (--scratch)"};
+}
+
+File File::duplicate() const {
+  const int copy = fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
+  if (copy < 0) fail_to("open");
+  return {copy, name_};
+}
+
+void File::read(Index offset, void* to, Index bytes) const {
+  const Index found = move_all(bytes, [&](Index done, std::size_t left) {
+    return pread(descriptor_, static_cast<char*>(to) + done, left, offset + done);
+  });
+  if (found < 0) fail_to("read");
+  if (found < bytes) fail(ErrorCode::io, "cannot read ", name_, ": it was cut short while in use");
+}
+
+void File::write(Index offset, const void* from, Index bytes) const {
+  const auto move = [&](Index done, std::size_t left) {
+    return pwrite(descriptor_, static_cast<const char*>(from) + done, left, offset + done);
+  };
+  if (move_all(bytes, move) < bytes) fail_to("write");
+}
+
+void File::append(const void* from, Index bytes) const {
+  const auto move = [&](Index done, std::size_t left) {
+    return ::write(descriptor_, static_cast<const char*>(from) + done, left);
+  };
+  if (move_all(bytes, move) < bytes) fail_to("write");
+}
+
+void File::reserve(Index bytes) const {
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0) fail_to("write");
+  const Index more = bytes - status.st_size;
+  if (more <= 0) return;
+  // Asked first, because an attempt that fails fills the disk for a moment.
+  if (struct statvfs disk{}; fstatvfs(descriptor_, &disk) == 0 && disk.f_blocks > 0) {
+    if (const auto available = static_cast<Index>(disk.f_bavail * disk.f_frsize); more > available) {
+      fail(ErrorCode::disk_space, "not enough room on the disk for ", name_, ": ", format_bytes(more),
+           " needed, ", format_bytes(available), " available");
+    }
+  }
+  if (fallocate(descriptor_, 0, status.st_size, more) == 0) return;
+  if (is_full(errno)) fail_to("write");
+  resize(bytes);
+}
+
+void File::resize(Index bytes) const {
+  if (ftruncate(descriptor_, bytes) != 0) fail_to("write");
+}
+
+void File::fail_to(const char* verb) const {
+  const int error = errno;
+  fail(is_full(error) ? ErrorCode::disk_space : ErrorCode::io, "cannot ", verb, " ", name_, ": ",
+       std::strerror(error));
+}
+
+}  // namespace eig::io

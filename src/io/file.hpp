@@ -1,0 +1,48 @@
+// An open file, read and written at offsets. Any thread may use it.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <utility>
+
+#include "eig/error.hpp"
+
+namespace eig::io {
+
+// A lack of room is a disk_space error, and any other failure an io error.
+class File {
+ public:
+  File() = default;
+  // Takes over the descriptor. `name` stands for the file in messages.
+  File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
+  File(File&& other) noexcept { *this = std::move(other); }
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  // A new file in `folder` that has no name, and so vanishes however the process ends.
+  static File scratch(const std::filesystem::path& folder);
+
+  explicit operator bool() const { return descriptor_ >= 0; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] File duplicate() const;
+
+  void read(Index offset, void* to, Index bytes) const;
+  void write(Index offset, const void* from, Index bytes) const;
+  // At the file's own position, as a pipe needs.
+  void append(const void* from, Index bytes) const;
+  // Lengthens the file with zeros, and takes their room on the disk now where the file system can.
+  void reserve(Index bytes) const;
+  void resize(Index bytes) const;
+
+  // With errno as the cause.
+  [[noreturn]] void fail_to(const char* verb) const;
+
+ private:
+  int descriptor_ = -1;
+  std::string name_;
+};
+
+// Whether an errno means a lack of room.
+bool is_full(int error);
+
+}  // namespace eig::io

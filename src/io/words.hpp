@@ -1,0 +1,30 @@
+// Words and numbers in a line of text.
+#pragma once
+
+#include <charconv>
+#include <complex>
+
+#include "io/input_file.hpp"
+
+namespace eig::io {
+
+using Words = std::vector<std::string_view>;
+
+void split_at_blanks(std::string_view line, Words& words);
+std::string_view without_blanks_around(std::string_view text);
+std::string lower_case(std::string_view text);
+
+// As from_chars, but of the whole word, which may start with a plus.
+template <class Number>
+std::errc parse_whole(std::string_view word, Number& value) {
+  if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
+  const auto parsed = std::from_chars(word.begin(), word.end(), value);
+  return parsed.ptr == word.end() ? parsed.ec : std::errc::invalid_argument;
+}
+
+// A number as C or Fortran prints it. `file` refuses one that is too large.
+std::optional<double> parse_real(const InputFile& file, std::string_view word);
+// A number with an imaginary part: (1+2j), 1-2i or 3j.
+std::optional<std::complex<double>> parse_complex(const InputFile& file, std::string_view word);
+
+}  // namespace eig::io
