@@ -6,48 +6,16 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
-#include <optional>
+
+#include "backend/memory_limits.hpp"
 
 namespace eig::impl {
 
 namespace {
 
-using Path = std::filesystem::path;
-
 constexpr Index kHugePage = Index{2} << 20;
 constexpr Index kSampledColumns = 256;
-
-// The number that follows `key` at the start of a line; with no key, the file's first word.
-std::optional<Index> read_number(const Path& path, const std::string& key = "") {
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    Index number = 0;
-    if (line.starts_with(key) && std::istringstream(line.substr(key.size())) >> number) return number;
-  }
-  return std::nullopt;
-}
-
-struct CgroupFiles {
-  const char *root, *limit, *usage, *reclaimable;
-};
-constexpr CgroupFiles kCgroup2{"/sys/fs/cgroup", "memory.max", "memory.current", "inactive_file "};
-constexpr CgroupFiles kCgroup1{"/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
-                               "total_inactive_file "};
-
-// The least room under the limits of a group and of its ancestors.
-Index room_in_cgroup(const CgroupFiles& files, Path group, Index room) {
-  for (;; group = group.parent_path()) {
-    const Path folder = files.root / group.relative_path();
-    if (const auto limit = read_number(folder / files.limit)) {
-      const Index used = read_number(folder / files.usage).value_or(0) -
-                         read_number(folder / "memory.stat", files.reclaimable).value_or(0);
-      room = lesser(room, greater(*limit - greater(used, 0), 0));
-    }
-    if (!group.has_relative_path()) return room;
-  }
-}
 
 Index page_bytes() { return sysconf(_SC_PAGESIZE); }
 
@@ -84,25 +52,15 @@ double share_in_memory(Matrix<std::byte> array) {
 
 }  // namespace
 
-Index free_host_bytes() {
-  const auto available_kib = read_number("/proc/meminfo", "MemAvailable:");
-  Index room = available_kib ? *available_kib * 1024 : sysconf(_SC_AVPHYS_PAGES) * page_bytes();
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const std::string group = line.substr(line.find(':', line.find(':') + 1) + 1);
-    if (line.starts_with("0::")) room = room_in_cgroup(kCgroup2, group, room);
-    if (line.find(":memory:") != std::string::npos) room = room_in_cgroup(kCgroup1, group, room);
-  }
-  return room;
-}
+Index free_host_bytes() { return free_host_bytes_under("/"); }
 
 // A page that was only read seems to exist, and in some sandboxes all do; the resident size bounds that
 // error.
 Index untouched_bytes(Matrix<std::byte> array) {
   if (array.empty() || maps_a_file(array.data)) return 0;
   const Index bytes = array.rows * array.columns;
-  const Index resident = read_number("/proc/self/status", "VmRSS:").value_or(0) * 1024;
-  return bytes - lesser(static_cast<Index>(share_in_memory(array) * static_cast<double>(bytes)), resident);
+  return bytes -
+         lesser(static_cast<Index>(share_in_memory(array) * static_cast<double>(bytes)), resident_bytes());
 }
 
 int usable_cores() {
