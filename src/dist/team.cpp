@@ -5,6 +5,7 @@
 #include "dist/in_process.hpp"
 #include "dist/mailbox.hpp"
 #include "dist/nccl_communicator.hpp"
+#include "dist/rank_guards.hpp"
 #include "dist/team_setup.hpp"
 
 namespace eig::impl {
@@ -115,12 +116,13 @@ class ThreadTeam final : public Team {
         mailbox.call([&] { call_unless_failed(function); });
       };
       Rank rank{device.rank(), communicator.size(), device, device.queue(), communicator, on_caller};
+      const DefaultArithmetic arithmetic;
       body(rank);
       communicator.end_run();
     } catch (...) {
       // The cause goes first, since an abort makes errors on other ranks. A queue drains only after the
       // abort.
-      venue_->report_failure(std::current_exception());
+      venue_->report_failure(current_failure());
       communicator.abort();
       device.queue().abandon();
       device.transfer_queue().abandon();

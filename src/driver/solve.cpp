@@ -155,7 +155,8 @@ class Call {
     const Index free = crew_.free_host(
         {reinterpret_cast<std::byte*>(u_.array.data), column_bytes, filled, u_.array.ld * kBytes<T>});
     const Index u_bytes = checking_ && !u_.is_array() ? problem_.most_vectors * column_bytes : 0;
-    const bool on_host = u_bytes <= (lesser(options_.host_memory.value_or(free), free) - fixed) / 2;
+    const Index rings = std::ssize(findings_) * Staging::least_bytes(column_bytes);
+    const bool on_host = u_bytes <= (lesser(options_.host_memory.value_or(free), free) - fixed - rings) / 2;
     (on_host ? fixed : problem_.other_disk_bytes) += u_bytes;
 
     crew_.share_host(options_, free, {fixed, n * column_bytes, column_bytes, staged});

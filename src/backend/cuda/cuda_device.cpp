@@ -104,7 +104,8 @@ class CudaDevice final : public Device {
  private:
   static bool ran_out(cudaError_t status, const char* call) {
     if (status != cudaErrorMemoryAllocation) check(status, call);
-    return status != cudaSuccess && cudaGetLastError() == status;
+    if (status != cudaSuccess) cudaGetLastError();
+    return status != cudaSuccess;
   }
 
   Memory own(void* memory, cudaError_t (*release)(void*)) const {
@@ -128,6 +129,10 @@ GpuCensus count_gpus() {
   cudaGetLastError();
   int driver = 0;
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) return {0, "no NVIDIA driver is loaded"};
+  if (status == cudaErrorInsufficientDriver) {
+    return {0, concatenate("the NVIDIA driver is too old: it supports CUDA ", cuda_version(driver),
+                           ", and this build needs ", CUDART_VERSION / 1000, ".0 or later")};
+  }
   return {0, concatenate(cudaGetErrorName(status), ": ", cudaGetErrorString(status))};
 }
 

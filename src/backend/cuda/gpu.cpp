@@ -11,7 +11,10 @@ void check(cudaError_t status, const char* call) {
 
 void check(cublasStatus_t status, const char* call) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  check(cudaGetLastError(), call);  // cuBLAS hides the cause when an earlier kernel faulted.
+  // cuBLAS hides the cause when an earlier kernel faulted. Our runtime learns of it only by asking the
+  // driver.
+  if (const cudaError_t cause = cudaStreamQuery(cudaStreamPerThread); cause != cudaErrorNotReady)
+    check(cause, call);
   fail(status == CUBLAS_STATUS_ALLOC_FAILED ? ErrorCode::device_memory : ErrorCode::device_fault,
        cublasGetStatusName(status), " from ", call);
 }
