@@ -12,11 +12,17 @@ add_library(eigmg_test_data INTERFACE)
 target_compile_definitions(eigmg_test_data INTERFACE EIGMG_DATA_DIR="${data_dir}")
 target_link_libraries(eigmg_test_data INTERFACE eigmg_io ZLIB::ZLIB)
 
+# The judge and the harness of whole solves. A program links the library of its choice after it.
+set(checker_sources solver/checker.cpp solver/harness.cpp)
+add_library(eigmg_test_checker STATIC ${checker_sources})
+target_link_libraries(eigmg_test_checker PUBLIC eigmg_test_support)
+
 # One program for each folder, run once on each backend. It exits with 77 when it cannot run here.
 # With LARGE it has cases tagged [.large], which only `ctest -C large` runs.
 function(eigmg_test folder)
   cmake_parse_arguments(PARSE_ARGV 1 test "CPU_ONLY;LARGE" "" "")
   eigmg_sources(sources ${folder})
+  list(REMOVE_ITEM sources ${checker_sources})
   if(NOT sources)
     return()
   endif()
@@ -41,7 +47,7 @@ foreach(layer backend dist storage symv_kernels tridiag divide backtransform ver
 endforeach()
 eigmg_test(generalized eigmg_generalized eigmg_verify)
 eigmg_test(driver eigmg_driver eigmg_test_data)
-eigmg_test(solver LARGE eigmg eigmg_test_data)
+eigmg_test(solver LARGE eigmg_test_checker eigmg eigmg_test_data)
 eigmg_test(io CPU_ONLY eigmg_test_data)
 
 if(EIGMG_PROGRAMS)
@@ -49,6 +55,8 @@ if(EIGMG_PROGRAMS)
   target_compile_definitions(test_programs PRIVATE EIGMG_BIN_DIR="$<TARGET_FILE_DIR:eigmg_cli>")
   add_dependencies(test_programs eigmg_cli bench_syevd)
 endif()
+
+include(trust/Trust.cmake)
 
 # A test in C. It runs on a GPU if there is one.
 function(eigmg_c_test name source)

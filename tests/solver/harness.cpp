@@ -307,12 +307,19 @@ Solution solve(Solver& solver, const Dense& a, const Call& call) {
   return in_precision(call.precision, [&](auto zero) { return solve_as<decltype(zero)>(solver, a, call); });
 }
 
-Error failure_of(Solver& solver, const Dense& a, const Call& call) {
+// Catch2 keeps for good what was captured in a scope that an exception has left.
+std::variant<Solution, Error> outcome_of(Solver& solver, const Dense& a, const Call& call) {
+  CAPTURE(a.rows, call.precision, call.triangle, call.source, call.sink);
   try {
-    solve(solver, a, call);
+    return in_precision(call.precision, [&](auto zero) { return solve_as<decltype(zero)>(solver, a, call); });
   } catch (const Error& error) {
     return error;
   }
+}
+
+Error failure_of(Solver& solver, const Dense& a, const Call& call) {
+  const auto outcome = outcome_of(solver, a, call);
+  if (const Error* error = std::get_if<Error>(&outcome)) return *error;
   throw std::logic_error("a solve that had to fail succeeded");
 }
 

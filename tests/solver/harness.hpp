@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "solver/checker.hpp"
 #include "support/catch.hpp"
@@ -72,7 +73,10 @@ struct Call {
 // and that callbacks came on this thread, one at a time, and delivered each pair once.
 Solution solve(Solver& solver, const Dense& a, const Call& call = {});
 
-// The same for a solve that must fail. Asserts too that nothing was written, unless the error says so.
+// The same for a solve that may fail. Asserts too that nothing was written then, unless the error says so.
+std::variant<Solution, Error> outcome_of(Solver& solver, const Dense& a, const Call& call = {});
+
+// The same for one that must.
 Error failure_of(Solver& solver, const Dense& a, const Call& call = {});
 
 // Solver::check on host arrays.
