@@ -253,7 +253,7 @@ TEST_CASE("eigmg solves and checks the three generalized problems") {
   folder.write("b.txt", "4 2j\n-2j 2\n");
   for (const int itype : {1, 2, 3}) {
     const std::string metric = concatenate(" --metric b.txt --itype ", itype);
-    succeeds("eigmg solve a.txt" + metric + kOutputs, folder);
+    succeeds(concatenate("eigmg solve a.txt", metric, kOutputs), folder);
     const auto w = io::read_matrix<double>(*io::open_matrix(folder / "w.npy"));
     CHECK(std::abs(w(0, 0) + w(1, 0) - (itype == 1 ? 5.5 : 95)) < 1e-12);
     CHECK(std::abs(w(0, 0) * w(1, 0) - (itype == 1 ? 7 : 112)) < 1e-11);
