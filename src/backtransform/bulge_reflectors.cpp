@@ -33,25 +33,20 @@ BulgeReflectors<T>::BulgeReflectors(Arena& arena, const Layout& layout, Index ba
 
 template <class T>
 void BulgeReflectors<T>::apply(Rank& rank, const BlockColumns<T>& reflectors, Matrix<T> x) const {
-  const Layout& layout = reflectors.layout();
-  for (Index block = layout.blocks() - 1; block >= 0; --block) {
-    const Range columns = layout.columns(block);
-    const Hold held = reflectors.hold(block, Access::read, Order::descending);
-    const Matrix<T> stored = relay_.share(rank, reflectors, columns.begin, columns);
+  relay_.show_blocks(rank, reflectors, [&](Range columns, Matrix<T> stored) {
+    if (x.empty()) return;
     const Matrix<T> rows = x.rows_from(columns.begin);
-    rank.checkpoint(std::pow(share_of(layout.n - columns.end, layout.n), 2));
-    if (x.empty()) continue;
     if (tensor_cores_) {
       fill(rank.queue, counters_, 0);
       rank.queue.run<ApplySweeps<T>>(Sweeps<T>{stored, bandwidth_}, rows, packed_, counters_);
-      continue;
+      return;
     }
     for (Index k = ceil_div(stored.columns, gram_.rows) - 1; k >= 0; --k) {
       const Range group = Range{0, stored.columns}.piece(k, gram_.rows);
       apply_group(rank.queue, {stored.block({group.begin, stored.rows}, group), bandwidth_},
                   rows.rows_from(group.begin));
     }
-  }
+  });
 }
 
 template <class T>

@@ -1,30 +1,96 @@
 // Showing one rank's columns to all.
 #pragma once
 
+#include <array>
+
 #include "dist/rank.hpp"
 #include "storage/block_columns.hpp"
 
 namespace eig::impl {
 
+// Each piece is broadcast in the return queue while the main queue works on the one before. The two queues
+// wait for each other around that, so a rank never has two collectives in flight.
 template <class T>
 class ColumnRelay {
  public:
-  ColumnRelay(Arena& arena, const Layout& layout, Index columns)
-      : buffer_(arena.vector<T>(layout.ranks > 1 ? padded<T>(layout.n) * columns : 0)) {}
+  // Some columns of one block column, from `first_row` down.
+  struct Piece {
+    Index first_row;
+    Range columns;
+  };
 
-  // a.part(first_row, columns) on every rank. It is valid until the next call, while the block is held.
-  Matrix<T> share(Rank& rank, const BlockColumns<T>& a, Index first_row, Range columns) const {
+  struct Walk {
+    Index count;
+    std::function<Piece(Index k)> piece;
+    std::function<void(Index k)> before;               // It may communicate.
+    std::function<void(Index k, Matrix<T> part)> use;  // It may not.
+  };
+
+  ColumnRelay(Arena& arena, const Layout& layout, Index columns) {
+    for (Vector<T>& buffer : buffers_)
+      buffer = arena.vector<T>(layout.ranks > 1 ? padded<T>(layout.n) * columns : 0);
+  }
+
+  // Shows the pieces of `a` to every rank, from the last to the first.
+  void show(Rank& rank, const BlockColumns<T>& a, const Walk& walk) const {
+    if (rank.count == 1) return show_in_place(a, walk);
+    Matrix<T> next;
+    for (Index k = walk.count; k >= 0; --k) {
+      const Matrix<T> part = next;
+      if (k < walk.count) walk.before(k);
+      if (k > 0) next = send(rank, a, walk.piece(k - 1), buffers_[static_cast<std::size_t>(k % 2)]);
+      const Event arrived = rank.device.return_queue().record();
+      if (k < walk.count) walk.use(k, part);
+      rank.queue.wait(arrived);
+    }
+  }
+
+  // The same for whole block columns, with a checkpoint before each.
+  void show_blocks(Rank& rank, const BlockColumns<T>& a,
+                   const std::function<void(Range columns, Matrix<T> block)>& use) const {
     const Layout& layout = a.layout();
-    const Index block = layout.block_of(columns.begin),
-                ld = padded<T>(layout.n - layout.columns(block).begin);
-    const Matrix<T> part = layout.holds(block) ? a.part(first_row, columns)
-                                               : buffer_.as_matrix(layout.n - first_row, columns.size(), ld);
-    rank.communicator.broadcast(rank.queue, part.storage(), layout.holder(block));
-    return part;
+    show(rank, a,
+         {.count = layout.blocks(),
+          .piece =
+              [&](Index k) {
+                return Piece{layout.columns(k).begin, layout.columns(k)};
+              },
+          .before =
+              [&](Index k) {
+                rank.checkpoint(std::pow(share_of(layout.n - layout.columns(k).end, layout.n), 2));
+              },
+          .use = [&](Index k, Matrix<T> block) { use(layout.columns(k), block); }});
   }
 
  private:
-  Vector<T> buffer_;
+  static void show_in_place(const BlockColumns<T>& a, const Walk& walk) {
+    for (Index k = walk.count - 1; k >= 0; --k) {
+      walk.before(k);
+      const Piece piece = walk.piece(k);
+      const Hold held = hold(a, piece);
+      walk.use(k, a.part(piece.first_row, piece.columns));
+    }
+  }
+
+  static Hold hold(const BlockColumns<T>& a, const Piece& piece) {
+    return a.hold(a.layout().block_of(piece.columns.begin), Access::read, Order::descending);
+  }
+
+  static Matrix<T> send(Rank& rank, const BlockColumns<T>& a, const Piece& piece, Vector<T> buffer) {
+    const Layout& layout = a.layout();
+    const Index block = layout.block_of(piece.columns.begin),
+                ld = padded<T>(layout.n - layout.columns(block).begin);
+    const Matrix<T> part = buffer.as_matrix(layout.n - piece.first_row, piece.columns.size(), ld);
+    const Hold held = hold(a, piece);
+    if (layout.holds(block))
+      rank.queue.transfer(a.part(piece.first_row, piece.columns).storage(), part.storage());
+    Queue& aside = rank.device.return_queue();
+    aside.wait(rank.queue.record());
+    rank.communicator.broadcast(aside, part.storage(), layout.holder(block));
+    return part;
+  }
+
+  std::array<Vector<T>, 2> buffers_;
 };
 
 }  // namespace eig::impl

@@ -45,20 +45,24 @@ void PanelReflectors<T>::prepare(Queue& queue, const BlockColumns<T>& v, Vector<
 template <class T>
 void PanelReflectors<T>::apply(Rank& rank, const BlockColumns<T>& v, Matrix<T> x) const {
   Queue& queue = rank.queue;
-  for (auto group = groups_.rbegin(); group != groups_.rend(); ++group) {
-    const Hold held = v.hold(group->block, Access::read, Order::descending);
-    const Matrix<T> part = relay_.share(rank, v, group->first_row, group->columns);
-    rank.communicator.broadcast(queue, group->t.storage(), v.layout().holder(group->block));
-
+  const Layout& layout = v.layout();
+  const auto piece = [&](Index k) {
+    return typename ColumnRelay<T>::Piece{group_at(k).first_row, group_at(k).columns};
+  };
+  const auto before = [&](Index k) {
+    rank.checkpoint(std::pow(share_of(layout.n - group_at(k).columns.end, layout.n), 2));
+    rank.communicator.broadcast(queue, group_at(k).t.storage(), layout.holder(group_at(k).block));
+  };
+  const auto use = [&](Index k, Matrix<T> part) {
     // x -= V T V^H x
-    const Matrix<T> rows = x.rows_from(group->first_row);
+    const Matrix<T> rows = x.rows_from(group_at(k).first_row);
     const Matrix<T> first = first_product_.top_left(part.columns, x.columns);
     const Matrix<T> second = second_product_.top_left(part.columns, x.columns);
     gemm(queue, 1, adjoint(part), rows, 0, first);
-    gemm(queue, 1, group->t, first, 0, second);
+    gemm(queue, 1, group_at(k).t, first, 0, second);
     gemm(queue, -1, part, second, 1, rows);
-    rank.checkpoint(std::pow(share_of(part.rows, v.layout().n), 2));
-  }
+  };
+  relay_.show(rank, v, {std::ssize(groups_), piece, before, use});
 }
 
 EIG_INSTANTIATE_CLASS(PanelReflectors)

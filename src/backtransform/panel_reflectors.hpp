@@ -37,6 +37,8 @@ class PanelReflectors {
     Matrix<T> t;  // Where another rank holds the group, the place that receives it.
   };
 
+  [[nodiscard]] const Group& group_at(Index k) const { return groups_[static_cast<std::size_t>(k)]; }
+
   std::vector<Group> groups_;
   ColumnRelay<T> relay_;
   Matrix<T> square_, first_product_, second_product_;

@@ -76,7 +76,8 @@ void TeamCommunicator::begin(Collective collective, bool compare) {
 }
 
 void TeamCommunicator::begin(const Queue& queue, Collective collective, bool compare) {
-  expect(&queue == &device_.queue(), "a collective runs in its rank's main queue");
+  expect(&queue == &device_.queue() || &queue == &device_.return_queue(),
+         "a collective runs in its rank's main queue or return queue");
   expect(collective.root >= 0 && collective.root < size(), "a broadcast's root is a rank");
   begin(collective, compare);
 }

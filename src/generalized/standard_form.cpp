@@ -93,10 +93,7 @@ MetricVectors<T>::MetricVectors(Arena& arena, const Layout& layout, Form form, I
 template <class T>
 void MetricVectors<T>::apply(Rank& rank, const BlockColumns<T>& l, Matrix<T> x) const {
   Queue& queue = rank.queue;
-  for (Index k = l.layout().blocks() - 1; k >= 0; --k) {
-    const Range columns = l.layout().columns(k);
-    const Hold held = l.hold(k, Access::read, Order::descending);
-    const Matrix<T> panel = relay_.share(rank, l, columns.begin, columns);
+  relay_.show_blocks(rank, l, [&](Range columns, Matrix<T> panel) {
     const Matrix<T> l11 = panel.top_left(panel.columns, panel.columns), l21 = panel.rows_from(panel.columns);
     const Matrix<T> x1 = x.row_range(columns), x2 = x.rows_from(columns.end);
     if (form_ == Form::bax_lambda_x) {
@@ -110,8 +107,7 @@ void MetricVectors<T>::apply(Rank& rank, const BlockColumns<T>& l, Matrix<T> x) 
       gemm(queue, -1, adjoint(l21), x2, 1, x1);
       divide_left(queue, adjoint(l11), x1);
     }
-    rank.checkpoint(std::pow(static_cast<double>(panel.rows) / static_cast<double>(x.rows), 2));
-  }
+  });
 }
 
 EIG_INSTANTIATE_CLASS(StandardForm)

@@ -49,7 +49,7 @@ struct Member {
   int rank = 0, gpu = -1;
   std::vector<Member*>* group = nullptr;
   std::thread::id maker;
-  Queue* queue = nullptr;  // From the first collective on.
+  Queue* queue = nullptr;  // Of the latest collective. Nothing here orders it after those in another queue.
   bool aborted = false, busy = true, polled = false;
   Status error = Status::success, error_when_done = Status::success;
   std::string last_error;
@@ -164,9 +164,9 @@ struct NcclStandIn::State {
     if (const Status status = admit(member); status != Status::success) return status;
     if (member->error != Status::success) return member->error;
     if (member->busy) return refuse(member, "a call while another is in progress");
-    const Device& device = queue.device();
+    Device& device = queue.device();
     if (device.rank() != member->rank || device.traits().ordinal != member->gpu ||
-        (member->queue != nullptr && member->queue != &queue)) {
+        &queue == &device.transfer_queue()) {
       return refuse(member, "a queue that is not the communicator's");
     }
     if (call.root >= std::ssize(*member->group) || (call.root < 0 && call.type == nccl::Type::uint8)) {
