@@ -12,11 +12,17 @@ endif()
 option(EIGMG_DROP_INS "Build the stand-ins for LAPACK and MAGMA" ${outside_wheel})
 option(EIGMG_FORTRAN "Build the Fortran module if a compiler is found" ${outside_wheel})
 option(EIGMG_PYTHON "Build the Python package, which needs nanobind" OFF)
+option(EIGMG_MPI "Build libeigmg_mpi if MPI is found" ${outside_wheel})
 option(EIGMG_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(EIGMG_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/Toolchain.cmake)
+include(cmake/Mpi.cmake)
 add_subdirectory(src)
+
+if(EIGMG_WITH_MPI)
+  add_subdirectory(src/mpi)
+endif()
 
 if(EIGMG_DROP_INS)
   add_subdirectory(src/compat)

@@ -18,3 +18,8 @@ if(kernel_sources)
   target_link_libraries(bench_kernels PRIVATE eigmg_backtransform CLI11::CLI11 fmt::fmt-header-only)
   target_compile_options(bench_kernels PRIVATE -O1)
 endif()
+
+if(EIGMG_SCALAPACK)
+  add_executable(bench_scalapack bench_scalapack.cpp)
+  target_link_libraries(bench_scalapack PRIVATE eigmg::scalapack ${EIGMG_SCALAPACK} eigmg_settings eigmg_lapack MPI::MPI_CXX)
+endif()

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 
+#include "common/launch.hpp"
 #include "common/signals.hpp"
 #include "job.hpp"
 #include "lapack.hpp"
@@ -100,6 +101,8 @@ int main(int argc, char** argv) {
   using namespace eig::bench;
   stop_on_signals(kProgram);
   Status status = kSuccess;
+  if (const auto failure = attempt(kProgram, [&] { join_launched(argc, argv); }))
+    return finish(kProgram, failure->status);
   const auto failure = attempt(kProgram, [&] {
     Job job;
     const std::optional<Status> stop = read_flags(argc, argv, job);

@@ -3,6 +3,7 @@
 
 #include <charconv>
 
+#include "common/launch.hpp"
 #include "core/error.hpp"
 #include "job.hpp"
 #include "lapack.hpp"
@@ -66,6 +67,9 @@ void complete(Job& job, const std::vector<std::string>& sizes) {
     count->second.erase(0, 1);
   }
   static_cast<void>(job.settings.options());  // A bad option stops the program before it prints anything.
+  if (program::launched() && (job.resident || job.compare || job.lapack || job.lda != 0)) {
+    fail(ErrorCode::invalid_argument, "--resident, --compare, --lapack and --lda are for one process");
+  }
   if (job.resident && job.settings.find("backend") == "cpu") {
     fail(ErrorCode::invalid_argument,
          "--resident puts the matrix on a GPU, so it cannot go with --backend cpu");

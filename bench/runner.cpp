@@ -1,6 +1,7 @@
 // One timed solve, and the references that it is compared with.
 #include <algorithm>
 
+#include "common/launch.hpp"
 #include "core/error.hpp"
 #include "io/host_array.hpp"
 #include "job.hpp"
@@ -22,13 +23,26 @@ bool is_memory_error(const Error& error) {
   return error.code() == ErrorCode::device_memory || error.code() == ErrorCode::host_memory;
 }
 
-// The array that a solve overwrites: on `card`, or on the host if that is null.
+// The launched processes as a grid that is as square as can be.
+std::optional<BlockCyclic> launched_grid() {
+  constexpr Index kBlock = 64;
+  if (!program::launched()) return std::nullopt;
+  const int rank = program::launched()->rank(), size = program::launched()->ranks();
+  int rows = static_cast<int>(std::sqrt(size));
+  while (size % rows != 0) --rows;
+  return BlockCyclic{{kBlock, rows, rank % rows}, {kBlock, size / rows, rank / rows}};
+}
+
+// The array that a solve overwrites: on `card`, or on the host if that is null. Launched processes each have
+// a part.
 template <Scalar T>
 class Placement {
  public:
   Placement(Index n, Index lda, Card* card, int ordinal) : n_(n), card_(card), where_{ordinal, nullptr} {
     if (card == nullptr) {
-      const io::HostArray<T>& array = host_.emplace(io::Shape{n, n, lda}, "the matrix");
+      const io::HostArray<T>& array =
+          host_.emplace(grid_ ? io::Shape{grid_->rows.held(n), grid_->columns.held(n)} : io::Shape{n, n, lda},
+                        "the matrix");
       data_ = array.data();
       ld_ = array.ld();
       return;
@@ -41,6 +55,7 @@ class Placement {
   }
 
   void fill(const Generator<T>& generator) const {
+    if (grid_) return fill_part(generator, grid_->rows, grid_->columns);
     if (card_ == nullptr) return generator.fill({data_, 0, 0, n_, n_, ld_});
     card_->upload(array(), generator.triangle(),
                   [&](void* panel, Index i, Index j, Index rows, Index columns) {
@@ -51,23 +66,36 @@ class Placement {
   // A caller's array has its pages already, so their first touch is no part of the time.
   void touch() const {
     if (card_ != nullptr) return;
-    io::for_columns(n_, n_, [this](Index first, Index last) {
+    io::for_columns(host_->rows(), host_->columns(), [this](Index first, Index last) {
       for (Index j = first; j < last; ++j) {
-        for (Index i = 0; i < n_; i += kSmallPage / kBytes<T>) (*host_)(i, j) = T{};
+        for (Index i = 0; i < host_->rows(); i += kSmallPage / kBytes<T>) (*host_)(i, j) = T{};
       }
     });
   }
 
   [[nodiscard]] Array array() const { return {data_, n_, ld_, io::kPrecision<T>}; }
   [[nodiscard]] Input<T> input(Triangle triangle = Triangle::lower) const {
+    if (grid_) return Input<T>::block_cyclic(data_, n_, ld_, *grid_, triangle);
     return host_ ? Input<T>::host(data_, n_, ld_, triangle)
                  : Input<T>::device(data_, n_, ld_, where_, triangle);
   }
   [[nodiscard]] Output<T> output() const {
+    if (grid_) return Output<T>::block_cyclic(data_, n_, ld_, *grid_);
     return host_ ? Output<T>::host(data_, n_, ld_) : Output<T>::device(data_, n_, ld_, where_);
   }
 
  private:
+  void fill_part(const Generator<T>& generator, const Cyclic& rows, const Cyclic& columns) const {
+    for (Index j = 0; j < host_->columns(); j += columns.block) {
+      for (Index i = 0; i < host_->rows(); i += rows.block) {
+        generator.fill({&(*host_)(i, j), rows.global(i), columns.global(j),
+                        lesser(rows.block, host_->rows() - i), lesser(columns.block, host_->columns() - j),
+                        ld_});
+      }
+    }
+  }
+
+  std::optional<BlockCyclic> grid_ = launched_grid();
   Index n_, ld_ = 1;
   Card* card_;
   DeviceStream where_;

@@ -4,6 +4,11 @@ add_library(eigmg_program STATIC ${common_sources})
 target_include_directories(eigmg_program PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(eigmg_program PUBLIC eigmg eigmg_io CLI11::CLI11 fmt::fmt-header-only
                                     PRIVATE nlohmann_json::nlohmann_json)
+target_compile_definitions(eigmg_program PRIVATE EIGMG_MPI_LIBRARY="libeigmg_mpi.so.${PROJECT_VERSION}")
+target_link_libraries(eigmg_program PRIVATE ${CMAKE_DL_LIBS})
+if(EIGMG_WITH_MPI)
+  add_dependencies(eigmg_program eigmg_mpi)
+endif()
 # Nothing here is timed, and these header-only libraries take twice as long to compile at -O3.
 target_compile_options(eigmg_program PUBLIC -O1)
 

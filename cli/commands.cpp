@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "driver/projection.hpp"
 #include "driver/selection.hpp"
 #include "inputs.hpp"
 #include "outputs.hpp"
@@ -36,23 +37,26 @@ void solve_files(const Request& request, Problem& problem, Outputs& outputs,
   Options options = request.settings.options();
   const bool check = options.details().check;
   const bool vectors = request.vectors || (check && request.settings.find("check"));
-  Solver solver(options.check(false));
+  // Launched processes can see one another's eigenvectors only in that file.
+  const bool solver_checks = check && vectors && launched() && !request.vectors;
+  Solver solver(options.check(solver_checks));
   // A job that cannot be done is refused before the matrix is read.
   const Index n = problem.size();
   static_cast<void>(solver.plan(outline<T>(n, problem.form()), outline_of_output<T>(vectors)));
   const std::optional<Index> count = count_selected(options, n);
-  outputs.prepare(io::kPrecision<T>, n, count, vectors, room);
+  outputs.prepare(io::kPrecision<T>, n, count, vectors && !solver_checks, room);
 
   const Input<T> a = problem.read<T>();
   room->memory = room->memory_taken;  // The rest is the solver's.
   solver.configure(beside(*room, options));
-  const Result result = solver.solve(a, outputs.sink<T>());
+  const Result result = solver.solve(a, solver_checks ? outline_of_output<T>(true) : outputs.sink<T>());
+  outputs.publish();
   report.take(result);
   Costs& costs = report.costs.value();
-  costs.host_bytes += room->memory_taken;
-  costs.disk_bytes += room->disk_taken;
+  costs.host_bytes += room->memory_taken * room->ranks;
+  costs.disk_bytes += room->disk_taken * room->ranks;
 
-  if (vectors && check) {
+  if (vectors && check && !solver_checks) {
     const auto start = std::chrono::steady_clock::now();
     const std::vector<double> values = result.values();
     const Accuracy accuracy = solver.check<T>(a, values, columns_of<T>(outputs.vectors(std::ssize(values))));
@@ -93,6 +97,18 @@ Costs plan_files(const Request& request, Index n, bool vectors) {
     if (error.code() != ErrorCode::disk_space) throw;
   }
   return costs;
+}
+
+// Whether --ngpu asks for GPUs that are not here.
+bool needs_projection(const Settings& settings) {
+  if (launched() || !settings.find("ngpu")) return false;
+  try {
+    const Solver solver(settings.options());
+    return false;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::no_device) throw;
+    return true;
+  }
 }
 
 void require_matching(Index n, const io::MatrixFile& w, const io::MatrixFile& u) {
@@ -143,6 +159,8 @@ void print_plan(const Costs& costs, std::optional<Index> vector_bytes) {
   fmt::print("runs on: {}\ndevice:  {} per rank\nhost:    {}\nscratch: {}\n", describe_run(costs),
              binary_units(costs.device_bytes), binary_units(costs.host_bytes),
              binary_units(costs.disk_bytes));
+  if (costs.ranks > 1)
+    fmt::print("traffic: {} over all ranks\n", binary_units(costs.communicated_bytes.value_or(0)));
   if (vector_bytes)
     fmt::print("vectors: {} more, in their file or in the caller's array\n", binary_units(*vector_bytes));
   fmt::print("time:    about {} less the full check, from a model and not from a measurement\nstages:  {}\n",
@@ -193,15 +211,28 @@ Status plan(const Request& request, Index n, bool vectors) {
   report.n = n;
   report.precision = precision;
   std::optional<Index> vector_bytes;
+  std::optional<std::string> assumed;
   report.attempt(kProgram, [&] {
-    report.costs = io::with_type(precision, [&]<class T>(T) { return plan_files<T>(request, n, vectors); });
-    const Index count = count_selected(request.settings.options(), n).value_or(n);
+    const Options options = request.settings.options();
+    const auto gpus = static_cast<int>(options.details().devices.size());
+    if (needs_projection(request.settings)) {
+      assumed = fmt::format("{} x {}, {} in a host, with links of {:g} GB/s", gpus, impl::kProjectedCard,
+                            std::min(gpus, impl::kProjectedCardsInHost),
+                            static_cast<double>(options.details().link_speed) / 1e9);
+    }
+    report.costs = io::with_type(precision, [&]<class T>(T) -> Costs {
+      if (assumed) return impl::project<T>(options, gpus, n, vectors, request.form);
+      return plan_files<T>(request, n, vectors);
+    });
+    const Index count = count_selected(options, n).value_or(n);
     if (vectors) vector_bytes = n * count * io::encoding_of(precision).bytes;
   });
   report.more.emplace_back("vector_bytes", figure(vector_bytes));
+  report.more.emplace_back("projected_for", figure(assumed));
   if (request.settings.json) {
     fmt::print("{}\n", to_json(report));
   } else if (report.costs) {
+    if (assumed) fmt::print("A projection for GPUs that this machine does not have: {}\n", *assumed);
     print_plan(*report.costs, vector_bytes);
   }
   return report.status();

@@ -3,6 +3,7 @@
 
 #include "backend/host.hpp"
 #include "commands.hpp"
+#include "common/launch.hpp"
 #include "common/progress.hpp"
 #include "driver/details.hpp"
 #include "io/hermitian.hpp"
@@ -14,7 +15,13 @@ namespace eig::cli {
 inline std::shared_ptr<io::Room> make_room(const Options& options) {
   const Index free = impl::free_host_bytes();
   auto room = std::make_shared<io::Room>();
-  room->memory = std::min(options.details().host_memory.value_or(free), free) / 4;
+  if (impl::Processes* const all = program::launched().get()) {
+    room->rank = all->rank();
+    room->ranks = all->ranks();
+    room->ranks_on_host = static_cast<int>(std::ranges::count(all->all_gather(all->node()), all->node()));
+    room->share = [all](std::string bytes, int root) { return all->share(std::move(bytes), root); };
+  }
+  room->memory = std::min(options.details().host_memory.value_or(free), free) / 4 / room->ranks_on_host;
   room->scratch = impl::ScratchDirectory(options.details().scratch).path;
   room->report = [](const std::string& task, double fraction) {
     program::progress_display().show(task, "", fraction);
@@ -25,7 +32,7 @@ inline std::shared_ptr<io::Room> make_room(const Options& options) {
 // The options with what the files have left of the host's budget.
 inline Options beside(const io::Room& room, Options options) {
   const std::optional<Index> budget = options.details().host_memory;
-  return budget ? options.host_memory(*budget - room.memory_taken) : options;
+  return budget ? options.host_memory(*budget - room.memory_taken * room.ranks_on_host) : options;
 }
 
 template <Scalar T>

@@ -3,6 +3,7 @@
 
 #include "commands.hpp"
 #include "common/flags.hpp"
+#include "common/launch.hpp"
 #include "common/signals.hpp"
 
 namespace eig::cli {
@@ -71,6 +72,8 @@ Status run(int argc, const char* const* argv) {
       ->check(CLI::IsMember({"V", "N"}));
   add_form(planning, request)->description("Plan a generalized problem of this type");
   add_solve_flags(planning, request.settings);
+  add_forwarded(planning, request.settings, "Machine", "link-speed", "50GB",
+                "Bytes a second from one GPU to the next");
 
   app.add_subcommand("info", "Show the version, the libraries, the GPUs and the memory");
 
@@ -90,6 +93,7 @@ int main(int argc, char** argv) {
   using namespace eig::cli;
   stop_on_signals(kProgram);
   Status status = kSuccess;
-  const auto failure = attempt(kProgram, [&] { status = run(argc, argv); });
+  auto failure = attempt(kProgram, [&] { join_launched(argc, argv); });
+  if (!failure) failure = attempt(kProgram, [&] { status = run(argc, argv); });
   return finish(kProgram, failure ? failure->status : status);
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/launch.hpp"
 #include "common/signals.hpp"
 #include "io/npy.hpp"
 #include "io/words.hpp"
@@ -34,11 +35,18 @@ std::string value_text(double value, io::Precision precision) {
 }
 
 Outputs::Outputs(const Request& request) : request_(request) {
+  if (!program::is_first_process()) return;
   std::vector<std::string> earlier;
   for (const auto& [file, path] :
        {std::pair(&values_, request.values), {&vectors_, request.vectors}, {&plot_, request.plot}}) {
     if (!path) continue;
-    const io::OutputFile& output = file->emplace(*path);
+    using Draft = io::OutputFile::Draft;
+    const bool is_shared = file == &vectors_ && program::launched();
+    const io::OutputFile& output = file->emplace(*path, is_shared ? Draft::named : Draft::nameless);
+    if (is_shared && output.is_stream()) {
+      fail(ErrorCode::invalid_argument,
+           "several processes can write eigenvectors only to a plain file, which '", *path, "' is not");
+    }
     for (const std::string& input : {request.matrix, request.metric.value_or(request.matrix)}) {
       if (output.replaces(input))
         fail(ErrorCode::invalid_argument, "an output would replace the input ", input);
@@ -62,8 +70,12 @@ void Outputs::prepare(io::Precision precision, Index n, std::optional<Index> cou
                       const std::shared_ptr<io::Room>& room) {
   u_ = {.name = "the eigenvectors", .rows = n, .precision = precision, .room = room};
   column_bytes_ = n * io::encoding_of(precision).bytes;
-  if (vectors_ && !vectors_->is_stream()) {
-    vectors_->reserve(column_offset(count.value_or(0)));
+  if (vectors_) vectors_->reserve(column_offset(count.value_or(0)));
+  if (program::launched() && request_.vectors) {
+    shared_path_ = program::launched()->share(vectors_ ? vectors_->draft().string() : "");
+    shared_ = io::File::open(shared_path_);
+    store_ = std::make_shared<io::Store>(shared_.duplicate());
+  } else if (vectors_ && !vectors_->is_stream()) {
     store_ = std::make_shared<io::Store>(vectors_->file().duplicate());
   } else if (vectors) {
     store_ = std::make_shared<io::Store>(room);
@@ -71,6 +83,13 @@ void Outputs::prepare(io::Precision precision, Index n, std::optional<Index> cou
   }
   if (values_) values_->reserve(io::kNpyHeaderBytes + count.value_or(n) * kMostBytesPerValue);
   if (plot_) plot_->reserve(kPlotBytes);
+}
+
+// A network file system shows another machine's writes only to those who open the file afterwards.
+void Outputs::publish() {
+  if (!shared_) return;
+  program::in_every_process([&] { shared_.sync(); });
+  store_ = std::make_shared<io::Store>(io::File::open(shared_path_));
 }
 
 io::StoredMatrix Outputs::vectors(Index count) const {
@@ -110,6 +129,7 @@ void Outputs::finish_vectors(io::OutputFile& file, Index count) {
 }
 
 void Outputs::commit(const Result& result) {
+  program::in_every_process([] {});  // None has failed.
   const std::vector<double> values = result.values();
   if (vectors_) finish_vectors(*vectors_, std::ssize(values));
   if (values_) {

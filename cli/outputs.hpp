@@ -8,6 +8,7 @@
 namespace eig::cli {
 
 // Made before the work, so that a file that cannot be written costs no solve.
+// Of launched processes the first makes the files, and each writes its own eigenvectors.
 class Outputs {
  public:
   explicit Outputs(const Request& request);
@@ -25,7 +26,9 @@ class Outputs {
         store_->write(column_offset(slab.first_column + j), &slab(0, j), column_bytes_);
     });
   }
-  // What the sink has taken, read from where it was written.
+  // After the solve. Every process can then read what all have written.
+  void publish();
+  // What the sinks have taken, read from where it was written.
   [[nodiscard]] io::StoredMatrix vectors(Index count) const;
 
   // None takes its name until all are on the disk.
@@ -40,6 +43,9 @@ class Outputs {
   std::optional<io::OutputFile> values_, vectors_, plot_;
   io::Description u_;
   Index column_bytes_ = 0;
+  // The draft of U.npy, if several processes write it.
+  std::string shared_path_;
+  io::File shared_;
   // The bytes of U.npy.
   std::shared_ptr<io::Store> store_;
 };

@@ -18,6 +18,12 @@ if(TARGET eigmg::lapack)
   target_link_libraries(calls_dsyevd PRIVATE eigmg::lapack m)
 endif()
 
+find_package(MPI QUIET COMPONENTS C)
+if(TARGET eigmg::mpi AND MPI_C_FOUND)
+  add_executable(block_cyclic block_cyclic.c)
+  target_link_libraries(block_cyclic PRIVATE eigmg::mpi MPI::MPI_C m)
+endif()
+
 if(TARGET eigmg::fortran)
   enable_language(Fortran)
   add_executable(vibrating_rod vibrating_rod.f90)

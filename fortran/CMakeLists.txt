@@ -1,5 +1,5 @@
 # libeigmg_fortran. It is static, since a compiled module serves only the compiler that made it.
-add_library(eigmg_fortran STATIC eigmg.F90)
+add_library(eigmg_fortran STATIC eigmg.F90 eigmg_mpi.f90)
 add_library(eigmg::fortran ALIAS eigmg_fortran)
 set_target_properties(eigmg_fortran PROPERTIES EXPORT_NAME fortran
                       Fortran_MODULE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/modules

@@ -65,6 +65,20 @@
       type(c_ptr), value :: solver
     end function
 
+    integer(c_int) function c_use_block_cyclic(solver, mb, nb, nprow, npcol, myrow, mycol, rsrc, csrc) &
+      bind(c, name='eigmg_use_block_cyclic')
+      import
+      type(c_ptr), value :: solver
+      integer(c_int64_t), value :: mb, nb
+      integer(c_int), value :: nprow, npcol, myrow, mycol, rsrc, csrc
+    end function
+
+    integer(c_int) function c_refuse(solver, message) bind(c, name='eigmg_internal_refuse')
+      import
+      type(c_ptr), value :: solver
+      character(kind=c_char), intent(in) :: message(*)
+    end function
+
     real(c_double) function c_figure(solver, name) bind(c, name='eigmg_figure')
       import
       type(c_ptr), value :: solver

@@ -12,11 +12,14 @@
 !
 ! A section such as a(1:n, 1:n) is used in place; its columns must be contiguous.
 ! As with allocate, a failure sets stat and errmsg, or stops the program if stat is absent.
+!
+! With libeigmg_mpi, eigmg_mpi_start gives a solver one rank in each process. After its use_block_cyclic, a, b and u
+! are this process's parts of the matrices. See docs/mpi.md.
 module eigmg
   use, intrinsic :: iso_c_binding
   implicit none
   private
-  public :: eigmg_solver, eigmg_eigh, eigmg_eigvalsh
+  public :: eigmg_solver, eigmg_eigh, eigmg_eigvalsh, eigmg_mpi_start
 
   ! The values of stat; eigmg.h describes them.
   integer, parameter, public :: eigmg_success = 0, eigmg_invalid_argument = 1, eigmg_not_finite = 2, &
@@ -25,13 +28,32 @@ module eigmg
     eigmg_io = 11, eigmg_internal = 12, eigmg_cancelled = 13, eigmg_disk_space = 14, &
     eigmg_not_positive_definite = 15
 
+  ! How rows or columns are dealt out to processes. As declared, this one has them all.
+  type :: cyclic
+    integer :: block = 1, processes = 1, own = 0, first = 0
+  end type
+
   ! Ready for use as declared, with the default options. Copies share one solver: destroy only one of them.
   type :: eigmg_solver
     private
     type(c_ptr) :: handle = c_null_ptr
+    integer(c_int64_t), allocatable :: order  ! Of block-cyclic matrices.
+    type(cyclic) :: rows, columns
   contains
-    procedure :: set, read_environment, select_indices, select_values, select_all, figure, destroy
+    procedure :: set, read_environment, select_indices, select_values, select_all, use_block_cyclic, figure, destroy
   end type
+
+  ! In a file of its own, so that only its callers need libeigmg_mpi.
+  interface
+    ! Collective, like every solve and destroy after it. The solver starts anew, with the default options.
+    ! With mpi_f08, give comm%mpi_val.
+    module subroutine eigmg_mpi_start(solver, comm, stat, errmsg)
+      type(eigmg_solver), intent(inout) :: solver
+      integer, intent(in) :: comm
+      integer, intent(out), optional :: stat
+      character(*), intent(inout), optional :: errmsg
+    end subroutine
+  end interface
 
   interface eigmg_eigh
     module procedure eigh_s, eigh_d, eigh_c, eigh_z
@@ -130,6 +152,21 @@ contains
     call conclude(self, c_select_all(self%handle))
   end subroutine
 
+  ! Later solves take block-cyclic matrices of order n. The other arguments are ScaLAPACK's, and the solve checks them.
+  subroutine use_block_cyclic(self, n, mb, nb, nprow, npcol, myrow, mycol, rsrc, csrc)
+    class(eigmg_solver), intent(inout) :: self
+    integer, intent(in) :: n, mb, nb, nprow, npcol, myrow, mycol
+    integer, intent(in), optional :: rsrc, csrc
+    self%order = n
+    self%rows = cyclic(mb, nprow, myrow)
+    self%columns = cyclic(nb, npcol, mycol)
+    if (present(rsrc)) self%rows%first = rsrc
+    if (present(csrc)) self%columns%first = csrc
+    call start(self)
+    call conclude(self, c_use_block_cyclic(self%handle, int(mb, c_int64_t), int(nb, c_int64_t), nprow, npcol, myrow, &
+                                           mycol, self%rows%first, self%columns%first))
+  end subroutine
+
   ! A figure of the last solve, such as 'seconds'; NaN if there is none. eigmg.h lists them.
   real(c_double) function figure(self, name)
     class(eigmg_solver), intent(in) :: self
@@ -143,6 +180,7 @@ contains
     class(eigmg_solver), intent(inout) :: self
     call c_destroy(self%handle)
     self%handle = c_null_ptr
+    if (allocated(self%order)) deallocate (self%order)
   end subroutine
 
   subroutine start(self)
@@ -166,15 +204,44 @@ contains
   end function
 
   ! What is wrong with the arrays; empty if nothing is.
-  function fault_in(a, b, u) result(fault)
+  function fault_in(solver, a, b, u, capacity) result(fault)
+    type(eigmg_solver), intent(in) :: solver
+    integer(c_int64_t), intent(in) :: capacity
     type(matrix), intent(in) :: a, b, u
     character(80) :: fault
     fault = ''
     if (.not. (a%usable .and. b%usable .and. u%usable)) &
       fault = 'the columns of a matrix must be contiguous, and in ascending order'
+    if (allocated(solver%order)) then
+      if (too_small(solver, u, capacity)) fault = 'u is too small for its part of size(w) eigenvectors'
+      if (too_small(solver, b, solver%order)) fault = 'b is too small for its part of the matrix'
+      if (too_small(solver, a, solver%order)) fault = 'a is too small for its part of the matrix'
+      return
+    end if
     if (u%given .and. u%rows /= a%rows) fault = 'u must have as many rows as a'
     if (b%given .and. (b%rows /= a%rows .or. b%columns /= a%rows)) fault = 'b must have the shape of a'
     if (a%rows /= a%columns) fault = 'a must be square'
+  end function
+
+  logical function too_small(solver, part, columns)
+    type(eigmg_solver), intent(in) :: solver
+    type(matrix), intent(in) :: part
+    integer(c_int64_t), intent(in) :: columns
+    too_small = part%given .and. (part%rows < held(solver%rows, solver%order) .or. &
+                                  part%columns < held(solver%columns, columns))
+  end function
+
+  ! NUMROC; 0 for a layout that the solve will refuse.
+  pure integer(c_int64_t) function held(dealt, count)
+    type(cyclic), intent(in) :: dealt
+    integer(c_int64_t), intent(in) :: count
+    integer(c_int64_t) :: block, turn, round
+    held = 0
+    if (dealt%own < 0 .or. dealt%block < 1 .or. dealt%processes < 1) return
+    block = dealt%block
+    turn = modulo(dealt%own - dealt%first, dealt%processes)
+    round = block*dealt%processes
+    held = count/round*block + max(min(mod(count, round) - turn*block, block), 0_c_int64_t)
   end function
 
   subroutine solve(standard, generalized, a, b, u, w, room, form, uplo, m, solver, stat, errmsg)
@@ -190,19 +257,14 @@ contains
     character(*), intent(inout), optional :: errmsg
     type(eigmg_solver) :: used
     integer(c_int) :: status, chosen_form
-    integer(c_int64_t) :: capacity, count
+    integer(c_int64_t) :: n, capacity, count
     character(kind=c_char) :: triangle
+    character(80) :: fault
 
-    if (present(m)) m = 0
-    if (fault_in(a, b, u) /= '') then
-      call report(eigmg_invalid_argument, trim(fault_in(a, b, u)), stat, errmsg)
-      return
-    end if
     chosen_form = 1
     if (present(form)) chosen_form = form
     triangle = 'L'
     if (present(uplo)) triangle = uplo
-    capacity = merge(min(room, u%columns), room, u%given)
 
     status = eigmg_success
     if (present(solver)) then
@@ -214,12 +276,21 @@ contains
       if (status == eigmg_success) status = c_select_all(used%handle)
     end if
 
+    n = a%rows
+    capacity = merge(min(room, u%columns), room, u%given)
+    if (allocated(used%order)) then
+      n = used%order
+      capacity = min(room, max(n, 0_c_int64_t))
+    end if
+    fault = fault_in(used, a, b, u, capacity)
+    if (fault /= '') status = c_refuse(used%handle, trim(fault)//c_null_char)
+
     count = 0
     if (status == eigmg_success .and. b%given) then
-      status = generalized(used%handle, chosen_form, triangle, a%rows, a%data, a%ld, b%data, b%ld, w, u%data, u%ld, &
+      status = generalized(used%handle, chosen_form, triangle, n, a%data, a%ld, b%data, b%ld, w, u%data, u%ld, &
                            capacity, count)
     else if (status == eigmg_success) then
-      status = standard(used%handle, triangle, a%rows, a%data, a%ld, w, u%data, u%ld, capacity, count)
+      status = standard(used%handle, triangle, n, a%data, a%ld, w, u%data, u%ld, capacity, count)
     end if
     if (present(m)) m = int(count)
     call conclude(used, status, stat, errmsg)

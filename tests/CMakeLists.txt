@@ -87,6 +87,8 @@ else()
   set_tests_properties(fortran PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
 endif()
 
+add_subdirectory(mpi)
+
 add_test(NAME symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJDUMP=${CMAKE_OBJDUMP}
   -DLIBRARY=$<TARGET_FILE:eigmg> "-DDROP_INS=${drop_ins}" -P ${CMAKE_CURRENT_SOURCE_DIR}/install/symbols_test.cmake)
 

@@ -39,6 +39,7 @@ inline void add_common_flags(CLI::App& app, Settings& settings) {
   auto* count = add_forwarded(app, settings, group, "ngpu", "P", "One rank on each of the first P GPUs");
   add_forwarded(app, settings, group, "devices", "0,0,1", "One rank for each entry")->excludes(count);
   add_forwarded(app, settings, group, "ranks", "P", "Ranks on the CPU backend");
+  add_forwarded(app, settings, group, "transport", "auto|nccl|mpi", "What carries the data under mpirun");
   add_forwarded(app, settings, group, "device-memory", "8GiB", "The most that a rank takes on its device");
   add_forwarded(app, settings, group, "host-memory", "100GiB", "The most host memory, beside the matrix");
   add_forwarded(app, settings, group, "scratch", "DIR", "The folder for what fits neither budget");

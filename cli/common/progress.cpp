@@ -9,6 +9,8 @@
 
 #include "common/report.hpp"
 
+#include "common/launch.hpp"
+
 namespace eig::program {
 
 namespace {
@@ -40,7 +42,7 @@ double ProgressDisplay::wait_after(double elapsed) const {
 }
 
 void ProgressDisplay::show(std::string_view task, std::string_view stage, double fraction) {
-  if (fraction >= 1) return clear();
+  if (fraction >= 1 || !is_first_process()) return clear();
   if (task_ != task) {
     clear();
     task_ = task;

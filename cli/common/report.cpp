@@ -49,7 +49,8 @@ Costs::Costs(const Estimate& estimate)
       stages(estimate.stages()),
       device_bytes(estimate.peak_device_bytes()),
       host_bytes(estimate.peak_host_bytes()),
-      disk_bytes(estimate.disk_bytes()) {}
+      disk_bytes(estimate.disk_bytes()),
+      communicated_bytes(estimate.communicated_bytes()) {}
 
 void Report::add_accuracy(const std::string& prefix, const std::optional<Accuracy>& figures) {
   for (const auto& [key, member] : kAccuracyKeys) {

@@ -5,7 +5,9 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "common/launch.hpp"
 #include "common/progress.hpp"
+#include "driver/details.hpp"
 
 namespace eig::program {
 
@@ -33,7 +35,7 @@ Status status_of(ErrorCode code) {
 
 std::optional<Failure> catch_failure(const std::function<void()>& body) {
   try {
-    body();
+    in_every_process(body);
     return std::nullopt;
   } catch (const Error& error) {
     Failure failure{status_of(error.code()), error.what()};
@@ -58,7 +60,7 @@ std::optional<std::string> Settings::find(const std::string& name) const {
 }
 
 Options Settings::options() const {
-  Options options = Options::from_environment();
+  Options options = impl::on_processes(Options::from_environment(), launched());
   if (!find("check")) options.check(true);
   for (const auto& [name, text] : given) options.set(name, text);
   return options.progress([](const Progress& progress) {
@@ -75,9 +77,10 @@ std::optional<Failure> attempt(const char* program, const std::function<void()>&
 }
 
 int finish(const char* program, Status status) {
-  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
-  std::cerr << program << ": cannot write to standard output\n";
-  return status == kSuccess ? kFault : status;
+  const bool written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+  if (!written) std::cerr << program << ": cannot write to standard output\n";
+  leave_launched();
+  return status == kSuccess && !written ? kFault : status;
 }
 
 }  // namespace eig::program

@@ -69,6 +69,13 @@ EIGMG_EXPORT eigmg_status eigmg_select_all(eigmg_solver* solver);
 EIGMG_EXPORT eigmg_status eigmg_use_device_arrays(eigmg_solver* solver, int device, void* stream);
 EIGMG_EXPORT eigmg_status eigmg_use_host_arrays(eigmg_solver* solver);
 
+/* For a solver from eigmg_mpi_create. Later solves take `a`, `b` and `u` as this process's parts of
+ * block-cyclic arrays, on the host or on a device. Leading dimensions are then local, while n, capacity and w
+ * are those of the whole problem. The arguments are ScaLAPACK's, and the solve checks them. A process outside
+ * the grid gives -1 for myrow and mycol. */
+EIGMG_EXPORT eigmg_status eigmg_use_block_cyclic(eigmg_solver* solver, int64_t mb, int64_t nb, int nprow,
+                                                 int npcol, int myrow, int mycol, int rsrc, int csrc);
+
 /* Called on the solving thread with the fraction of the solve that is done. Returning 0 cancels it. */
 typedef int (*eigmg_progress)(void* context, const char* stage, double fraction);
 /* A null `progress` removes the callback. */

@@ -5,8 +5,10 @@
 #include <concepts>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 
+#include "eig/block_cyclic.hpp"
 #include "eig/error.hpp"
 
 namespace eig {
@@ -48,6 +50,11 @@ class EIGMG_EXPORT Input {
   static Input device(const T* a, Index n, Index lda, DeviceStream where,
                       Triangle triangle = Triangle::lower);
   static Input callback(Index n, Fill fill, Triangle triangle = Triangle::lower);
+  /// For eig::mpi_solver: this process's part of a distributed array, on the host unless `where` is given.
+  /// The solve checks the arguments, so that all ranks learn of a mistake.
+  static Input block_cyclic(const T* local, Index n, Index ld, const BlockCyclic& layout,
+                            Triangle triangle = Triangle::lower,
+                            std::optional<DeviceStream> where = std::nullopt);
 
   /// This input, with a second way to read the same matrix. The full check reads that one, which spares a
   /// solve in place from copying the matrix first.
@@ -82,6 +89,9 @@ class EIGMG_EXPORT Output {
   static Output host(T* u, Index columns, Index ldu);
   static Output device(T* u, Index columns, Index ldu, DeviceStream where);
   static Output callback(Take take);
+  /// As Input::block_cyclic. `columns` counts those of the whole matrix.
+  static Output block_cyclic(T* local, Index columns, Index ld, const BlockCyclic& layout,
+                             std::optional<DeviceStream> where = std::nullopt);
 
   /// This output, and B's Cholesky factor in `array`, a host or device array of n columns that may be B's
   /// own. As in LAPACK, that is L with B = L L^H if B's lower triangle is read, and else L^H. The other

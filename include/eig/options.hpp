@@ -79,6 +79,7 @@ class EIGMG_EXPORT Options {
 
   /// Not part of the interface.
   struct Details;
+  explicit Options(const Details& details);
   [[nodiscard]] const Details& details() const noexcept { return *details_; }
 
  private:

@@ -74,6 +74,8 @@ class EIGMG_EXPORT Estimate {
   [[nodiscard]] Index peak_device_bytes() const noexcept;
   [[nodiscard]] Index peak_host_bytes() const noexcept;
   [[nodiscard]] Index disk_bytes() const noexcept;
+  /// Of the large messages alone.
+  [[nodiscard]] Index communicated_bytes() const noexcept;
 
   /// Not part of the interface.
   explicit Estimate(const Result::Details& details);

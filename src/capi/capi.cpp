@@ -1,14 +1,11 @@
 // The C interface, over the public C++ one.
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <limits>
-#include <map>
 #include <new>
-#include <optional>
 
-#include "eig/eig.hpp"
-#include "eig/eigmg.h"
+#include "capi/handle.hpp"
+#include "driver/collective.hpp"
 
 using eig::Error;
 using eig::ErrorCode;
@@ -17,15 +14,6 @@ using eig::Index;
 static_assert(EIGMG_INVALID_ARGUMENT == static_cast<int>(ErrorCode::invalid_argument));
 static_assert(EIGMG_INTERNAL == static_cast<int>(ErrorCode::internal));
 static_assert(EIGMG_NOT_POSITIVE_DEFINITE == static_cast<int>(ErrorCode::not_positive_definite));
-
-struct eigmg_solver {
-  eig::Options options;
-  std::optional<eig::DeviceStream> device_arrays;
-  std::function<bool(const eig::Progress&)> progress;
-  std::optional<eig::Solver> solver;  // Made by the first solve, when the devices are known.
-  std::map<std::string_view, double> figures;
-  std::array<char, 2048> message{};  // Of a fixed size, so that a lack of memory can be reported too.
-};
 
 namespace {
 
@@ -83,9 +71,14 @@ void record(eigmg_solver& handle, const Error& error) {
                   {"bytes_available", error.bytes_available()}});
 }
 
-eig::Solver& configured_solver(eigmg_solver& handle) {
-  eig::Options options = handle.options;
+eig::Options configured_options(const eigmg_solver& handle) {
+  eig::Options options = eig::impl::on_processes(handle.options, handle.processes);
   if (handle.progress) options.progress(handle.progress);
+  return options;
+}
+
+eig::Solver& configured_solver(eigmg_solver& handle) {
+  const eig::Options options = configured_options(handle);
   if (!handle.solver) return handle.solver.emplace(options);
   handle.solver->configure(options);
   return *handle.solver;
@@ -107,26 +100,35 @@ struct Arguments {
 };
 
 template <class T>
-eig::Input<T> input_of(const Arguments<T>& call, const std::optional<eig::DeviceStream>& device) {
+eig::Input<T> input_of(const Arguments<T>& call, const eigmg_solver& handle) {
+  const std::optional<eig::DeviceStream>& device = handle.device_arrays;
   const bool upper = call.uplo == 'U' || call.uplo == 'u';
   require(upper || call.uplo == 'L' || call.uplo == 'l', "uplo must be 'L' or 'U'");
   const auto matrix = [&](const T* data, Index ld) {
     const eig::Triangle triangle = upper ? eig::Triangle::upper : eig::Triangle::lower;
+    if (handle.layout) return eig::Input<T>::block_cyclic(data, call.n, ld, *handle.layout, triangle, device);
     return device ? eig::Input<T>::device(data, call.n, ld, *device, triangle)
                   : eig::Input<T>::host(data, call.n, ld, triangle);
   };
   if (call.form) {
     require(*call.form >= 1 && *call.form <= 3, "form must be 1, 2 or 3, not " + std::to_string(*call.form));
-    require(call.b != nullptr || call.n <= 0, "the array of B is null");
-    require(call.ldb >= call.n, "the leading dimension of B is " + std::to_string(call.ldb) +
-                                    ", but must be at least " + std::to_string(call.n));
+    require(call.b != nullptr || call.n <= 0 || handle.layout, "the array of B is null");
+    require(call.ldb >= call.n || handle.layout, "the leading dimension of B is " + std::to_string(call.ldb) +
+                                                     ", but must be at least " + std::to_string(call.n));
     return matrix(call.a, call.lda).with_metric(matrix(call.b, call.ldb), static_cast<eig::Form>(*call.form));
   }
   return matrix(call.a, call.lda);
 }
 
 template <class T>
-eig::Output<T> output_of(const Arguments<T>& call, const std::optional<eig::DeviceStream>& device) {
+eig::Output<T> output_of(const Arguments<T>& call, const eigmg_solver& handle) {
+  const std::optional<eig::DeviceStream>& device = handle.device_arrays;
+  if (handle.layout) {
+    // A process that holds nothing of U may have no array for it.
+    if (eig::impl::holds_for_all(configured_options(handle).details(), call.u == nullptr)) return {};
+    return eig::Output<T>::block_cyclic(call.u, std::min(call.capacity, call.n), call.ldu, *handle.layout,
+                                        device);
+  }
   if (call.u == nullptr) return {};
   return device ? eig::Output<T>::device(call.u, call.capacity, call.ldu, *device)
                 : eig::Output<T>::host(call.u, call.capacity, call.ldu);
@@ -134,10 +136,10 @@ eig::Output<T> output_of(const Arguments<T>& call, const std::optional<eig::Devi
 
 template <class T>
 void solve_and_store(eigmg_solver& handle, const Arguments<T>& call) {
-  const eig::Input<T> a = input_of(call, handle.device_arrays);
+  const eig::Input<T> a = input_of(call, handle);
   require(call.capacity >= 0, "capacity must not be negative");
   require(call.w != nullptr || call.capacity == 0, "the array of eigenvalues is null");
-  const eig::Output<T> u = output_of(call, handle.device_arrays);
+  const eig::Output<T> u = output_of(call, handle);
   const eig::Result result = configured_solver(handle).solve(a, u);
 
   const std::vector<double> values = result.values();
@@ -149,18 +151,24 @@ void solve_and_store(eigmg_solver& handle, const Arguments<T>& call) {
   record(handle, result);
 }
 
-template <class T>
-eigmg_status solve(eigmg_solver* handle, const Arguments<T>& call) {
-  if (call.count != nullptr) *call.count = 0;
+// Runs what all ranks of a solver do together.
+eigmg_status collectively(eigmg_solver* handle, const std::function<void()>& body) {
   return guarded(handle, [&] {
     handle->figures.clear();
     try {
-      solve_and_store(*handle, call);
+      eig::impl::together(configured_options(*handle).details(), body);
     } catch (const Error& error) {
       record(*handle, error);
       throw;
     }
   });
+}
+
+template <class T>
+eigmg_status solve(eigmg_solver* handle, const Arguments<T>& call) {
+  const eigmg_status status = collectively(handle, [&] { solve_and_store(*handle, call); });
+  if (status != EIGMG_SUCCESS && call.count != nullptr) *call.count = 0;
+  return status;
 }
 
 }  // namespace
@@ -213,6 +221,15 @@ eigmg_status eigmg_use_device_arrays(eigmg_solver* solver, int device, void* str
 
 eigmg_status eigmg_use_host_arrays(eigmg_solver* solver) {
   return guarded(solver, [&] { solver->device_arrays.reset(); });
+}
+
+eigmg_status eigmg_use_block_cyclic(eigmg_solver* solver, int64_t mb, int64_t nb, int nprow, int npcol,
+                                    int myrow, int mycol, int rsrc, int csrc) {
+  return guarded(solver, [&] { solver->layout = {{mb, nprow, myrow, rsrc}, {nb, npcol, mycol, csrc}}; });
+}
+
+eigmg_status eigmg_internal_refuse(eigmg_solver* solver, const char* message) {
+  return collectively(solver, [&] { require(false, message); });
 }
 
 eigmg_status eigmg_set_progress(eigmg_solver* solver, eigmg_progress progress, void* context) {

@@ -48,11 +48,7 @@ void place(Options& options, const Gpus& gpus) {
 }
 
 Options options_for(const Call& call, const Gpus& gpus) {
-  if (!least_order()) {
-    throw Error(ErrorCode::invalid_argument, "EIGMG_MIN_N takes a whole number from 0, not \"" +
-                                                 std::string(variable("EIGMG_MIN_N")) + '"');
-  }
-  Options options = Options::from_environment().select_all();
+  Options options = environment_options();
   place(options, gpus);
   if (call.range == 'V') options.select_values(call.vl, call.vu);
   if (call.range == 'I') options.select_indices(call.il - 1, call.iu);
@@ -105,6 +101,14 @@ Outcome failed(const char* routine, const Call& call, ErrorCode code, const char
 }
 
 }  // namespace
+
+Options environment_options() {
+  if (!least_order()) {
+    throw Error(ErrorCode::invalid_argument, "EIGMG_MIN_N takes a whole number from 0, not \"" +
+                                                 std::string(variable("EIGMG_MIN_N")) + '"');
+  }
+  return Options::from_environment().select_all();
+}
 
 bool is_small(Index n) noexcept { return std::max<Index>(n, 0) < least_order().value_or(0); }
 

@@ -14,6 +14,9 @@ bool is_small(Index n) noexcept;
 // Whether the library that is replaced should take the call, and can.
 inline bool is_small(const Call& call) { return is_small(call.n) && call.work_is_countable(); }
 
+// The options of the environment, for the whole spectrum. Refuses a malformed EIGMG_MIN_N too.
+Options environment_options();
+
 // What MAGMA's caller says about devices. The environment overrides it.
 struct Gpus {
   Index count = 1;

@@ -20,8 +20,8 @@ Index Crew::ring_bytes_held() const {
 }
 
 Index Crew::free_host(const Matrix<std::byte>& output) const {
-  const Index free = free_host_bytes() + ring_bytes_held(), bytes = output.rows * output.columns;
-  const Index untouched = bytes > free / 64 ? untouched_bytes(output) : bytes;
+  const Index free = free_host_bytes() + sum_on_host(ring_bytes_held()), bytes = output.rows * output.columns;
+  const Index untouched = sum_on_host(bytes > free / 64 ? untouched_bytes(output) : bytes);
   if (untouched > free) {
     fail_for_memory(ErrorCode::host_memory, "on the host for the array of eigenvectors", untouched, free,
                     "solve in place, or have them passed to a callback");
@@ -30,7 +30,7 @@ Index Crew::free_host(const Matrix<std::byte>& output) const {
 }
 
 void Crew::share_host(const Options::Details& options, Index free, const HostNeeds& needs) {
-  const int ranks = team_.local_ranks();
+  const int ranks = team_.local_ranks() * team_.neighbours().on_host;
   const Index budget = lesser(options.host_memory.value_or(free), free);
   const Index least_ring = Staging::least_bytes(needs.column_bytes);
   if (needs.fixed + ranks * least_ring > budget)
@@ -38,7 +38,7 @@ void Crew::share_host(const Options::Details& options, Index free, const HostNee
 
   // A ring that an earlier call left is kept, unless the budget forbids it.
   const Index wanted = greater(lesser(on_gpu() ? kGpuRingBytes : kCpuRingBytes, needs.matrix_bytes),
-                               ring_bytes_held() / ranks);
+                               ring_bytes_held() / team_.local_ranks());
   const Index allowed = (budget - needs.fixed) / ranks / kRingsInBudget, unit = Staging::least_bytes(1);
   const Index ring = greater(lesser(wanted, allowed) / unit * unit, least_ring);
   host_ = {.ranks = ranks,
@@ -59,8 +59,8 @@ Staging* Crew::open_ring(std::size_t local, bool wanted) {
   return ring.get();
 }
 
-Index Crew::host_bytes(bool uses_disk) const {
-  return host_.fixed + (host_.has_rings || uses_disk ? host_.ranks * host_.ring : 0);
+Index Crew::host_bytes(bool uses_disk, int all_ranks) const {
+  return host_.fixed * all_ranks / host_.ranks + (host_.has_rings || uses_disk ? all_ranks * host_.ring : 0);
 }
 
 void Crew::run(const Options::Details& options, const std::function<void(Member&)>& body) {
@@ -73,7 +73,7 @@ void Crew::run(const Options::Details& options, const std::function<void(Member&
       if (&team_.device(r) == &rank.device) local = static_cast<std::size_t>(r);
       if (team_.device(r).traits().ordinal == rank.device.traits().ordinal) ++sharers;
     }
-    Member member{rank, local, survey(rank, options, sharers, host_)};
+    Member member{rank, local, survey(rank, options, sharers * team_.neighbours().on_device, host_)};
     member.allocate = [&](Index bytes, bool uses_disk) -> Arena& {
       member.staging = open_ring(local, uses_disk);
       return arenas[local].emplace(rank.device, bytes, options.checked_seed.has_value());

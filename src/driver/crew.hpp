@@ -33,12 +33,14 @@ class Crew {
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(team_.local_ranks()); }
   [[nodiscard]] bool on_gpu() const { return team_.device(0).traits().is_gpu; }
 
+  // If the ranks are processes, this and free_host() are collective, and count all those of this host.
+  [[nodiscard]] Index sum_on_host(Index own) const { return team_.sum_on_host(own); }
   // The host memory that a call can have, once it has written all of `output`.
   [[nodiscard]] Index free_host(const Matrix<std::byte>& output = {}) const;
   // Divides the host's budget for the runs that follow, or refuses. It allocates nothing.
   void share_host(const Options::Details& options, Index free, const HostNeeds& needs);
-  // What those runs take on the host, beside their spills.
-  [[nodiscard]] Index host_bytes(bool uses_disk) const;
+  // What those runs take on all hosts, beside their spills, if the others are like this one.
+  [[nodiscard]] Index host_bytes(bool uses_disk, int all_ranks) const;
 
   void run(const Options::Details& options, const std::function<void(Member&)>& body);
 

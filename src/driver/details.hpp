@@ -12,6 +12,8 @@ namespace eig {
 
 namespace impl {
 
+class Processes;
+
 struct IndexSelection {
   Index first, last;
 };
@@ -30,6 +32,10 @@ struct Tuning {
 };
 
 enum class Place { nowhere, host, device, callback };
+
+// They refuse a size, or an array of that many rows and columns, that cannot be right.
+void check_order(Index n, const char* name);
+void check_array(const void* data, Index entry_bytes, Index rows, Index columns, Index ld, const char* name);
 
 // The library's own type with the layout of a public one.
 template <class T>
@@ -58,7 +64,21 @@ struct Options::Details {
   double tolerance = 30;
   impl::Tuning tuning;
   std::optional<std::uint64_t> checked_seed;
+  std::shared_ptr<impl::Processes> processes;  // If the ranks are processes.
+  std::optional<bool> over_nccl;               // Whether NCCL carries their data, if that is forced.
+  Index link_speed = 50'000'000'000;           // Bytes a second from one GPU to the next, for the forecast.
 };
+
+namespace impl {
+
+// `processes` may be null.
+inline Options on_processes(const Options& options, std::shared_ptr<Processes> processes) {
+  Options::Details details = options.details();
+  details.processes = std::move(processes);
+  return Options(details);
+}
+
+}  // namespace impl
 
 template <Scalar T>
 struct Input<T>::Details {
@@ -72,6 +92,7 @@ struct Input<T>::Details {
   std::optional<Input> original = std::nullopt;
   std::optional<Input> metric = std::nullopt;
   Form form = Form::ax_lambda_bx;
+  std::optional<BlockCyclic> layout = std::nullopt;
 };
 
 template <Scalar T>
@@ -82,6 +103,7 @@ struct Output<T>::Details {
   DeviceStream where = {};
   Take take = nullptr;
   std::optional<Output> factor = std::nullopt;
+  std::optional<BlockCyclic> layout = std::nullopt;
 };
 
 struct Progress::Details {

@@ -8,8 +8,15 @@
 #include "generalized/factor_writer.hpp"
 #include "storage/arrays.hpp"
 #include "storage/callbacks.hpp"
+#include "storage/redistribution.hpp"
 
 namespace eig::impl {
+
+// Of the pieces in which a block-cyclic array moves.
+inline Index piece_side(const Options::Details& options, Index n) {
+  constexpr Index kLargestSide = 512;
+  return std::min({options.tuning.tile.value_or(kLargestSide), kLargestSide, greater(n, 1)});
+}
 
 template <class T>
 struct Endpoint {
@@ -19,9 +26,15 @@ struct Endpoint {
   DeviceStream where = {};
   typename CallbackSource<T>::Function fill = nullptr;
   typename CallbackSink<T>::Function take = nullptr;
+  Index columns = 0;  // Of the whole array.
+  // If the array is spread over the processes, `array` is this one's part, and `local` reaches it.
+  std::optional<Spread> spread = std::nullopt;
+  Redistribution::Local<T> local = nullptr;
 
   [[nodiscard]] bool is_array() const { return place == Place::host || place == Place::device; }
-  [[nodiscard]] bool is_staged() const { return place == Place::host || place == Place::callback; }
+  [[nodiscard]] bool is_staged() const {
+    return !spread && (place == Place::host || place == Place::callback);
+  }
 
   [[nodiscard]] bool overlaps(const Endpoint& other) const {
     const Vector<T> mine = array.storage(), theirs = other.array.storage();
@@ -40,15 +53,25 @@ struct Endpoint {
 
   // `staging` may be null unless is_staged().
   [[nodiscard]] std::unique_ptr<Source<T>> open_source(Staging* staging) const {
+    if (spread) return std::make_unique<BlockCyclicArray<T>>(*spread, local);
     if (place == Place::host) return std::make_unique<HostArray<T>>(*staging, array);
     if (place == Place::device) return std::make_unique<DeviceArray<T>>(array);
     return std::make_unique<CallbackSource<T>>(*staging, fill);
   }
 
   [[nodiscard]] std::unique_ptr<Sink<T>> open_sink(Staging* staging) const {
+    if (spread) return std::make_unique<BlockCyclicArray<T>>(*spread, local);
     if (place == Place::host) return std::make_unique<HostArray<T>>(*staging, array);
     if (place == Place::device) return std::make_unique<DeviceArray<T>>(array);
     return place == Place::callback ? std::make_unique<CallbackSink<T>>(*staging, take) : nullptr;
+  }
+
+  // Takes `array` for this process's part of a matrix of its shape.
+  void spread_over(const Options::Details& options, const BlockCyclic& layout) {
+    const Extent held = local_extent(layout, array.rows, array.columns);
+    spread = Spread{options.processes.get(), layout, piece_side(options, array.rows)};
+    array = array.top_left(held.rows, held.columns);
+    local = access_to(array);
   }
 
   // Of an array.
@@ -66,12 +89,13 @@ struct Endpoint {
 
 // Its first `columns` columns. The Input must outlive the result.
 template <Scalar P>
-Endpoint<Own<P>> endpoint_of(const Input<P>& input, Index columns) {
+Endpoint<Own<P>> endpoint_of(const Options::Details& options, const Input<P>& input, Index columns) {
   using T = Own<P>;
   const auto& in = input.details();
   Endpoint<T> end{.place = in.place, .upper = in.triangle == Triangle::upper, .where = in.where};
   if (end.is_array())
     end.array = {reinterpret_cast<T*>(const_cast<P*>(in.data)), in.n, columns, greater(in.ld, 1)};
+  if (in.layout) end.spread_over(options, *in.layout);
   end.fill = [&in](Index row, Index column, Matrix<T> block) {
     in.fill({reinterpret_cast<P*>(block.data), row, column, block.rows, block.columns, block.ld});
   };
@@ -80,13 +104,15 @@ Endpoint<Own<P>> endpoint_of(const Input<P>& input, Index columns) {
 
 // The Output must outlive the result.
 template <Scalar P>
-Endpoint<Own<P>> endpoint_of(const Output<P>& output, Index n, const char* name = "U") {
+Endpoint<Own<P>> endpoint_of(const Options::Details& options, const Output<P>& output, Index n,
+                             const char* name = "U") {
   using T = Own<P>;
   const auto& out = output.details();
-  Endpoint<T> end{.place = out.place, .where = out.where};
+  Endpoint<T> end{.place = out.place, .where = out.where, .columns = out.columns};
   if (end.is_array()) {
     end.array = {reinterpret_cast<T*>(out.data), n, out.columns, greater(out.ld, 1)};
-    if (out.ld < n) {
+    if (out.layout) end.spread_over(options, *out.layout);
+    if (out.ld < end.array.rows) {
       fail(ErrorCode::invalid_argument, "the leading dimension of ", name, " is ", out.ld,
            ", but must be at least ", n);
     }
@@ -116,13 +142,14 @@ struct Endpoints {
 
 // The Input and the Output must outlive the result.
 template <Scalar P>
-Endpoints<Own<P>> endpoints_of(const Input<P>& a, const Output<P>& u) {
+Endpoints<Own<P>> endpoints_of(const Options::Details& options, const Input<P>& a, const Output<P>& u) {
   const Index n = a.size();
-  const auto given = [n](const Input<P>& matrix) {
+  const auto given = [&](const Input<P>& matrix) {
     const std::optional<Input<P>>& original = matrix.details().original;
-    return Given<Own<P>>{endpoint_of(matrix, n), endpoint_of(original ? *original : matrix, n)};
+    return Given<Own<P>>{endpoint_of(options, matrix, n),
+                         endpoint_of(options, original ? *original : matrix, n)};
   };
-  Endpoints<Own<P>> ends{.a = given(a), .u = endpoint_of(u, n)};
+  Endpoints<Own<P>> ends{.a = given(a), .u = endpoint_of(options, u, n)};
   if (const std::optional<Input<P>>& b = a.details().metric) {
     ends.b = given(*b);
     ends.form = a.details().form;
@@ -130,7 +157,7 @@ Endpoints<Own<P>> endpoints_of(const Input<P>& a, const Output<P>& u) {
   if (const std::optional<Output<P>>& factor = u.details().factor) {
     if (!ends.form)
       fail(ErrorCode::invalid_argument, "the factor of B is asked for, but the problem has no B");
-    ends.factor = endpoint_of(*factor, n, "B's factor");
+    ends.factor = endpoint_of(options, *factor, n, "B's factor");
     Matrix<Own<P>>& array = ends.factor.array;
     if (array.columns < n)
       fail(ErrorCode::invalid_argument, "B's factor has ", n, " columns, but room for ", array.columns);

@@ -4,6 +4,7 @@
 
 #include "backtransform/bulge_kernels.hpp"
 #include "divide/shape.hpp"
+#include "driver/messages.hpp"
 
 namespace eig::impl {
 
@@ -44,6 +45,9 @@ constexpr double kSlowDouble = 1.0 / 80, kSlowSingle = 1.0 / 3;
 
 constexpr double kLaunchesInColumn = 5, kLaunchesInPanel = 16;
 
+// Assumed for a collective between GPUs, for each doubling of the ranks.
+constexpr double kHopSeconds = 10e-6;
+
 double to_double(Index count) { return static_cast<double>(count); }
 
 // Seconds for some work that all ranks share.
@@ -54,6 +58,8 @@ class Costs {
         devices(share_of(machine.ranks, machine.sharers)),
         entry_flops(problem.is_complex ? 4 : 1),
         is_single(problem.entry_bytes == (problem.is_complex ? 8 : 4)) {
+    rates.host_array *= machine.hosts;
+    rates.pinning *= machine.hosts;
     if (!machine.is_gpu) rates.gemm *= machine.cores * (is_single ? 2 : 1);
     if (machine.is_gpu) rates.launch *= machine.sharers;  // Ranks on one card take turns.
     if (!machine.fast_fp64) rates.gemm *= is_single ? kSlowSingle : kSlowDouble;
@@ -127,9 +133,12 @@ class Model : Costs {
     return all;
   }
 
- private:
   // The shorter of the two is never quite hidden.
   static double overlapped(double a, double b) { return std::max(a, b) + std::min(a, b) / 16; }
+
+ private:
+  // The rank with the left-most block column has more than its share of the trailing matrix.
+  [[nodiscard]] double imbalance() const { return std::min(1 + 1.5 * (devices - 1) * width_ / n_, devices); }
 
   // Passes over a triangle, in which a block's arithmetic hides the transfer of the next from host memory.
   [[nodiscard]] double streamed(double compute, double passes, double bytes_away, double on_disk) const {
@@ -156,7 +165,10 @@ class Model : Costs {
     const double products =
         gemm(flops, 3 * b_) * (1 + rates.half_speed_k / width_) + gemm(flops, 2 * deferred);
     const double launches = n_ / b_ * (kLaunchesInPanel + n_ / width_ / plan_.ranks);
-    const double compute = overlapped(products + n_ * rates.panel_column, launches * rates.launch);
+    // A panel's holder brings it up to date alone, and every rank forms the small products.
+    const double undivided = (devices - 1) * gemm(n_ * n_ * (deferred + 3 * b_), b_);
+    const double compute =
+        overlapped(products * imbalance() + undivided + n_ * rates.panel_column, launches * rates.launch);
 
     // The slots keep their blocks from one panel to the next. An update writes back as the link reads on.
     const double resident =
@@ -177,7 +189,7 @@ class Model : Costs {
   [[nodiscard]] double one_stage() const {
     const double products = n_ * triangle_ / 3 / devices / rates.memory +
                             gemm(2 * n_ * n_ * n_ / 3, 2 * to_double(plan_.deferred_columns));
-    return std::max(products + n_ * rates.column, n_ * kLaunchesInColumn * rates.launch);
+    return std::max(products * imbalance() + n_ * rates.column, n_ * kLaunchesInColumn * rates.launch);
   }
 
   // A sweep follows the one before by two steps, and each block of sweeps must end before the next starts.
@@ -243,7 +255,25 @@ class Model : Costs {
 }  // namespace
 
 std::vector<StageTime> forecast(const Plan& plan, const Machine& machine) {
-  return Model(plan, machine).stages();
+  std::vector<StageTime> stages = Model(plan, machine).stages();
+  if (!machine.is_gpu || machine.sharers > 1) return stages;
+  for (const Messages& sent : messages_of(plan)) {
+    // A ring sends a broadcast over each link once, and a sum nearly twice.
+    const double bytes = sent.broadcast_bytes + 2 * (1 - 1.0 / plan.ranks) * sent.summed_bytes;
+    const double seconds =
+        bytes / to_double(machine.link_speed) + sent.count * std::log2(plan.ranks) * kHopSeconds;
+    for (StageTime& stage : stages) {
+      if (stage.name != sent.stage) continue;
+      stage.seconds = sent.overlap ? Model::overlapped(stage.seconds, seconds) : stage.seconds + seconds;
+    }
+  }
+  return stages;
+}
+
+Index forecast_communicated_bytes(const Plan& plan) {
+  double bytes = 0;
+  for (const Messages& sent : messages_of(plan)) bytes += sent.broadcast_bytes + sent.summed_bytes;
+  return static_cast<Index>(std::min(bytes * plan.ranks, 0x1p62));
 }
 
 StageTime forecast_check(const Problem& problem, const Machine& machine) {

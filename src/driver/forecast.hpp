@@ -8,6 +8,9 @@ namespace eig::impl {
 // By stage, without the full check.
 std::vector<StageTime> forecast(const Plan& plan, const Machine& machine);
 
+// As Result::communicated_bytes counts them.
+Index forecast_communicated_bytes(const Plan& plan);
+
 StageTime forecast_check(const Problem& problem, const Machine& machine);
 
 double total_seconds(const std::vector<StageTime>& stages);

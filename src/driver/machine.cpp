@@ -34,10 +34,12 @@ Machine survey(Rank& rank, const Options::Details& options, int sharers, const H
   }
   Machine all{.ranks = rank.count,
               .sharers = sharers,
+              .hosts = static_cast<int>(ceil_div(rank.count, host.ranks)),
               .cores = usable_cores(),
               .is_gpu = traits.is_gpu,
               .fast_fp64 = traits.fast_fp64,
               .tensor_cores = traits.fp64_tensor_cores && traits.shared_bytes > TensorShape::kSharedBytes,
+              .link_speed = options.link_speed,
               .device_budget = lesser(options.device_memory.value_or(free), free / sharers),
               .is_watched = options.progress != nullptr};
   if (!traits.is_gpu) unclaimed -= sharers * all.device_budget;
@@ -46,17 +48,20 @@ Machine survey(Rank& rank, const Options::Details& options, int sharers, const H
   const ScratchDirectory scratch(options.scratch);
   all.disk_budget = scratch.is_in_memory() ? lesser(scratch.free_bytes(), unclaimed) : scratch.free_bytes();
 
+  all.budget_is_host = !all.is_gpu && options.device_memory != all.device_budget;
+
   for (const Machine& other : rank.communicator.all_gather(std::vector{all})) {
     all.sharers = std::max(all.sharers, other.sharers);
+    all.hosts = std::max(all.hosts, other.hosts);
     all.cores = std::min(all.cores, other.cores);
     all.is_watched = all.is_watched || other.is_watched;
     all.fast_fp64 = all.fast_fp64 && other.fast_fp64;
     all.tensor_cores = all.tensor_cores && other.tensor_cores;
+    if (other.device_budget <= all.device_budget) all.budget_is_host = other.budget_is_host;
     all.device_budget = lesser(all.device_budget, other.device_budget);
     all.host_allowance = lesser(all.host_allowance, other.host_allowance);
     all.disk_budget = lesser(all.disk_budget, other.disk_budget);
   }
-  all.budget_is_host = !all.is_gpu && options.device_memory != all.device_budget;
   return all;
 }
 

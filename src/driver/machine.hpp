@@ -6,9 +6,9 @@
 
 namespace eig::impl {
 
-// How a process divides the host's memory for one call. All in bytes.
+// How the ranks of a host divide its memory for one call. All in bytes.
 struct HostShare {
-  int ranks = 1;    // In this process.
+  int ranks = 1;    // On this host.
   Index free = 0;   // Less the pages of the caller's output that have yet to be made.
   Index fixed = 0;  // Taken whatever the plan.
   Index ring = 0;   // For each rank, if `has_rings` or the plan uses the disk.
@@ -20,8 +20,10 @@ struct HostShare {
 struct Machine {
   int ranks = 1;
   int sharers = 1;  // Ranks on one device.
+  int hosts = 1;
   int cores = 1;
   bool is_gpu = false, fast_fp64 = true, tensor_cores = false;
+  Index link_speed = 1;  // Bytes a second from one GPU to the next, as the options state it.
   Index device_budget = 0, host_allowance = 0;  // For each rank.
   Index disk_budget = 0;                        // For all.
   // Whether the device's budget is the host's free memory, as by default on the CPU backend.

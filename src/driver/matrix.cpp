@@ -5,45 +5,49 @@ namespace eig {
 
 namespace {
 
+using impl::check_array;
+using impl::check_order;
 using impl::fail;
+using impl::kBytes;
 using impl::Place;
 
 // No machine holds this, and below it no byte count can overflow.
 constexpr Index kLargestOrder = Index{1} << 27;
 
-void check_order(Index n, const char* name) {
+}  // namespace
+
+void impl::check_order(Index n, const char* name) {
   if (n < 0 || n > kLargestOrder) {
     fail(ErrorCode::invalid_argument, name, " must be from 0 to ", kLargestOrder, ", not ", n);
   }
 }
 
-template <class T>
-void check_array(const T* data, Index rows, Index columns, Index ld, const char* name) {
+void impl::check_array(const void* data, Index entry_bytes, Index rows, Index columns, Index ld,
+                       const char* name) {
   if (data == nullptr && rows > 0 && columns > 0)
     fail(ErrorCode::invalid_argument, "the array of ", name, " is null");
   if (ld < rows) {
     fail(ErrorCode::invalid_argument, "the leading dimension of ", name, " is ", ld,
          ", but must be at least ", rows);
   }
-  if (ld > std::numeric_limits<Index>::max() / impl::kBytes<T> / impl::greater(columns, 1)) {
+  if (ld > std::numeric_limits<Index>::max() / entry_bytes / impl::greater(columns, 1)) {
     fail(ErrorCode::invalid_argument, "the leading dimension of ", name, ", ", ld,
          ", passes any address space");
   }
 }
 
-}  // namespace
-
 template <Scalar T>
 Input<T>::Input(const Details& details) : details_(std::make_shared<const Details>(details)) {
-  check_order(details.n, "n");
-  if (details.place != Place::callback) {
-    check_array(details.data, details.n, details.n, details.ld, "A");
-  } else if (!details.fill) {
-    fail(ErrorCode::invalid_argument, "the callback for A is empty");
-  }
   if (details.original && details.original->size() != details.n) {
     fail(ErrorCode::invalid_argument, "the original has order ", details.original->size(), ", not ",
          details.n);
+  }
+  if (details.layout) return;
+  check_order(details.n, "n");
+  if (details.place != Place::callback) {
+    check_array(details.data, kBytes<T>, details.n, details.n, details.ld, "A");
+  } else if (!details.fill) {
+    fail(ErrorCode::invalid_argument, "the callback for A is empty");
   }
 }
 
@@ -60,6 +64,18 @@ Input<T> Input<T>::device(const T* a, Index n, Index lda, DeviceStream where, Tr
 template <Scalar T>
 Input<T> Input<T>::callback(Index n, Fill fill, Triangle triangle) {
   return Input({.place = Place::callback, .n = n, .triangle = triangle, .fill = std::move(fill)});
+}
+
+template <Scalar T>
+Input<T> Input<T>::block_cyclic(const T* local, Index n, Index ld, const BlockCyclic& layout,
+                                Triangle triangle, std::optional<DeviceStream> where) {
+  return Input({.place = where ? Place::device : Place::host,
+                .n = n,
+                .triangle = triangle,
+                .data = local,
+                .ld = ld,
+                .where = where.value_or(DeviceStream{}),
+                .layout = layout});
 }
 
 template <Scalar T>
@@ -93,8 +109,9 @@ Index Input<T>::size() const noexcept {
 
 template <Scalar T>
 Output<T>::Output(const Details& details) : details_(std::make_shared<const Details>(details)) {
+  if (details.layout) return;
   check_order(details.columns, "the number of columns of U");
-  check_array(details.data, 0, details.columns, details.ld, "U");
+  check_array(details.data, kBytes<T>, 0, details.columns, details.ld, "U");
   if (details.place == Place::callback && !details.take) {
     fail(ErrorCode::invalid_argument, "the callback for U is empty");
   }
@@ -119,9 +136,20 @@ Output<T> Output<T>::callback(Take take) {
 }
 
 template <Scalar T>
+Output<T> Output<T>::block_cyclic(T* local, Index columns, Index ld, const BlockCyclic& layout,
+                                  std::optional<DeviceStream> where) {
+  return Output({.place = where ? Place::device : Place::host,
+                 .data = local,
+                 .columns = columns,
+                 .ld = ld,
+                 .where = where.value_or(DeviceStream{}),
+                 .layout = layout});
+}
+
+template <Scalar T>
 Output<T> Output<T>::with_factor(const Output& array) const {
   const Details& factor = array.details();
-  if ((factor.place != Place::host && factor.place != Place::device) || factor.factor)
+  if ((factor.place != Place::host && factor.place != Place::device) || factor.factor || factor.layout)
     fail(ErrorCode::invalid_argument, "the factor of B needs a plain host or device array");
   Details details = *details_;
   details.factor = array;

@@ -31,8 +31,9 @@ constexpr std::array kTuningNames{TuningName{"block-width", &Tuning::block_width
                                   TuningName{"tile", &Tuning::tile}};
 
 constexpr std::array kOtherNames{
-    "backend", "ngpu",     "devices", "ranks", "reduction", "device-memory",    "host-memory", "irange",
-    "vrange",  "fraction", "check",   "tol",   "checked",   "reflector-kernel", "scratch"};
+    "backend",   "ngpu",       "devices",  "ranks", "reduction", "device-memory", "host-memory",
+    "irange",    "vrange",     "fraction", "check", "tol",       "checked",       "reflector-kernel",
+    "transport", "link-speed", "scratch"};
 
 std::string_view trimmed(std::string_view text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
@@ -140,6 +141,11 @@ Options& Options::set(std::string_view name, std::string_view value) {
     edit().tolerance = tolerance;
   } else if (name == "checked") {
     edit().checked_seed = text.whole<std::uint64_t>();
+  } else if (name == "transport") {
+    const int chosen = text.choice({"auto", "nccl", "mpi"});
+    edit().over_nccl = chosen == 0 ? std::nullopt : std::optional(chosen == 1);
+  } else if (name == "link-speed") {
+    edit().link_speed = text.bytes();
   } else if (name == "reflector-kernel") {
     edit().tuning.portable_reflectors = text.choice({"auto", "portable"}) == 1;
   } else {

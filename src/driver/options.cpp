@@ -22,6 +22,7 @@ void check_rank_count(Index count, const char* what) {
 }  // namespace
 
 Options::Options() : details_(std::make_shared<const Details>()) {}
+Options::Options(const Details& details) : details_(std::make_shared<const Details>(details)) {}
 
 // Copies of an Options share their details until one is changed.
 Options::Details& Options::edit() {

@@ -28,6 +28,7 @@ std::vector<StageTime> Estimate::stages() const { return details_->stages; }
 Index Estimate::peak_device_bytes() const noexcept { return details_->peak_device_bytes; }
 Index Estimate::peak_host_bytes() const noexcept { return details_->peak_host_bytes; }
 Index Estimate::disk_bytes() const noexcept { return details_->disk_bytes; }
+Index Estimate::communicated_bytes() const noexcept { return details_->communicated_bytes; }
 
 std::string_view Progress::stage() const noexcept { return details_->stage; }
 double Progress::fraction() const noexcept { return details_->fraction; }

@@ -1,6 +1,7 @@
 #include "driver/solve.hpp"
 
 #include "divide/merge_tree.hpp"
+#include "driver/collective.hpp"
 #include "driver/endpoint.hpp"
 #include "driver/forecast.hpp"
 #include "driver/matrix_copy.hpp"
@@ -15,6 +16,12 @@ namespace {
 // Doubles that a rank keeps on the host for each row of A, beside the tree: T, the spectrum, the checks'
 // sums.
 constexpr Index kHostDoublesPerRow = 32;
+
+// For so many block-cyclic arrays.
+template <class T>
+Index piece_bytes(const Options::Details& options, Index n, std::initializer_list<bool> is_spread) {
+  return std::ranges::count(is_spread, true) * Redistribution::host_bytes(kBytes<T>, piece_side(options, n));
+}
 
 template <class T>
 CheckShape plan_check(Index n, Index m, std::optional<Form> form, const Machine& machine, Index budget) {
@@ -75,12 +82,12 @@ class Call {
                 .factor = factor_.is_array()};
     if (problem_.vectors) problem_.most_vectors = selected ? selected->size() : n;
     if (u_.is_array()) {
-      if (selected) check_room(*selected, u_.array.columns);
-      problem_.most_vectors = lesser(problem_.most_vectors, u_.array.columns);
+      if (selected) check_room(*selected, u_.columns);
+      problem_.most_vectors = lesser(problem_.most_vectors, u_.columns);
     }
     checking_ = options.check && problem_.vectors;
     u_.take = [this, take = u_.take](Index column, Matrix<T> slab, std::span<const double> values) {
-      if (copy_of_u_) copy_of_u_->keep(column, slab);
+      if (copy_of_u_ && !checked_u_.spread) copy_of_u_->keep(0, column, slab);
       take(column, slab, values);
     };
     result_.backend = crew.on_gpu() ? Backend::cuda : Backend::cpu;
@@ -93,6 +100,7 @@ class Call {
       if (!plan || member.local != 0) return;
       result_.seconds = total_seconds(forecast(*plan, member.machine));
       result_.stages = stages_of(*plan, member.machine);
+      result_.communicated_bytes = forecast_communicated_bytes(*plan);
     });
     return Estimate(result_);
   }
@@ -130,6 +138,10 @@ class Call {
     std::optional<MatrixCopy<T>> copy = std::nullopt;
   };
 
+  [[nodiscard]] int processes() const { return options_.processes ? options_.processes->ranks() : 1; }
+  // Processes deal out the columns of a copy of U one by one.
+  [[nodiscard]] Index copied_columns() const { return ceil_div(problem_.most_vectors, processes()); }
+
   [[nodiscard]] bool replaces_input(const Endpoint<T>& output) const {
     return a_.end.overlaps(output) || b_.end.overlaps(output);
   }
@@ -141,23 +153,35 @@ class Call {
     const DivideShape tree{greater(n, 1), options_.tuning.leaf_size.value_or(kLargestLeaf), kEpsilon<T>,
                            problem_.vectors, options_.tuning.tile.value_or(kDefaultDivideTile)};
     const Index per_rank = MergeTree::host_bytes(tree) + kHostDoublesPerRow * n * kBytes<double>;
-    Index fixed = std::ssize(findings_) * per_rank;
+    Index own = std::ssize(findings_) * per_rank +
+                piece_bytes<T>(options_, n,
+                               {a_.end.spread || a_.checked.spread, b_.end.spread || b_.checked.spread,
+                                u_.spread || (options_.processes && checking_)});
     bool staged = u_.is_staged() || factor_.is_staged();
     for (Kept* matrix : {&a_, &b_}) {
       matrix->is_copied = checking_ && (matrix->checked.overlaps(u_) || matrix->checked.overlaps(factor_));
-      if (matrix->is_copied) fixed += n * column_bytes;
+      if (matrix->is_copied) own += matrix->checked.array.rows * matrix->checked.array.columns * kBytes<T>;
       staged |= matrix->end.is_staged() || (checking_ && matrix->checked.is_staged()) || matrix->is_copied;
     }
 
     // How many a selection by value will fill is not known yet.
     const Index filled =
         u_.place == Place::host && selected_in_advance(options_.selection, n) ? problem_.most_vectors : 0;
-    const Index free = crew_.free_host(
-        {reinterpret_cast<std::byte*>(u_.array.data), column_bytes, filled, u_.array.ld * kBytes<T>});
-    const Index u_bytes = checking_ && !u_.is_array() ? problem_.most_vectors * column_bytes : 0;
-    const Index rings = std::ssize(findings_) * Staging::least_bytes(column_bytes);
-    const bool on_host = u_bytes <= (lesser(options_.host_memory.value_or(free), free) - fixed - rings) / 2;
-    (on_host ? fixed : problem_.other_disk_bytes) += u_bytes;
+    const Index filled_here =
+        u_.spread && filled > 0 ? local_extent(u_.spread->layout, n, filled).columns : filled;
+    const Index free = crew_.free_host({reinterpret_cast<std::byte*>(u_.array.data),
+                                        u_.array.rows * kBytes<T>, filled_here, u_.array.ld * kBytes<T>});
+    Index fixed = crew_.sum_on_host(own);
+    const Index u_bytes = checking_ && !u_.is_array() ? copied_columns() * column_bytes : 0;
+    const Index u_bytes_here = crew_.sum_on_host(u_bytes);
+    const Index rings = crew_.sum_on_host(std::ssize(findings_) * Staging::least_bytes(column_bytes));
+    if (holds_for_all(
+            options_,
+            u_bytes_here <= (lesser(options_.host_memory.value_or(free), free) - fixed - rings) / 2)) {
+      fixed += u_bytes_here;
+    } else {
+      problem_.other_disk_bytes += u_bytes * processes();
+    }
 
     crew_.share_host(options_, free, {fixed, n * column_bytes, column_bytes, staged});
   }
@@ -173,7 +197,7 @@ class Call {
     if (member.local == 0) {
       result_.reduction = plan.reduction;
       result_.peak_device_bytes = greater(plan.device_bytes, checking_bytes);
-      result_.peak_host_bytes = crew_.host_bytes(plan.disk_bytes > 0) + plan.host_bytes;
+      result_.peak_host_bytes = crew_.host_bytes(plan.disk_bytes > 0, plan.ranks) + plan.host_bytes;
       result_.disk_bytes = plan.disk_bytes;
     }
     return plan;
@@ -190,16 +214,20 @@ class Call {
     const Index n = problem_.n;
     for (Kept* matrix : {&a_, &b_}) {
       if (!matrix->is_copied) continue;
-      queue.transfer(matrix->checked.array, matrix->copy.emplace(n, n).array());
-      matrix->checked = matrix->copy->endpoint(matrix->checked.upper);
+      const Endpoint<T>& from = matrix->checked;
+      queue.transfer(from.array, matrix->copy.emplace(from.array.rows, from.array.columns).array());
+      matrix->checked = matrix->copy->endpoint(from.upper, from.spread);
     }
     if (!checking_ || u_.is_array()) return;
     if (problem_.other_disk_bytes > 0) {
-      copy_of_u_.emplace(n, problem_.most_vectors, ScratchDirectory(options_.scratch));
+      copy_of_u_.emplace(n, copied_columns(), ScratchDirectory(options_.scratch));
     } else {
-      copy_of_u_.emplace(n, problem_.most_vectors);
+      copy_of_u_.emplace(n, copied_columns());
     }
-    checked_u_ = copy_of_u_->endpoint();
+    std::optional<Spread> spread;
+    if (Processes* const all = options_.processes.get())
+      spread = {all, {{}, {1, all->ranks(), all->rank()}}, piece_side(options_, n)};
+    checked_u_ = copy_of_u_->endpoint(false, spread);
   }
 
   void solve_on(Crew::Member& member) {
@@ -210,12 +238,17 @@ class Call {
     findings_[member.local].meter = Meter(options_, member, stages_of(*plan, member.machine));
     const auto source = a_.end.open_source(member.staging);
     const OpenMetric<T> metric(b_.end, problem_.n, member.staging);
-    const auto sink = u_.open_sink(member.staging);
+    auto sink = u_.open_sink(member.staging);
+    if (options_.processes && copy_of_u_)
+      sink = std::make_unique<CopyingSink<T>>(checked_u_.open_sink(nullptr), std::move(sink));
     const FactorArray<T> factor = factor_.open_factor(member.rank, member.staging);
     const Ports<T> ports{
         {*source, problem_.n, a_.end.upper}, metric.get(), sink.get(), problem_.factor ? &factor : nullptr};
     run_pipeline(member, arena, *plan, options_, ports, findings_[member.local]);
-    communicated_ += member.rank.communicator.communicated_bytes();
+    Communicator& ranks = member.rank.communicator;
+    for (const Index bytes : ranks.all_gather(std::vector{ranks.communicated_bytes()})) {
+      if (member.local == 0) result_.communicated_bytes += bytes;
+    }
   }
 
   void summarize() {
@@ -224,7 +257,6 @@ class Call {
     result_.values = {first.values.begin() + first.selected.begin, first.values.begin() + first.selected.end};
     result_.first_index = first.selected.begin;
     result_.stages = first.clock.stages();
-    result_.communicated_bytes = communicated_;
     result_.seconds = watch_.seconds();
   }
 
@@ -267,7 +299,6 @@ class Call {
   bool checking_ = false;
   std::optional<MatrixCopy<T>> copy_of_u_;
   std::vector<Findings> findings_;
-  std::atomic<Index> communicated_ = 0;
   Result::Details result_;
 };
 
@@ -275,12 +306,12 @@ class Call {
 
 template <Scalar P>
 Result solve(Crew& crew, const Options& options, const Input<P>& a, const Output<P>& u) {
-  return Call<Own<P>>(crew, options.details(), a.size(), endpoints_of(a, u)).run();
+  return Call<Own<P>>(crew, options.details(), a.size(), endpoints_of(options.details(), a, u)).run();
 }
 
 template <Scalar P>
 Estimate estimate(Crew& crew, const Options& options, const Input<P>& a, const Output<P>& u) {
-  return Call<Own<P>>(crew, options.details(), a.size(), endpoints_of(a, u)).estimate();
+  return Call<Own<P>>(crew, options.details(), a.size(), endpoints_of(options.details(), a, u)).estimate();
 }
 
 template <Scalar P>
@@ -293,13 +324,16 @@ Accuracy check_pairs(Crew& crew, const Options& options, const Input<P>& a, std:
   Accuracy accuracy{.ok = true};
   if (m == 0) return accuracy;
 
-  const Endpoints<T> ends = endpoints_of(a, Output<P>());
-  const Endpoint<T>&a_end = ends.a.end, &b_end = ends.b.end, u_end = endpoint_of(u, m);
+  const Endpoints<T> ends = endpoints_of(options.details(), a, Output<P>());
+  const Endpoint<T>&a_end = ends.a.end, &b_end = ends.b.end, u_end = endpoint_of(options.details(), u, m);
   for (const Endpoint<T>* end : {&a_end, &b_end, &u_end}) end->make_ready(crew.on_gpu());
   crew.share_host(
       options.details(), crew.free_host(),
-      {static_cast<Index>(crew.size()) * kHostDoublesPerRow * n * kBytes<double>, n * n * kBytes<T>,
-       n * kBytes<T>, a_end.is_staged() || b_end.is_staged() || u_end.is_staged()});
+      {crew.sum_on_host(
+           static_cast<Index>(crew.size()) * kHostDoublesPerRow * n * kBytes<double> +
+           piece_bytes<T>(options.details(), n,
+                          {a_end.spread.has_value(), b_end.spread.has_value(), u_end.spread.has_value()})),
+       n * n * kBytes<T>, n * kBytes<T>, a_end.is_staged() || b_end.is_staged() || u_end.is_staged()});
   std::vector<Meter> meters(crew.size());
   crew.run(options.details(), [&](Crew::Member& member) {
     const CheckShape shape = plan_check<T>(n, m, ends.form, member.machine, member.machine.device_budget);

@@ -1,9 +1,13 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 
 #include "backend/by_type.hpp"
 #include "backend/cuda/cuda_device.hpp"
+#include "dist/processes.hpp"
+#include "dist/seating.hpp"
+#include "driver/collective.hpp"
 #include "driver/solve.hpp"
 
 namespace eig {
@@ -12,7 +16,7 @@ namespace {
 
 using impl::fail;
 
-impl::TeamSpec place_ranks(const Options::Details& options) {
+impl::TeamSpec place_threads(const Options::Details& options) {
   const bool wants_cuda = options.backend == Backend::cuda || !options.devices.empty();
   const bool wants_cpu = options.backend == Backend::cpu || (!wants_cuda && options.ranks);
   if (wants_cuda && wants_cpu)
@@ -32,6 +36,35 @@ impl::TeamSpec place_ranks(const Options::Details& options) {
          gpus.count == 1 ? " GPU" : " GPUs", gpus.count == 0 ? ": " : "", gpus.why_none);
   }
   return spec;
+}
+
+impl::TeamSpec place_processes(const Options::Details& options) {
+  impl::require_same_options(options);
+  if (const int count = options.processes->ranks(); options.ranks.value_or(count) != count) {
+    fail(ErrorCode::invalid_argument, "ranks is ", *options.ranks,
+         ", but each process is one rank and there are ", count);
+  }
+  Options::Details alone = options;
+  if (alone.ranks) alone.ranks = 1;
+  std::vector<int> candidates = place_threads(alone).gpus;
+  if (options.devices.empty() && !candidates.empty()) {
+    candidates.resize(static_cast<std::size_t>(impl::count_gpus().count));
+    std::iota(candidates.begin(), candidates.end(), 0);
+  }
+  impl::TeamSpec spec = impl::seat_processes(options.processes, candidates, options.over_nccl);
+  spec.checked_seed = options.checked_seed;
+  return spec;
+}
+
+// `work` returns the call's outcome. With processes, all ranks get one or none does.
+template <class Work>
+auto call(const Options& options, const impl::Signature& signature, const Work& work) {
+  std::optional<decltype(work())> outcome;
+  impl::together(options.details(), [&] {
+    signature.admit(options.details());
+    outcome = work();
+  });
+  return *outcome;
 }
 
 void log_if_asked(Index n, char precision, const Result& result) {
@@ -70,31 +103,41 @@ Solver::Solver(Solver&&) noexcept = default;
 Solver& Solver::operator=(Solver&&) noexcept = default;
 Solver::~Solver() = default;
 
-void Solver::configure(const Options& options) {
+void Solver::configure(const Options& given) {
   if (state_) State::claim(state_);
-  const impl::TeamSpec spec = place_ranks(options.details());
-  if (!state_ || state_->spec != spec) state_ = std::make_unique<State>(spec);
+  const Options options = state_ ? impl::on_processes(given, state_->spec.processes) : given;
+  const Options::Details& details = options.details();
+  std::unique_ptr<State> fresh;
+  impl::together(details, [&] {
+    const impl::TeamSpec spec = details.processes ? place_processes(details) : place_threads(details);
+    if (!state_ || state_->spec != spec) fresh = std::make_unique<State>(spec);
+  });
+  if (fresh) state_ = std::move(fresh);
   state_->options = options;
 }
 
 template <Scalar T>
 Result Solver::solve(const Input<T>& a, const Output<T>& u) {
   const auto state = State::claim(state_);
-  Result result = impl::solve(state->crew, state->options, a, u);
-  log_if_asked(a.size(), impl::by_type<impl::Own<T>>('s', 'd', 'c', 'z'), result);
+  Result result = call(state->options, impl::Signature("solve", a).add(u),
+                       [&] { return impl::solve(state->crew, state->options, a, u); });
+  if (!state->spec.processes || state->spec.processes->rank() == 0)
+    log_if_asked(a.size(), impl::by_type<impl::Own<T>>('s', 'd', 'c', 'z'), result);
   return result;
 }
 
 template <Scalar T>
 Accuracy Solver::check(const Input<T>& a, std::span<const double> values, const Input<T>& u) {
   const auto state = State::claim(state_);
-  return impl::check_pairs(state->crew, state->options, a, values, u);
+  return call(state->options, impl::Signature("check", a).add("U", u, std::ssize(values)),
+              [&] { return impl::check_pairs(state->crew, state->options, a, values, u); });
 }
 
 template <Scalar T>
 Estimate Solver::plan(const Input<T>& a, const Output<T>& u) {
   const auto state = State::claim(state_);
-  return impl::estimate(state->crew, state->options, a, u);
+  return call(state->options, impl::Signature("plan", a).add(u),
+              [&] { return impl::estimate(state->crew, state->options, a, u); });
 }
 
 #define EIG_SOLVER_FOR(T)                                            \

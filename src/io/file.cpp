@@ -44,7 +44,7 @@ File::~File() {
 }
 
 File File::scratch(const std::filesystem::path& folder) {
-  int descriptor = open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+  int descriptor = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
   if (descriptor < 0) {
     std::string path = folder / "eigmg-XXXXXX";
     descriptor = mkostemp(path.data(), O_CLOEXEC);
@@ -57,6 +57,17 @@ File File::scratch(const std::filesystem::path& folder) {
     unlink(path.c_str());
   }
   return {descriptor, "a scratch file in '" + folder.string() + "' (--scratch)"};
+}
+
+File File::open(const std::filesystem::path& path) {
+  File file(-1, concatenate("'", path.string(), "'"));
+  file.descriptor_ = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
+  if (!file) file.fail_to("open");
+  return file;
+}
+
+void File::sync() const {
+  if (fsync(descriptor_) != 0) fail_to("write");
 }
 
 File File::duplicate() const {

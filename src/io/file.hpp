@@ -21,6 +21,8 @@ class File {
 
   // A new file in `folder` that has no name, and so vanishes however the process ends.
   static File scratch(const std::filesystem::path& folder);
+  // One that exists, to read and write.
+  static File open(const std::filesystem::path& path);
 
   explicit operator bool() const { return descriptor_ >= 0; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
@@ -33,6 +35,8 @@ class File {
   // Lengthens the file with zeros, and takes their room on the disk now where the file system can.
   void reserve(Index bytes) const;
   void resize(Index bytes) const;
+  // Puts what was written on the disk.
+  void sync() const;
 
   // With errno as the cause.
   [[noreturn]] void fail_to(const char* verb) const;

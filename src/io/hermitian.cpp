@@ -59,11 +59,19 @@ class Survey {
 
   Findings run() {
     const Range all{0, a_.rows};
-    for (Index k = 0; !all.piece(k, edge_).empty(); ++k) {
+    const Room& room = *a_.room;
+    for (Index k = 0, turn = 0; !all.piece(k, edge_).empty(); ++k) {
       const double left = 1 - static_cast<double>(k * edge_) / static_cast<double>(a_.rows);
-      a_.room->report("inspecting " + a_.name, 1 - left * left);
-      for (Index m = k; !all.piece(m, edge_).empty(); ++m)
-        visit_tiles(all.piece(m, edge_), all.piece(k, edge_));
+      room.report("inspecting " + a_.name, 1 - left * left);
+      for (Index m = k; !all.piece(m, edge_).empty(); ++m) {
+        if (turn++ % room.ranks == room.rank) visit_tiles(all.piece(m, edge_), all.piece(k, edge_));
+      }
+    }
+    for (int root = 0; root < room.ranks; ++root) {
+      Findings theirs;
+      room.share({reinterpret_cast<const char*>(&found_), sizeof found_}, root)
+          .copy(reinterpret_cast<char*>(&theirs), sizeof theirs);
+      found_.keep(theirs);
     }
     return found_;
   }

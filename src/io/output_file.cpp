@@ -124,7 +124,7 @@ void OutputFile::flush(Index kept) {
     return;
   }
   file_.resize(greater(kept, appended_));
-  if (fsync(file_.descriptor()) != 0) file_.fail_to("write");
+  file_.sync();
 }
 
 void OutputFile::commit() {

@@ -23,6 +23,8 @@ class OutputFile {
   [[nodiscard]] bool is_stream() const { return stream_; }
   // Unless it is a stream: the file, to write in any order and to read back.
   [[nodiscard]] const File& file() const { return file_; }
+  // Of a named draft, for other processes to write to.
+  [[nodiscard]] const std::filesystem::path& draft() const { return draft_; }
 
   // Throws disk_space unless the disk has room for a file of this size, and holds that room.
   void reserve(Index bytes) const;

@@ -14,6 +14,13 @@ struct Room {
   std::filesystem::path scratch = "/var/tmp";
   // Is told how far a long task has come, on the thread that asked for it.
   std::function<void(const std::string& task, double fraction)> report = [](const std::string&, double) {};
+  // Of the processes that read the same files: this one's place, how many they are, and how many share this
+  // host.
+  int rank = 0, ranks = 1, ranks_on_host = 1;
+  // Gives all of them the bytes of one.
+  std::function<std::string(std::string bytes, int root)> share = [](std::string bytes, int) {
+    return bytes;
+  };
   Index memory_taken = 0, disk_taken = 0;
 
   [[nodiscard]] Index memory_left() const { return memory - memory_taken; }
