@@ -150,7 +150,9 @@ TEST_CASE("small budgets send B to host memory and to disk", "[generalized]") {
     const Solution solution = run(tight, turn);
     verify(solution);
     CHECK(solution.result.peak_device_bytes() <= device);
-    if (turn == 0) CHECK(solution.result.disk_bytes() >= n * n * 2);
+    // A GPU's own block columns are so wide that this matrix stays in core.
+    if (turn == 0 && (checked || backend_under_test() == Backend::cpu))
+      CHECK(solution.result.disk_bytes() >= n * n * 2);
   }
 }
 
