@@ -4,6 +4,14 @@
 
 namespace eig::impl {
 
+namespace {
+
+// cuBLAS is a fifth slower in double if a column has an odd length. From this many products on, it pays to
+// give the last entry a call of its own.
+constexpr double kWorthPeeling = 1e9;
+
+}  // namespace
+
 template <class T>
 void gemm(Queue& queue, double alpha, std::type_identity_t<Operand<T>> a, std::type_identity_t<Operand<T>> b,
           double beta, Matrix<T> c, Index largest) {
@@ -15,6 +23,9 @@ void gemm(Queue& queue, double alpha, std::type_identity_t<Operand<T>> a, std::t
 
   // Halve the dimension that runs along the columns of an operand that is too large.
   const auto too_large = [&](Matrix<T> x) { return x.columns > 1 && x.storage().size > largest; };
+  const bool peels = std::is_same_v<T, double> && queue.gpu() != nullptr &&
+                     static_cast<double>(c.rows * c.columns) * static_cast<double>(k.end) >= kWorthPeeling;
+  const auto is_odd = [&](Range along) { return peels && along.end > 1 && along.end % 2 == 1; };
   if (too_large(c) || (too_large(b.matrix) && !b.is_adjoint)) {
     for (const Range half : {n.share(0, 2), n.share(1, 2)}) {
       gemm(queue, alpha, a, b.block(k, half), beta, c.column_range(half), largest);
@@ -26,6 +37,14 @@ void gemm(Queue& queue, double alpha, std::type_identity_t<Operand<T>> a, std::t
   } else if (too_large(a.matrix) || too_large(b.matrix)) {
     gemm(queue, alpha, a.block(m, k.share(0, 2)), b.block(k.share(0, 2), n), beta, c, largest);
     gemm(queue, alpha, a.block(m, k.share(1, 2)), b.block(k.share(1, 2), n), 1, c, largest);
+  } else if (is_odd(m)) {
+    for (const Range part : {Range{0, m.end - 1}, Range{m.end - 1, m.end}}) {
+      gemm(queue, alpha, a.block(part, k), b, beta, c.row_range(part), largest);
+    }
+  } else if (is_odd(k)) {
+    const Range most{0, k.end - 1}, last{k.end - 1, k.end};
+    gemm(queue, alpha, a.block(m, most), b.block(most, n), beta, c, largest);
+    gemm(queue, alpha, a.block(m, last), b.block(last, n), 1, c, largest);
   } else {
     queue.admit(a.matrix, b.matrix);
     queue.run<Gemm<T>>(convert<T>(alpha), a, b, convert<T>(beta), c);

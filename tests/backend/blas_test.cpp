@@ -26,6 +26,23 @@ TEMPLATE_TEST_CASE("gemm is right however its operands are cut", "", EIG_TEST_SC
   CHECK(distance(bench.get(c), want) <= 100 * kEpsilon<T>);
 }
 
+TEST_CASE("a large gemm of odd sizes is right") {
+  const Index m = 1025, n = 1023, k = 1027;
+  const auto a = random_matrix<double>(k, m, 1), b = random_matrix<double>(k, n, 2);
+  const auto before = random_matrix<double>(m, n, 3);
+  Bench bench;
+  const Matrix<double> c = bench.put(before);
+  gemm(bench.queue, 1, adjoint(bench.put(a)), bench.put(b), 0.5, c);
+  const auto after = bench.get(c);
+  for (const Index j : {Index{0}, n - 1}) {
+    for (const Index i : {Index{0}, m - 2, m - 1}) {
+      double want = before(i, j) / 2;
+      for (Index l = 0; l < k; ++l) want += a(l, i) * b(l, j);
+      CHECK(std::abs(after(i, j) - want) < 1e-12);
+    }
+  }
+}
+
 TEST_CASE("narrowing names the argument that does not fit", "[cpu]") {
   CHECK(narrow(kLargestOperand, "lda") == kLargestOperand);
   CHECK_THROWS_WITH(narrow(kLargestOperand + 1, "lda"),
