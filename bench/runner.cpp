@@ -203,10 +203,11 @@ void Runner::start() {
   solver_ = std::move(solver);
 }
 
-// Pays for what happens once in a process: contexts, handles, communicators and the loading of kernels.
+// Pays for what happens once in a process: contexts, handles, communicators, pinned buffers and the loading
+// of kernels.
 template <Scalar T>
 void Runner::warm_up(Index n) {
-  Options options = job_.settings.options().select_all().check(false);
+  Options options = job_.settings.options().select_all();
   const auto solve_once = [&](Index size, bool with_peer) -> std::optional<Result> {
     try {
       const Recipe definite{.kind = Recipe::Kind::poev, .spectrum = Recipe::Spectrum::arith, .condition = 2};
