@@ -34,7 +34,7 @@ Preferred preferred_sizes(Index n, const Machine& machine) {
 template <class T>
 Reduction faster_reduction(const Problem& problem, const Machine& machine) {
   const bool few_vectors = 4 * problem.most_vectors <= problem.n;
-  Index crossover = few_vectors ? 300 : by_type<T>(1000, 700, 700, 350);
+  Index crossover = few_vectors ? by_type<T>(500, 250, 250, 250) : by_type<T>(1000, 700, 500, 350);
   if (machine.is_gpu) {
     // A column of the one-stage reduction has several times the latency, so only its fewer flops can pay.
     const bool flops_are_dear = !machine.fast_fp64 && std::is_same_v<Real<T>, double>;
