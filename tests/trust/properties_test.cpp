@@ -123,7 +123,8 @@ void try_seed(Index seed, SolverPool& pool) {
   INFO("To repeat: EIGMG_TEST_SEED=" << seed << " EIGMG_TEST_CASES=1 build/bin/test_trust --backend "
                                      << (on_card() ? "cuda" : "cpu") << " '[property]'");
   Dice dice(seed);
-  const Index n = dice.between(0, dice.among<Index>({4, 20, 45, 45, 90, on_card() ? 200 : 90}));
+  const Index most = dice.among<Index>({4, 20, 45, 45, 90, on_card() ? 200 : 90});
+  const Index n = dice.between(0, seed % 100 == 0 ? 500 : most);
   const Setup setup{
       dice.among({Reduction::one_stage, Reduction::two_stage, Reduction::two_stage, Reduction::automatic}),
       dice.among({1, 1, 1, 2, 3, on_card() ? 1 : 5})};
@@ -195,6 +196,41 @@ TEST_CASE("random problems under random options agree with LAPACK", "[property]"
   SolverPool pool;
   for (Index seed = first; seed < first + count; ++seed) try_seed(seed, pool);
   std::cout << "Property cases: " << count << '\n';
+}
+
+TEST_CASE("a matrix of subnormal numbers has the eigenvectors of its multiples", "[hard]") {
+  Solver solver(Setup{Reduction::two_stage, 1}.tuned().check(true));
+  for (const Precision precision : kPrecisions) {
+    const int exponent = is_single(precision) ? -149 : -1074;
+    const auto integers = [](double unit) {
+      return hermitian(20, [=](Index i, Index j) {
+        const Entry x = 100.0 * random_entry(i, j);
+        return Entry(std::round(x.real()), std::round(x.imag())) * unit;
+      });
+    };
+    const Solution plain = solve(solver, integers(1), {precision});
+    const Solution tiny = solve(solver, integers(std::ldexp(1.0, exponent)), {precision});
+    std::vector<double> expected = plain.result.values();
+    for (double& value : expected) value = std::ldexp(std::nearbyint(value), exponent);
+    CHECK(tiny.result.values() == expected);
+    CHECK((tiny.u.entries == plain.u.entries));
+  }
+}
+
+// Rounding errors in sums of equal terms do not cancel, so only a long column shows whether the checks cry
+// wolf.
+TEST_CASE("the hard matrices at a larger order pass the library's own checks", "[hard][.large]") {
+  const auto matrices = hard_matrices(on_card() ? 2100 : 1000);
+  for (const Setup& setup : setups({1})) {
+    Solver solver(setup.plain().check(true));
+    for (const auto& named : matrices) {
+      for (const Precision precision : {Precision::s, Precision::z}) {
+        CAPTURE(setup, named.first, precision);
+        const auto outcome = outcome_of(solver, with_phases(named.second, precision), {precision});
+        if (const Error* error = std::get_if<Error>(&outcome)) FAIL_CHECK(error->what());
+      }
+    }
+  }
 }
 
 TEST_CASE("the hard cases with the least memory", "[hard]") {
