@@ -14,8 +14,8 @@ namespace eig::impl {
 
 // Of the pieces in which a block-cyclic array moves.
 inline Index piece_side(const Options::Details& options, Index n) {
-  constexpr Index kLargestSide = 512;
-  return std::min({options.tuning.tile.value_or(kLargestSide), kLargestSide, greater(n, 1)});
+  constexpr Index kLargestSide = 512, kPiecesAcross = 16;
+  return std::min({options.tuning.tile.value_or(kLargestSide), kLargestSide, n / kPiecesAcross + 1});
 }
 
 template <class T>

@@ -23,6 +23,10 @@ Preferred preferred_sizes(Index n, const Machine& machine) {
   if (machine.is_gpu) {
     sizes = {2048, TensorShape::kBandwidth, 512, 64, n < 12288 ? 512 : 1024, kDefaultDivideTile, 32768};
   }
+  if (!machine.is_gpu) {  // CPU ranks may share one memory, so each takes less when there are more.
+    sizes.slab_width = greater(sizes.slab_width / machine.ranks, 256);
+    if (machine.ranks > 2) sizes.tile /= 2;
+  }
   // Several block columns a rank keep the ranks equally busy as the trailing matrix shrinks.
   while (machine.ranks > 1 && sizes.block_width > 128 && n < 4 * sizes.block_width * machine.ranks) {
     sizes.block_width /= 2;
