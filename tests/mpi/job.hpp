@@ -34,7 +34,7 @@ inline const Job& job() {
   return started;
 }
 
-inline bool same_on_all_ranks(std::string mine) {
+inline bool same_on_all_ranks(const std::string& mine) {
   std::size_t size = mine.size();
   MPI_Bcast(&size, sizeof size, MPI_BYTE, 0, MPI_COMM_WORLD);
   std::string first = mine;

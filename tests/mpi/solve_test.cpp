@@ -38,8 +38,9 @@ Solution solve(Solver& solver, const Case& given) {
 }
 
 // The least budget that the solver accepts, which keeps next to nothing on the device.
-Index least_budget(Solver& solver, Options options, Options& (Options::*budget)(Index), const Case& given) {
-  solver.configure((options.*budget)(1));
+Index least_budget(Solver& solver, const Options& options, Options& (Options::*budget)(Index),
+                   const Case& given) {
+  solver.configure((Options(options).*budget)(1));
   try {
     solve(solver, given);
   } catch (const Error& error) {
