@@ -207,7 +207,7 @@ void Runner::start() {
 // of kernels.
 template <Scalar T>
 void Runner::warm_up(Index n) {
-  Options options = job_.settings.options().select_all();
+  Options options = job_.settings.options().select_all().set("tol", concatenate(kUsualTolerance));
   const auto solve_once = [&](Index size, bool with_peer) -> std::optional<Result> {
     try {
       const Recipe definite{.kind = Recipe::Kind::poev, .spectrum = Recipe::Spectrum::arith, .condition = 2};
