@@ -45,11 +45,16 @@ __device__ void sweep(Leaf& leaf, int top, int bottom) {
   e[bottom] = 0;
 }
 
+// A shift cannot resolve what is below the rounding of the entry's neighbours, so that is dropped too.
+__device__ bool couples(const Leaf& leaf, int i) {
+  return fabs(leaf.e[i]) > fmax(kNegligible, kEpsilon<double> * (fabs(leaf.d[i]) + fabs(leaf.d[i + 1])));
+}
+
 __device__ bool diagonalize(Leaf& leaf, int size) {
   int sweeps_left = kSweepsPerRow * size;
   for (int top = 0; top < size;) {
     int bottom = top;
-    while (bottom + 1 < size && fabs(leaf.e[bottom]) > kNegligible) ++bottom;
+    while (bottom + 1 < size && couples(leaf, bottom)) ++bottom;
     if (bottom == top) {
       ++top;
     } else {

@@ -180,6 +180,23 @@ TEST_CASE("the leaf kernel matches its CPU twin", "[gpu]") {
   CHECK(distance(got.second, want.second) <= 1e-12);
 }
 
+TEST_CASE("leaves converge where their entries differ only by rounding") {
+  const Level level{2048, 6};
+  auto tridiagonal = random_matrix<double>(level.n, 2, 11);
+  for (Index i = 0; i < level.n; ++i) {
+    tridiagonal(i, 0) = 1.5 + 0x1p-51 * tridiagonal(i, 0);
+    tridiagonal(i, 1) *= 0x1p-52;
+  }
+  Bench bench;
+  const Leaves leaves{level, bench.put(tridiagonal), bench.put(HostMatrix<double>(level.n, 3)),
+                      bench.put(HostMatrix<double>(level.stacked_rows(), level.stride()))};
+  bench.queue.run<SolveLeaves>(leaves, Turn{});
+  const auto pairs = bench.get(leaves.pairs);
+  Index near = 0;
+  for (Index i = 0; i < level.n; ++i) near += std::abs(pairs(i, 0) - 1.5) < 1e-14 ? 1 : 0;
+  CHECK(near == level.n);
+}
+
 TEMPLATE_TEST_CASE("the slab kernels match their CPU twins", "[gpu]", float, double) {
   using R = TestType;
   const Index n = 101, columns = 11, b = 20, p = 8;
