@@ -208,7 +208,7 @@ def test_memory_maps(tmp_path, fortran_order):
 @pytest.mark.parametrize("layout", ["C", "F", "strided", "byte-swapped"])
 @pytest.mark.parametrize("result", ["new", "by value", "values", "C", "F", "strided"])
 def test_no_copy_of_the_matrix(layout, result):
-    a = LAYOUTS[layout](hermitian("complex128", 256))  # Large beside the buffer in which NumPy converts.
+    a = LAYOUTS[layout](hermitian("complex128", 256))
     arguments = {
         "new": {},
         "by value": {"subset_by_value": between(a, 1, 6)},
@@ -220,7 +220,7 @@ def test_no_copy_of_the_matrix(layout, result):
     eigmg.eigh(a[:2, :2])
     tracemalloc.start()
     try:
-        eigmg.eigh(a, **chosen)
+        eigmg.eigh(a, host_memory="2MiB", **chosen)  # The budget keeps a block far smaller than the matrix.
         peak = tracemalloc.get_traced_memory()[1] / a.nbytes
     finally:
         tracemalloc.stop()
