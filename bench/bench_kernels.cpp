@@ -75,7 +75,8 @@ class Kernels {
       fill(queue_, progress, 0);
       queue_.run<ChaseSweeps<T>>(band, Range{1, sweeps + 1}, reflectors, progress);
     });
-    report("chase", time, time / static_cast<double>(2 * sweeps + n_ / kBandwidth) * 1e6, "us a step");
+    const Index steps = 2 * sweeps + n_ / kBandwidth;
+    report("chase", time, time / static_cast<double>(steps) * 1e6, "us a step");
     if (!queue_.device().traits().fp64_tensor_cores) return;
 
     const Vector<double> packed = arena_.vector<double>(TensorShape::packed_size<T>(rows, sweeps));

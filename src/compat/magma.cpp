@@ -36,7 +36,7 @@ Int info_of(const Call& call, const Outcome& outcome) {
     case ErrorCode::check_failed:
       return 1;
     case ErrorCode::not_positive_definite:
-      return static_cast<Int>(call.n + outcome.leading_minor);
+      return static_cast<Int>(call.n) + static_cast<Int>(outcome.leading_minor);
     case ErrorCode::invalid_argument:
     case ErrorCode::no_device:
       return MAGMA_ERR_ILLEGAL_VALUE;

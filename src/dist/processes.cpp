@@ -12,8 +12,8 @@ namespace eig::impl {
 namespace {
 
 // A gather is polled without pause for this long, and between naps from then on.
-constexpr std::chrono::milliseconds kSpinTime{1};
-constexpr std::chrono::microseconds kNapTime{50};
+constexpr std::chrono::milliseconds kProcessSpinTime{1};
+constexpr std::chrono::microseconds kProcessNapTime{50};
 
 // What one rank knows of a failure.
 struct Testimony {
@@ -165,11 +165,11 @@ void Processes::finish_roll_call(const std::function<void()>& watch) {
 void Processes::await_gather(const std::function<void()>& watch) {
   const auto start = std::chrono::steady_clock::now();
   while (!link_->has_gathered()) {
-    if (std::chrono::steady_clock::now() - start < kSpinTime) {
+    if (std::chrono::steady_clock::now() - start < kProcessSpinTime) {
       std::this_thread::yield();
     } else {
       if (watch) watch();
-      std::this_thread::sleep_for(kNapTime);
+      std::this_thread::sleep_for(kProcessNapTime);
     }
   }
 }

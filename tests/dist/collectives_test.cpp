@@ -13,7 +13,7 @@ std::size_t place(const Rank& rank) { return static_cast<std::size_t>(rank.index
 
 template <class T>
 std::vector<T> message(eig::Index size, int rank) {
-  return random_matrix<T>(size, 1, static_cast<std::uint64_t>(size + 1000 * rank)).entries;
+  return random_matrix<T>(size, 1, static_cast<std::uint64_t>(size + Index{1000} * rank)).entries;
 }
 
 // Summed in rank order, or in the stand-in's: the reverse.

@@ -22,7 +22,8 @@ static_assert(same(Type::uint8, ncclUint8) && same(Type::float32, ncclFloat32) &
               same(Type::float64, ncclFloat64));
 static_assert(same(Operator::sum, ncclSum));
 static_assert(std::is_pointer_v<ncclComm_t> && std::is_pointer_v<cudaStream_t>);
-static_assert(sizeof(UniqueId) == sizeof(ncclUniqueId) && alignof(UniqueId) == alignof(ncclUniqueId));
+static_assert(sizeof(UniqueId) == sizeof(ncclUniqueId));
+static_assert(std::alignment_of_v<UniqueId> == alignof(ncclUniqueId));
 
 constexpr ncclConfig_t kTheirs = NCCL_CONFIG_INITIALIZER;
 static_assert(Config{}.magic == kTheirs.magic && Config::kDefault == kTheirs.minCTAs &&

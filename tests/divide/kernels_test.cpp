@@ -243,6 +243,7 @@ TEMPLATE_TEST_CASE("the slab kernels match their CPU twins", "[gpu]", float, dou
                                 output(20, columns).top_left(5, columns), Index{6});
     }
     std::vector<HostMatrix<R>> results;
+    results.reserve(outputs.size());
     for (const Matrix<R> written : outputs) results.push_back(bench.get(written));
     return results;
   };

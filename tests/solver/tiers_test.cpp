@@ -86,7 +86,7 @@ TEST_CASE("small budgets force each tier") {
 
   const Solution on_disk = solve_within(options, device, host, a, precision);
   CHECK(on_disk.result.disk_bytes() >= spilled);
-  CHECK(on_disk.result.disk_bytes() <= spilled + 40 * 8);  // A checksum for each block.
+  CHECK(on_disk.result.disk_bytes() <= spilled + Index{40} * 8);  // A checksum for each block.
   CHECK(on_disk.u.entries == in_host.u.entries);
 
   const Index some_device = device + (in_core.peak_device_bytes() - device) / 4;

@@ -7,14 +7,14 @@
 namespace eig::test {
 namespace {
 
-struct Setup {
+struct Split {
   int ranks;
   Index block_width, slab_width;
 };
 
 // Runs the certificate as a solve does, and returns its complaint, or nothing.
 template <class T>
-std::string complaint(Team& team, const Eigenpairs<T>& pairs, Setup setup) {
+std::string complaint(Team& team, const Eigenpairs<T>& pairs, Split setup) {
   const Index n = pairs.a.rows;
   std::deque<Arena> arenas;
   for (int r = 0; r < setup.ranks; ++r) arenas.emplace_back(team.device(r), kUnlimited, true);
@@ -58,7 +58,7 @@ TEMPLATE_TEST_CASE("the certificate passes LAPACK's eigenpairs", "", EIG_TEST_SC
       const Index n = a.rows;
       for (const Range selected : {Range{0, n}, {n - 1, n}, {n / 3, 2 * n / 3}}) {
         pairs.selected = selected;
-        for (const Setup setup : {Setup{ranks, 3, 7}, {ranks, 64, 64}, {ranks, 5, 0}}) {
+        for (const Split setup : {Split{ranks, 3, 7}, {ranks, 64, 64}, {ranks, 5, 0}}) {
           CAPTURE(ranks, n, selected.begin, selected.end, setup.block_width);
           CHECK(complaint(*team, pairs, setup) == "");
         }
@@ -99,7 +99,7 @@ TEMPLATE_TEST_CASE("the certificate refuses a vector repeated within a cluster",
 
 TEST_CASE("without vectors the certificate tests the trace, the Frobenius norm and the order") {
   const auto team = make_team(checked_team(3));
-  const Setup values_only{3, 4, 0};
+  const Split values_only{3, 4, 0};
   const Eigenpairs<double> pairs(random_hermitian<double>(30, 1));
   CHECK(mentions(complaint(*team, damaged(pairs, Damage::wrong_value, 3), values_only), "the trace"));
 
