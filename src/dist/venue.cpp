@@ -14,7 +14,7 @@ namespace eig::impl {
 namespace {
 
 // A rank that has a core to itself spins for this long before it sleeps.
-constexpr std::chrono::microseconds kSpinTime{100};
+constexpr std::chrono::microseconds kMeetingSpinTime{100};
 // A sleeping rank wakes this often to call its watch.
 constexpr std::chrono::milliseconds kWatchPeriod{10};
 
@@ -83,7 +83,7 @@ class ThreadVenue final : public Venue {
 
   void await_arrivals(std::size_t complete, const std::function<void()>& watch) {
     if (spins_) {
-      const auto end = std::chrono::steady_clock::now() + kSpinTime;
+      const auto end = std::chrono::steady_clock::now() + kMeetingSpinTime;
       while (arrivals_ < complete && std::chrono::steady_clock::now() < end) std::this_thread::yield();
     }
     while (arrivals_ < complete) {
