@@ -48,23 +48,6 @@ inline void sum_over_ranks(Dense& a, MPI_Comm ranks = MPI_COMM_WORLD) {
                 ranks);
 }
 
-template <class T>
-T narrowed(Entry x) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return static_cast<T>(x.real());
-  } else {
-    return T(x);
-  }
-}
-
-template <class Body>
-void with_type(Precision precision, Body body) {
-  if (precision == Precision::s) body(float{});
-  if (precision == Precision::d) body(double{});
-  if (precision == Precision::c) body(std::complex<float>{});
-  if (precision == Precision::z) body(std::complex<double>{});
-}
-
 // One process's part of an array that holds a matrix, with a mark in all the entries around it.
 template <class T>
 struct Part {

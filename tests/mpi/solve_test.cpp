@@ -27,7 +27,7 @@ struct Case {
 Solution solve(Solver& solver, const Case& given) {
   const Dense a = rounded(random_hermitian(given.n), given.precision);
   std::optional<Solution> solution;
-  with_type(given.precision, [&]<class T>(T) {
+  in_precision(given.precision, [&]<class T>(T) {
     Part<T> in(given.layout, a, given.triangle),
         separate(given.output_layout.value_or(given.layout), given.n, given.n);
     Part<T>& out = given.output_layout ? separate : in;

@@ -21,6 +21,23 @@ inline double epsilon(Precision p) { return is_single(p) ? 0x1p-24 : 0x1p-53; }
 
 using Entry = std::complex<double>;
 
+template <class T>
+T narrowed(Entry x) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return static_cast<T>(x.real());
+  } else {
+    return T(x);
+  }
+}
+
+template <class Body>
+auto in_precision(Precision precision, const Body& body) {
+  if (precision == Precision::s) return body(float{});
+  if (precision == Precision::d) return body(double{});
+  if (precision == Precision::c) return body(std::complex<float>{});
+  return body(std::complex<double>{});
+}
+
 // A matrix of any of the four types, widened.
 struct Dense {
   Index rows = 0, columns = 0;

@@ -27,23 +27,6 @@ std::shared_ptr<void> map_sparse(std::size_t bytes) {
   return {start, [bytes](void* p) { munmap(p, bytes); }};
 }
 
-template <class T>
-T narrowed(Entry x) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return static_cast<T>(x.real());
-  } else {
-    return T(x);
-  }
-}
-
-template <class Body>
-auto in_precision(Precision precision, const Body& body) {
-  if (precision == Precision::s) return body(float{});
-  if (precision == Precision::d) return body(double{});
-  if (precision == Precision::c) return body(std::complex<float>{});
-  return body(std::complex<double>{});
-}
-
 bool is_read(Index i, Index j, Triangle triangle) { return triangle == Triangle::lower ? i >= j : i <= j; }
 
 // Entry (i, j) as the solver gets it: NaN wherever it must not look.
