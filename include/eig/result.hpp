@@ -36,6 +36,9 @@ class EIGMG_EXPORT Result {
   [[nodiscard]] Backend backend() const noexcept;
   [[nodiscard]] Reduction reduction() const noexcept;
   [[nodiscard]] int ranks() const noexcept;
+  /// Whether cuSOLVER found the eigenpairs, as it may for a small problem on one GPU. The reduction then
+  /// counts as one-stage. An explicit Options::reduction() rules this out.
+  [[nodiscard]] bool handed_off() const noexcept;
 
   /// Wall time of the call, less the full check.
   [[nodiscard]] double seconds() const noexcept;
@@ -66,6 +69,7 @@ class EIGMG_EXPORT Estimate {
   [[nodiscard]] Backend backend() const noexcept;
   [[nodiscard]] Reduction reduction() const noexcept;
   [[nodiscard]] int ranks() const noexcept;
+  [[nodiscard]] bool handed_off() const noexcept;
 
   /// From a model of typical hardware, not from a measurement of this machine.
   [[nodiscard]] double seconds() const noexcept;

@@ -145,10 +145,6 @@ class Queue {
   virtual void wait_on_host(const std::shared_ptr<void>& mark) = 0;
 
  private:
-  template <class T>
-  static Matrix<std::byte> as_bytes(Matrix<T> m) {
-    return {reinterpret_cast<std::byte*>(m.data), m.rows * kBytes<T>, m.columns, m.ld * kBytes<T>, m.owner};
-  }
   template <class Argument>
   void admit_one([[maybe_unused]] const Argument& argument) const {
     if constexpr (requires { argument.owner; }) check_owner(argument.owner, "a buffer");

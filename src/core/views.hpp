@@ -1,6 +1,8 @@
 // Views of memory that they do not own. All offset arithmetic is here, in 64 bits.
 #pragma once
 
+#include <cstddef>
+
 #include "core/scalar.hpp"
 
 namespace eig::impl {
@@ -73,6 +75,11 @@ struct Matrix {
     return {data, empty() ? 0 : rows + (columns - 1) * ld, owner};
   }
 };
+
+template <class T>
+Matrix<std::byte> as_bytes(Matrix<T> m) {
+  return {reinterpret_cast<std::byte*>(m.data), m.rows * kBytes<T>, m.columns, m.ld * kBytes<T>, m.owner};
+}
 
 // part / whole.
 inline double share_of(Index part, Index whole) {

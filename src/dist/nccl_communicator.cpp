@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "backend/entrywise.hpp"
+#include "core/backoff.hpp"
 
 namespace eig::impl {
 
@@ -14,9 +15,7 @@ namespace {
 // NCCL picks an algorithm by the size of a message, and connects and allocates for each on its first use.
 // The warm-up sends messages from the largest size here down to a few bytes.
 constexpr Index kGpuWarmUpBytes = Index{8} << 20, kCpuWarmUpBytes = 256, kWarmUpRatio = 16;
-// A call in progress is polled without pause for this long, and between naps from then on.
-constexpr std::chrono::milliseconds kSpinTime{2};
-constexpr std::chrono::microseconds kNapTime{100};
+constexpr std::chrono::milliseconds kNcclSpinTime{2};
 
 class NcclCommunicator final : public TeamCommunicator {
  public:
@@ -91,15 +90,11 @@ class NcclCommunicator final : public TeamCommunicator {
 
   // While a call is in progress its kernel is not yet in the stream, so nothing else may be enqueued.
   void complete(nccl::Status status, const char* call) {
-    const auto start = std::chrono::steady_clock::now();
+    const Backoff backoff(kNcclSpinTime);
     if (status == nccl::Status::in_progress) status = state();
     for (; status == nccl::Status::in_progress; status = state()) {
       watch();
-      if (std::chrono::steady_clock::now() - start < kSpinTime) {
-        std::this_thread::yield();
-      } else {
-        std::this_thread::sleep_for(kNapTime);
-      }
+      backoff.pause();
     }
     check(status, call);
   }

@@ -1,19 +1,16 @@
 #include "dist/processes.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
-#include <thread>
 
+#include "core/backoff.hpp"
 #include "core/error.hpp"
 
 namespace eig::impl {
 
 namespace {
 
-// A gather is polled without pause for this long, and between naps from then on.
 constexpr std::chrono::milliseconds kProcessSpinTime{1};
-constexpr std::chrono::microseconds kProcessNapTime{50};
 
 // What one rank knows of a failure.
 struct Testimony {
@@ -163,14 +160,8 @@ void Processes::finish_roll_call(const std::function<void()>& watch) {
 }
 
 void Processes::await_gather(const std::function<void()>& watch) {
-  const auto start = std::chrono::steady_clock::now();
-  while (!link_->has_gathered()) {
-    if (std::chrono::steady_clock::now() - start < kProcessSpinTime) {
-      std::this_thread::yield();
-    } else {
-      if (watch) watch();
-      std::this_thread::sleep_for(kProcessNapTime);
-    }
+  for (const Backoff backoff(kProcessSpinTime); !link_->has_gathered(); backoff.pause()) {
+    if (watch && backoff.is_napping()) watch();
   }
 }
 

@@ -25,10 +25,15 @@ struct FractionSelection {
 };
 using Selection = std::variant<std::monostate, IndexSelection, ValueSelection, FractionSelection>;
 
+// When `--reduction auto` gives a problem to cuSOLVER.
+enum class HandOffRule { automatic, always, never };
+
 // Sizes that the plan chooses unless they are given.
 struct Tuning {
   std::optional<Index> block_width, bandwidth, deferred_columns, group_width, leaf_size, slab_width, tile;
   bool portable_reflectors = false;
+
+  bool operator==(const Tuning&) const = default;
 };
 
 enum class Place { nowhere, host, device, callback };
@@ -63,6 +68,7 @@ struct Options::Details {
   bool check = false;
   double tolerance = 30;
   impl::Tuning tuning;
+  impl::HandOffRule hand_off = impl::HandOffRule::automatic;
   std::optional<std::uint64_t> checked_seed;
   std::shared_ptr<impl::Processes> processes;  // If the ranks are processes.
   std::optional<bool> over_nccl;               // Whether NCCL carries their data, if that is forced.
@@ -117,6 +123,7 @@ struct Result::Details {
   Backend backend = Backend::cpu;
   Reduction reduction = Reduction::one_stage;
   int ranks = 1;
+  bool handed_off = false;
   double seconds = 0;
   std::vector<StageTime> stages;
   std::optional<Accuracy> accuracy;

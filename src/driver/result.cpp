@@ -9,6 +9,7 @@ Index Result::first_index() const noexcept { return details_->first_index; }
 Backend Result::backend() const noexcept { return details_->backend; }
 Reduction Result::reduction() const noexcept { return details_->reduction; }
 int Result::ranks() const noexcept { return details_->ranks; }
+bool Result::handed_off() const noexcept { return details_->handed_off; }
 double Result::seconds() const noexcept { return details_->seconds; }
 std::vector<StageTime> Result::stages() const { return details_->stages; }
 std::optional<Accuracy> Result::accuracy() const noexcept { return details_->accuracy; }
@@ -23,6 +24,7 @@ Estimate::Estimate(const Result::Details& details)
 Backend Estimate::backend() const noexcept { return details_->backend; }
 Reduction Estimate::reduction() const noexcept { return details_->reduction; }
 int Estimate::ranks() const noexcept { return details_->ranks; }
+bool Estimate::handed_off() const noexcept { return details_->handed_off; }
 double Estimate::seconds() const noexcept { return details_->seconds; }
 std::vector<StageTime> Estimate::stages() const { return details_->stages; }
 Index Estimate::peak_device_bytes() const noexcept { return details_->peak_device_bytes; }

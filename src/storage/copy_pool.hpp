@@ -28,10 +28,6 @@ class CopyPool {
   void share_out(Index bytes, const std::function<void(Range)>& move);
 
  private:
-  template <class T>
-  static Matrix<std::byte> as_bytes(Matrix<T> m) {
-    return {reinterpret_cast<std::byte*>(m.data), m.rows * kBytes<T>, m.columns, m.ld * kBytes<T>};
-  }
   void copy_bytes(Matrix<std::byte> from, Matrix<std::byte> to);
   void take_shares(std::unique_lock<std::mutex>& lock);
 

@@ -101,10 +101,6 @@ class BlockCyclicArray final : public Source<T>, public Sink<T> {
   }
 
  private:
-  static Matrix<std::byte> as_bytes(Matrix<T> m) {
-    return {reinterpret_cast<std::byte*>(m.data), m.rows * kBytes<T>, m.columns, m.ld * kBytes<T>, m.owner};
-  }
-
   Redistribution redistribution_;
 };
 

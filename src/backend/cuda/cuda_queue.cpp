@@ -1,7 +1,6 @@
 #include "backend/cuda/cuda_queue.hpp"
 
-#include <chrono>
-#include <thread>
+#include "core/backoff.hpp"
 
 namespace eig::impl {
 
@@ -13,9 +12,7 @@ constexpr std::size_t kBlasWorkspace = std::size_t{32} << 20;
 constexpr Index kLargestPitch = (Index{1} << 31) - 1;
 // Above this, a copy from pageable memory may hold the host until the stream has drained.
 constexpr std::size_t kLargestStagedUpload = std::size_t{64} << 10;
-// A wait spins for this long, and naps from then on.
-constexpr std::chrono::milliseconds kSpinTime{20};
-constexpr std::chrono::microseconds kNapTime{50};
+constexpr std::chrono::milliseconds kQueueSpinTime{20};
 
 std::size_t size(Index bytes) { return static_cast<std::size_t>(bytes); }
 
@@ -83,16 +80,10 @@ void CudaQueue::wait_in_queue(const std::shared_ptr<void>& mark) {
 
 // Polls, because a stream whose NCCL peer is lost never finishes.
 void CudaQueue::wait_on_host(const std::shared_ptr<void>& mark) {
-  const auto start = std::chrono::steady_clock::now();
-  for (;;) {
+  for (const Backoff backoff(kQueueSpinTime);; backoff.pause()) {
     const cudaError_t status = cudaEventQuery(static_cast<cudaEvent_t>(mark.get()));
     if (status != cudaErrorNotReady) return check(status, "queued work");
     if (device().watch) device().watch();
-    if (std::chrono::steady_clock::now() - start < kSpinTime) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(kNapTime);
-    }
   }
 }
 
