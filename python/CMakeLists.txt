@@ -35,7 +35,7 @@ if(TARGET eigmg)
     # A process has one cuBLAS and one NCCL. If pip installed them for PyTorch or JAX, it must be those.
     set_property(TARGET eigmg APPEND PROPERTY INSTALL_RPATH
       $ORIGIN/../nvidia/cu13/lib $ORIGIN/../nvidia/cublas/lib $ORIGIN/../nvidia/cuda_runtime/lib
-      $ORIGIN/../nvidia/nccl/lib)
+      $ORIGIN/../nvidia/cusolver/lib $ORIGIN/../nvidia/nccl/lib)
   endif()
 else()
   set_target_properties(eigmg_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -63,6 +63,7 @@ inline void add_solve_flags(CLI::App& app, Settings& settings) {
 
   group = "Tuning";
   add_forwarded(app, settings, group, "reduction", "auto|one-stage|two-stage", "The way to tridiagonal form");
+  add_forwarded(app, settings, group, "hand-off", "auto|always|never", "Whether one GPU tries cuSOLVER");
   add_forwarded(app, settings, group, "block-width", "K", "Columns in a block column");
   add_forwarded(app, settings, group, "bandwidth", "K", "Width of the two-stage reduction's band");
   add_forwarded(app, settings, group, "deferred-columns", "K", "Columns between trailing updates");

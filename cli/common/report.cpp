@@ -34,6 +34,7 @@ Costs::Costs(const Result& result)
     : backend(result.backend()),
       reduction(result.reduction()),
       ranks(result.ranks()),
+      handed_off(result.handed_off()),
       seconds(result.seconds()),
       stages(result.stages()),
       device_bytes(result.peak_device_bytes()),
@@ -45,6 +46,7 @@ Costs::Costs(const Estimate& estimate)
     : backend(estimate.backend()),
       reduction(estimate.reduction()),
       ranks(estimate.ranks()),
+      handed_off(estimate.handed_off()),
       seconds(estimate.seconds()),
       stages(estimate.stages()),
       device_bytes(estimate.peak_device_bytes()),
@@ -60,9 +62,10 @@ void Report::add_accuracy(const std::string& prefix, const std::optional<Accurac
 
 std::string to_json(const Report& report) {
   Json json;
-  for (const char* key : {"n", "precision", "backend", "ranks", "reduction", "seconds", "stages", "residual",
-                          "orthogonality", "worst_pair", "worst_overlap", "ok", "peak_device_bytes",
-                          "peak_host_bytes", "disk_bytes", "communicated_bytes", "pairs", "error"}) {
+  for (const char* key :
+       {"n", "precision", "backend", "ranks", "reduction", "handed_off", "seconds", "stages", "residual",
+        "orthogonality", "worst_pair", "worst_overlap", "ok", "peak_device_bytes", "peak_host_bytes",
+        "disk_bytes", "communicated_bytes", "pairs", "error"}) {
     json[key] = nullptr;
   }
   json["ok"] = !report.failure;
@@ -72,6 +75,7 @@ std::string to_json(const Report& report) {
     json["backend"] = name(costs->backend);
     json["ranks"] = costs->ranks;
     json["reduction"] = name(costs->reduction);
+    json["handed_off"] = costs->handed_off;
     json["seconds"] = costs->seconds;
     json["stages"] = Json::object();
     for (const StageTime& stage : costs->stages) json["stages"][stage.name] = stage.seconds;
@@ -92,7 +96,7 @@ std::string to_json(const Report& report) {
 
 std::string describe_run(const Costs& costs) {
   return fmt::format("{}, {} rank{}, {}", name(costs.backend), costs.ranks, costs.ranks == 1 ? "" : "s",
-                     name(costs.reduction));
+                     costs.handed_off ? "handed to cuSOLVER" : name(costs.reduction));
 }
 
 std::string describe_stages(const Costs& costs) {

@@ -21,6 +21,7 @@ struct Costs {
   Backend backend;
   Reduction reduction;
   int ranks;
+  bool handed_off;
   double seconds;
   std::vector<StageTime> stages;
   Index device_bytes, host_bytes, disk_bytes;

@@ -136,20 +136,19 @@ class LocalTeam final : public Team {
         &running_, [](std::atomic<bool>* flag) { *flag = false; });
     std::optional<NcclTurn> turn;
     if (uses_nccl()) turn.emplace(nccl_ordinals_);
-    if (spec_.processes) return run_here(body);
+    if (spec_.processes) {  // MPI may allow no other thread.
+      spec_.processes->use_nccl(uses_nccl());
+      return spec_.processes->together([&] { run_here(body); });
+    }
     venue_->open();
-    run_threads(body);
+    devices_.size() == 1 ? run_here(body) : run_threads(body);
     if (const std::exception_ptr failure = venue_->failure()) std::rethrow_exception(failure);
   }
 
  private:
-  // MPI may allow no other thread.
   void run_here(const Body& body) {
-    spec_.processes->use_nccl(uses_nccl());
-    spec_.processes->together([&] {
-      borrow_calling_thread(*devices_.front(), [&](const OnCaller& on_caller) {
-        run_rank(*devices_.front(), *communicators_.front(), on_caller, body);
-      });
+    borrow_calling_thread(*devices_.front(), [&](const OnCaller& on_caller) {
+      run_rank(*devices_.front(), *communicators_.front(), on_caller, body);
     });
   }
 
@@ -178,11 +177,11 @@ class LocalTeam final : public Team {
       device.bind();
       device.watch = [&communicator] { communicator.watch(); };
       communicator.begin_run();
+      const DefaultArithmetic arithmetic;
       const auto on_caller = [&](const std::function<void()>& function) {
-        reach_caller([&] { call_unless_failed(function); });
+        reach_caller([&] { arithmetic.suspend([&] { call_unless_failed(function); }); });
       };
       Rank rank{device.rank(), communicator.size(), device, device.queue(), communicator, on_caller};
-      const DefaultArithmetic arithmetic;
       body(rank);
       communicator.end_run();
     } catch (...) {

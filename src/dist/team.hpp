@@ -61,9 +61,10 @@ class Team {
   // Collective, between runs: the sum over the team's processes on this host.
   [[nodiscard]] virtual Index sum_on_host(Index own) const = 0;
 
-  // Runs `body` on every rank, and serves Rank::on_caller meanwhile. The first exception of any rank stops
-  // them all and is thrown here. Either way no queue has work left on return, so memory that outlives the
-  // call can then be freed safely; device memory must not be owned by `body`. The team can run again.
+  // Runs `body` on every rank, and serves Rank::on_caller meanwhile; a lone rank runs on this thread. The
+  // first exception of any rank stops them all and is thrown here. Either way no queue has work left on
+  // return, so memory that outlives the call can then be freed safely; device memory must not be owned by
+  // `body`. The team can run again.
   virtual void run(const std::function<void(Rank&)>& body) = 0;
 };
 

@@ -63,24 +63,52 @@ Index Crew::host_bytes(bool uses_disk, int all_ranks) const {
   return host_.fixed * all_ranks / host_.ranks + (host_.has_rings || uses_disk ? all_ranks * host_.ring : 0);
 }
 
-void Crew::run(const Options::Details& options, const std::function<void(Member&)>& body) {
-  std::vector<std::optional<Arena>> arenas(size());
+std::optional<Machine> Crew::kept_machine(const Options::Details& options) const {
+  Machine machine = surveyed_;
+  machine.device_budget = options.device_memory.value_or(KeptArena::kMostBytes);
+  for (const KeptArena& arena : arenas_) machine.device_budget = lesser(machine.device_budget, arena.bytes());
+  if (machine.device_budget == 0 || options.processes || options.checked_seed) return std::nullopt;
+  if (!options.scratch.empty()) ScratchDirectory{options.scratch};  // It refuses one that is unusable.
+  machine.host_allowance = machine.disk_budget = 0;
+  machine.link_speed = options.link_speed;
+  machine.is_watched = options.progress != nullptr;
+  return machine;
+}
+
+VendorSolver* Crew::vendor() {
+  if (!vendor_) vendor_ = open_vendor_solver(team_.device(0));
+  return vendor_->get();
+}
+
+void Crew::run(const Options::Details& options, const std::optional<Machine>& kept,
+               const std::function<void(Member&)>& body) {
   std::vector<std::optional<Spill>> spills(size());
-  team_.run([&](Rank& rank) {
+  const auto on_rank = [&](Rank& rank) {
     std::size_t local = 0;
     int sharers = 0;
     for (int r = 0; r < team_.local_ranks(); ++r) {
       if (&team_.device(r) == &rank.device) local = static_cast<std::size_t>(r);
       if (team_.device(r).traits().ordinal == rank.device.traits().ordinal) ++sharers;
     }
-    Member member{rank, local, survey(rank, options, sharers * team_.neighbours().on_device, host_)};
+    sharers *= team_.neighbours().on_device;
+    KeptArena& arena = arenas_[local];
+    Member member{rank, local, kept ? *kept : survey(rank, options, sharers, host_, arena.bytes())};
+    if (local == 0) surveyed_ = member.machine;
     member.allocate = [&](Index bytes, bool uses_disk) -> Arena& {
       member.staging = open_ring(local, uses_disk);
-      return arenas[local].emplace(rank.device, bytes, options.checked_seed.has_value());
+      return arena.open(rank.device, bytes, member.machine.device_budget, KeptArena::kMostBytes / sharers,
+                        options.checked_seed.has_value());
     };
     member.spill = &spills[local].emplace(member.machine.host_allowance);
     body(member);
-  });
+  };
+  try {
+    team_.run(on_rank);
+  } catch (...) {
+    for (KeptArena& arena : arenas_) arena.release();
+    throw;
+  }
+  for (KeptArena& arena : arenas_) arena.close();
 }
 
 }  // namespace eig::impl

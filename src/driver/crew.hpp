@@ -1,8 +1,9 @@
-// A team with the host resources that go with it, and what each of its ranks owns during one run.
+// A team with the resources that it keeps, and what each of its ranks owns during one run.
 #pragma once
 
-#include "backend/arena.hpp"
+#include "backend/vendor_solver.hpp"
 #include "dist/team.hpp"
+#include "driver/kept_arena.hpp"
 #include "driver/machine.hpp"
 #include "storage/spill.hpp"
 
@@ -28,7 +29,7 @@ class Crew {
     Spill* spill = nullptr;
   };
 
-  explicit Crew(Team& team) : team_(team), rings_(size()) {}
+  explicit Crew(Team& team) : team_(team), rings_(size()), arenas_(size()) {}
 
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(team_.local_ranks()); }
   [[nodiscard]] bool on_gpu() const { return team_.device(0).traits().is_gpu; }
@@ -37,12 +38,22 @@ class Crew {
   [[nodiscard]] Index sum_on_host(Index own) const { return team_.sum_on_host(own); }
   // The host memory that a call can have, once it has written all of `output`.
   [[nodiscard]] Index free_host(const Matrix<std::byte>& output = {}) const;
+  // What share_host() was last given.
+  [[nodiscard]] Index last_free_host() const { return host_.free; }
   // Divides the host's budget for the runs that follow, or refuses. It allocates nothing.
   void share_host(const Options::Details& options, Index free, const HostNeeds& needs);
   // What those runs take on all hosts, beside their spills, if the others are like this one.
   [[nodiscard]] Index host_bytes(bool uses_disk, int all_ranks) const;
 
-  void run(const Options::Details& options, const std::function<void(Member&)>& body);
+  // A machine that has only the arenas that earlier runs have left. Processes get none: they would have to
+  // agree.
+  [[nodiscard]] std::optional<Machine> kept_machine(const Options::Details& options) const;
+  // Of the first rank's device, or null. It is opened on the first call.
+  VendorSolver* vendor();
+
+  // On that machine, or else on what a survey finds free. A failure gives back the arenas.
+  void run(const Options::Details& options, const std::optional<Machine>& kept,
+           const std::function<void(Member&)>& body);
 
  private:
   [[nodiscard]] Index ring_bytes_held() const;
@@ -51,6 +62,9 @@ class Crew {
   Team& team_;
   HostShare host_;
   std::vector<std::unique_ptr<Staging>> rings_;  // Kept from call to call, as pinning is slow.
+  std::vector<KeptArena> arenas_;
+  Machine surveyed_;
+  std::optional<std::unique_ptr<VendorSolver>> vendor_;
 };
 
 }  // namespace eig::impl

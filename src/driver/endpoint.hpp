@@ -12,6 +12,10 @@
 
 namespace eig::impl {
 
+inline int process_count(const Options::Details& options) {
+  return options.processes ? options.processes->ranks() : 1;
+}
+
 // Of the pieces in which a block-cyclic array moves.
 inline Index piece_side(const Options::Details& options, Index n) {
   constexpr Index kLargestSide = 512, kPiecesAcross = 16;
@@ -85,6 +89,22 @@ struct Endpoint {
                 },
             .upper = upper};
   }
+};
+
+// One rank's way to read B, if the problem has one.
+template <class T>
+class OpenMetric {
+ public:
+  OpenMetric(const Endpoint<T>& b, Index n, Staging* staging) {
+    if (b.place == Place::nowhere) return;
+    source_ = b.open_source(staging);
+    hermitian_.emplace(HermitianSource<T>{*source_, n, b.upper, "B"});
+  }
+  [[nodiscard]] const HermitianSource<T>* get() const { return hermitian_ ? &*hermitian_ : nullptr; }
+
+ private:
+  std::unique_ptr<Source<T>> source_;
+  std::optional<HermitianSource<T>> hermitian_;
 };
 
 // Its first `columns` columns. The Input must outlive the result.

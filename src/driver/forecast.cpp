@@ -109,6 +109,12 @@ class Model : Costs {
       all.push_back({"cholesky", by_block_columns(cube / 3, 1.0 / 3, plan_.metric, b_on_disk)});
       all.push_back({"standard_form", by_block_columns(cube, 1, plan_.triangle, a_on_disk)});
     }
+    if (plan_.hands_off()) {
+      all.push_back({"cusolver", cusolver()});
+      if (m_ > 0 && plan_.problem.form) all.push_back({"metric_vectors", gemm(n_ * n_ * m_, m_)});
+      if (m_ > 0) all.push_back({"deliver", n_ * m_ * entry_ / rates.host_array});
+      return all;
+    }
     if (plan_.two_stage()) {
       all.push_back({"band_reduction", band_reduction()});
       all.push_back({"bulge_chase", chase() + traffic(0, sweeps_on_disk)});
@@ -185,6 +191,9 @@ class Model : Costs {
     const double bytes_away = away(residence.at_first);
     return streamed(gemm(flops, width_), 2 * share * n_ / width_, bytes_away, std::min(on_disk, bytes_away));
   }
+
+  // Fitted to cusolverDnXsyevd on the H100, in double from N=256 to 8192.
+  [[nodiscard]] double cusolver() const { return n_ * (8e-6 + n_ * (2.2e-9 + n_ * entry_ * 9e-14)); }
 
   [[nodiscard]] double one_stage() const {
     const double products = n_ * triangle_ / 3 / devices / rates.memory +

@@ -22,7 +22,7 @@ void Machine::refuse(Index needed, const std::string& remedy) const {
                   device_budget, remedy);
 }
 
-Machine survey(Rank& rank, const Options::Details& options, int sharers, const HostShare& host) {
+Machine survey(Rank& rank, const Options::Details& options, int sharers, const HostShare& host, Index kept) {
   const DeviceTraits& traits = rank.device.traits();
   // The CPU backend's devices, the host tier and a scratch directory in memory draw on this, in that order.
   Index unclaimed =
@@ -40,9 +40,9 @@ Machine survey(Rank& rank, const Options::Details& options, int sharers, const H
               .fast_fp64 = traits.fast_fp64,
               .tensor_cores = traits.fp64_tensor_cores && traits.shared_bytes > TensorShape::kSharedBytes,
               .link_speed = options.link_speed,
-              .device_budget = lesser(options.device_memory.value_or(free), free / sharers),
+              .device_budget = lesser(options.device_memory.value_or(free + kept), free / sharers + kept),
               .is_watched = options.progress != nullptr};
-  if (!traits.is_gpu) unclaimed -= sharers * all.device_budget;
+  if (!traits.is_gpu) unclaimed -= sharers * greater(all.device_budget - kept, 0);
   all.host_allowance = lesser(host.spare, unclaimed) / host.ranks;
   unclaimed -= host.ranks * all.host_allowance;
   const ScratchDirectory scratch(options.scratch);

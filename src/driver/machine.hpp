@@ -33,7 +33,8 @@ struct Machine {
   [[noreturn]] void refuse(Index needed, const std::string& remedy = "") const;
 };
 
-// Collective. `sharers` ranks, this one included, draw on its device's memory.
-Machine survey(Rank& rank, const Options::Details& options, int sharers, const HostShare& host);
+// Collective. `sharers` ranks, this one included, draw on its device's memory, of which this one
+// already holds `kept` bytes.
+Machine survey(Rank& rank, const Options::Details& options, int sharers, const HostShare& host, Index kept);
 
 }  // namespace eig::impl

@@ -31,9 +31,9 @@ constexpr std::array kTuningNames{TuningName{"block-width", &Tuning::block_width
                                   TuningName{"tile", &Tuning::tile}};
 
 constexpr std::array kOtherNames{
-    "backend",   "ngpu",       "devices",  "ranks", "reduction", "device-memory", "host-memory",
-    "irange",    "vrange",     "fraction", "check", "tol",       "checked",       "reflector-kernel",
-    "transport", "link-speed", "scratch"};
+    "backend",   "ngpu",       "devices",  "ranks",   "reduction", "device-memory", "host-memory",
+    "irange",    "vrange",     "fraction", "check",   "tol",       "checked",       "reflector-kernel",
+    "transport", "link-speed", "scratch",  "hand-off"};
 
 std::string_view trimmed(std::string_view text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
@@ -144,6 +144,8 @@ Options& Options::set(std::string_view name, std::string_view value) {
   } else if (name == "transport") {
     const int chosen = text.choice({"auto", "nccl", "mpi"});
     edit().over_nccl = chosen == 0 ? std::nullopt : std::optional(chosen == 1);
+  } else if (name == "hand-off") {
+    edit().hand_off = static_cast<impl::HandOffRule>(text.choice({"auto", "always", "never"}));
   } else if (name == "link-speed") {
     edit().link_speed = text.bytes();
   } else if (name == "reflector-kernel") {

@@ -34,18 +34,14 @@ class Pipeline {
     if (work_.metric) exponent += reduce_to_standard(*work_.metric, *ports.b);
     stage("certificate", [&] { work_.certificate.sample(rank_, work_.a); });
 
-    const Tridiagonal t = tridiagonalize();
-    std::vector<double> scaled;
-    stage("divide_and_conquer", [&] { scaled = work_.tree.solve(rank_, t); });
-    work_.certificate.check_spectrum(scaled);
-    if (work_.metric) work_.metric->certificate.check_spectrum(scaled);
-    findings_.values = unscaled(scaled, exponent);
-    findings_.selected = selected_among(options.selection, findings_.values);
-
-    if (ports.u != nullptr && !findings_.selected.empty()) {
-      check_room(findings_.selected, plan_.problem.most_vectors);
-      deliver_eigenvectors(*ports.u);
-      stage("certificate", [&] { work_.certificate.finish(rank_, findings_.selected); });
+    if (!work_.hand_off || !hand_off(options.selection, ports, exponent)) {
+      const Tridiagonal t = tridiagonalize();
+      std::vector<double> scaled;
+      stage("divide_and_conquer", [&] { scaled = work_.tree.solve(rank_, t); });
+      if (accept_spectrum(scaled, exponent, options.selection)) {
+        deliver_eigenvectors(*ports.u);
+        stage("certificate", [&] { work_.certificate.finish(rank_, findings_.selected); });
+      }
     }
     if (ports.factor != nullptr) deliver_factor(*work_.metric, *ports.factor);
   }
@@ -56,6 +52,45 @@ class Pipeline {
   void stage(const char* name, const std::function<void()>& work, double share = 1) {
     findings_.meter.enter(rank_, name, share);
     findings_.clock.time(queue_, name, work);
+  }
+
+  // Returns whether any eigenvectors are wanted.
+  bool accept_spectrum(const std::vector<double>& scaled, int exponent, const Selection& selection) {
+    work_.certificate.check_spectrum(scaled);
+    if (work_.metric) work_.metric->certificate.check_spectrum(scaled);
+    findings_.values = unscaled(scaled, exponent);
+    findings_.selected = selected_among(selection, findings_.values);
+    if (!plan_.problem.vectors || findings_.selected.empty()) return false;
+    check_room(findings_.selected, plan_.problem.most_vectors);
+    return true;
+  }
+
+  // False if the vendor's solver fails, or the certificate refuses its result. Then A is as it was, and
+  // nothing has been delivered.
+  bool hand_off(const Selection& selection, const Ports<T>& ports, int exponent) {
+    std::optional<std::vector<double>> scaled;
+    stage("cusolver", [&] { scaled = work_.hand_off->solve(queue_, *ports.vendor, work_.a); });
+    if (!scaled) return false;
+    Matrix<T> x;
+    try {
+      work_.certificate.tighten();
+      if (accept_spectrum(*scaled, exponent, selection)) {
+        x = work_.hand_off->eigenvectors(findings_.selected);
+        stage("certificate", [&] {
+          work_.certificate.check_slab(rank_, findings_.selected.begin, x);
+          work_.certificate.finish(rank_, findings_.selected);
+        });
+        if (work_.metric) generalize(*work_.metric, findings_.selected.begin, x, 1);
+      }
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::check_failed) throw;
+      work_.certificate.start_over(queue_);
+      findings_.selected = {};
+      return false;
+    }
+    findings_.handed_off = true;
+    if (!x.empty()) deliver(*ports.u, findings_.selected, x, 1);
+    return true;
   }
 
   // Replaces A with a matrix whose eigenvalues, times 2^result, are those of the generalized problem.
@@ -144,12 +179,17 @@ class Pipeline {
       step("panel_reflectors", [&] { work_.panel_reflectors->apply(rank_, work_.a, x); });
       step("certificate", [&] { work_.certificate.check_slab(rank_, columns.begin, x); });
       if (work_.metric) generalize(*work_.metric, columns.begin, x, share_of(1, rounds));
-
-      findings_.delivering = true;
-      const std::span<const double> values(findings_.values.data() + columns.begin,
-                                           findings_.values.data() + columns.end);
-      step("deliver", [&] { sink.write(rank_, columns.begin - selected.begin, x, values); });
+      deliver(sink, columns, x, share_of(1, rounds));
     }
+  }
+
+  // `columns` count in the whole spectrum.
+  void deliver(Sink<T>& sink, Range columns, Matrix<T> x, double share) {
+    findings_.delivering = true;
+    const std::span<const double> values(findings_.values.data() + columns.begin,
+                                         findings_.values.data() + columns.end);
+    stage(
+        "deliver", [&] { sink.write(rank_, columns.begin - findings_.selected.begin, x, values); }, share);
   }
 
   Crew::Member& member_;

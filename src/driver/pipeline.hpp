@@ -13,18 +13,19 @@ namespace eig::impl {
 struct Findings {
   std::vector<double> values;  // The whole spectrum.
   Range selected;
-  bool delivering = false, writing_factor = false;
+  bool handed_off = false, delivering = false, writing_factor = false;
   StageClock clock;
   Meter meter;
 };
 
-// One rank's access to the caller's matrices. What the problem lacks is null.
+// One rank's access to the caller's matrices, and to the vendor's solver. What the plan lacks is null.
 template <class T>
 struct Ports {
   HermitianSource<T> a;
   const HermitianSource<T>* b;
   Sink<T>* u;
   const FactorArray<T>* factor;
+  VendorSolver* vendor;
 };
 
 template <class T>

@@ -47,6 +47,12 @@ Reduction faster_reduction(const Problem& problem, const Machine& machine) {
   return problem.n >= crossover ? Reduction::two_stage : Reduction::one_stage;
 }
 
+// The largest order that a GPU hands to cuSOLVER. docs/performance.md gives the measurements behind this.
+template <class T>
+Index hand_off_limit(bool vectors) {
+  return vectors ? by_type<T>(2560, 2560, 2560, 2560) : by_type<T>(2560, 2560, 2560, 2560);
+}
+
 // How far each size is from the preferred one. A wider band means fewer passes over the triangle.
 struct Halvings {
   int band = 0, block = 0, deferred = 0, tile = 0;
@@ -249,7 +255,28 @@ Plan make_plan(const Problem& problem, const Options::Details& options, const Ma
   return Search(problem, options, machine, count<T>).run();
 }
 
-#define EIG_PLAN_FOR(T) template Plan make_plan<T>(const Problem&, const Options::Details&, const Machine&);
+template <class T>
+bool should_hand_off(const Plan& own, const Options::Details& options) {
+  if (options.reduction != Reduction::automatic || own.ranks > 1 || own.slots > 0) return false;
+  if (options.hand_off != HandOffRule::automatic) return options.hand_off == HandOffRule::always;
+  // Whoever tunes our stages wants them to run.
+  return options.tuning == Tuning{} && own.problem.n <= hand_off_limit<T>(own.problem.most_vectors > 0);
+}
+
+template <class T>
+Plan with_hand_off(const Plan& own, VendorSolver& vendor, const Machine& machine) {
+  Plan plan = own;
+  plan.slab_width = own.problem.most_vectors;  // All are certified before any is delivered.
+  plan.vendor_bytes = vendor.work_bytes(HandOff<T>::problem(own.problem.n, plan.slab_width > 0));
+  if (!plan.hands_off()) return own;
+  plan.device_bytes = count<T>(plan, 0).device;
+  return plan.device_bytes <= machine.device_budget ? plan : own;
+}
+
+#define EIG_PLAN_FOR(T)                                                                \
+  template Plan make_plan<T>(const Problem&, const Options::Details&, const Machine&); \
+  template bool should_hand_off<T>(const Plan&, const Options::Details&);              \
+  template Plan with_hand_off<T>(const Plan&, VendorSolver&, const Machine&);
 EIG_FOR_EACH_SCALAR(EIG_PLAN_FOR)
 
 }  // namespace eig::impl

@@ -1,6 +1,7 @@
 // Every size of a solve, chosen before anything is allocated. All ranks hold the same plan.
 #pragma once
 
+#include "backend/vendor_solver.hpp"
 #include "driver/machine.hpp"
 #include "storage/residence.hpp"
 
@@ -29,6 +30,8 @@ struct Plan {
   Index leaf_size = 1, tile = 1;
   Index slab_width = 0;
   bool tensor_cores = false;  // For the bulge reflectors.
+  // The workspace of the vendor's solver, if that is tried first. The other sizes serve if it fails.
+  std::optional<Index> vendor_bytes = std::nullopt;
 
   Residence triangle = {}, sweeps = {}, metric = {};
   int slots = 0;             // For block columns that are not resident; 0 if all are.
@@ -38,6 +41,7 @@ struct Plan {
   Index host_bytes = 0, disk_bytes = 0;  // Of all ranks' spills; the second with the problem's own.
 
   [[nodiscard]] bool two_stage() const { return reduction == Reduction::two_stage; }
+  [[nodiscard]] bool hands_off() const { return vendor_bytes.has_value(); }
 };
 
 // The width of a rank's slabs, if it makes `columns` in so many rounds. Products run best on multiples of
@@ -50,5 +54,13 @@ inline Index even_slab_width(Index columns, Index rounds) {
 // The fastest plan that fits. If none does, the error gives the need of the smallest.
 template <class T>
 Plan make_plan(const Problem& problem, const Options::Details& options, const Machine& machine);
+
+// Whether the vendor's solver, if there is one, should be tried before this plan.
+template <class T>
+bool should_hand_off(const Plan& own, const Options::Details& options);
+
+// `own` itself if the vendor refuses, or if its copy and its workspace do not fit.
+template <class T>
+Plan with_hand_off(const Plan& own, VendorSolver& vendor, const Machine& machine);
 
 }  // namespace eig::impl

@@ -17,8 +17,4 @@ Result solve(Team& team, const Options& options, const Input<P>& a, const Output
 template <Scalar P>
 Estimate estimate(Crew& crew, const Options& options, const Input<P>& a, const Output<P>& u);
 
-template <Scalar P>
-Accuracy check_pairs(Crew& crew, const Options& options, const Input<P>& a, std::span<const double> values,
-                     const Input<P>& u);
-
 }  // namespace eig::impl

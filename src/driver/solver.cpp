@@ -7,6 +7,7 @@
 #include "backend/cuda/cuda_device.hpp"
 #include "dist/processes.hpp"
 #include "dist/seating.hpp"
+#include "driver/checking.hpp"
 #include "driver/collective.hpp"
 #include "driver/solve.hpp"
 
@@ -74,7 +75,7 @@ void log_if_asked(Index n, char precision, const Result& result) {
       "eigmg: n=", n, " precision=", precision,
       " backend=", result.backend() == Backend::cuda ? "cuda" : "cpu", " ranks=", result.ranks(),
       " reduction=", result.reduction() == Reduction::two_stage ? "two-stage" : "one-stage",
-      " seconds=", result.seconds(), '\n');
+      " seconds=", result.seconds(), result.handed_off() ? " handed_off=1" : "", '\n');
   std::fputs(line.c_str(), stderr);
 }
 

@@ -6,6 +6,7 @@
 #include "backtransform/bulge_reflectors.hpp"
 #include "backtransform/panel_reflectors.hpp"
 #include "divide/merge_tree.hpp"
+#include "driver/hand_off.hpp"
 #include "driver/metric_stages.hpp"
 #include "storage/load.hpp"
 #include "tridiag/band_reduction.hpp"
@@ -30,6 +31,7 @@ struct Workspace {
     if (plan.two_stage()) chase.emplace(arena, layout);
     if (plan.problem.form)
       metric.emplace(arena, layout, plan, plan.slots > 0 ? &cache : nullptr, certificate.tiles());
+    if (plan.vendor_bytes) hand_off.emplace(arena, layout.n, plan.slab_width > 0, *plan.vendor_bytes);
     take_for_reduction(arena, plan);
     bytes_reducing = arena.end_phase();
     if (plan.problem.factor) for_a_while(arena, metric->factor_writer);
@@ -89,6 +91,7 @@ struct Workspace {
   Certificate<T> certificate;
   std::optional<MetricStages<T>> metric;
   std::optional<Loader<T>> loader;
+  std::optional<HandOff<T>> hand_off;
   std::optional<OneStageReduction<T>> one_stage;
   std::optional<BandReduction<T>> band_reduction;
   std::optional<BulgeChase<T>> chase;

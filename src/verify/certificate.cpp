@@ -134,7 +134,7 @@ void Certificate<T>::check_slab(Rank& rank, Index first, Matrix<T> x) {
     figures = queue.download(distances_.first(x.columns));
     for (double& figure : figures) figure = figure / std::sqrt(double{kProbes}) / norm_;
   }
-  verify::require_of_pairs(rank, first, figures, verify::probe_limit<T>(n_), "the residual");
+  verify::require_of_pairs(rank, first, figures, limit_, "the residual");
 }
 
 template <class T>
@@ -145,6 +145,12 @@ void Certificate<T>::finish(Rank& rank, Range selected) {
   } else {
     check_orthogonality(rank, selected);
   }
+}
+
+template <class T>
+void Certificate<T>::start_over(Queue& queue) {
+  limit_ = verify::probe_limit<T>(n_);
+  if (slab_width_ > 0) fill(queue, images_, W{});
 }
 
 // |U U^H X - X|_F / |X|_F.
@@ -162,8 +168,8 @@ void Certificate<T>::check_completeness(Rank& rank) const {
   }
   const verify::Norms norms = tally_.combine(rank);
   const std::span<const double> squares(norms.squares);
-  require(std::sqrt(total(squares.first(kProbes)) / total(squares.subspan(kProbes))),
-          verify::probe_limit<T>(n_), "the eigenvectors' distance from a complete orthonormal basis");
+  require(std::sqrt(total(squares.first(kProbes)) / total(squares.subspan(kProbes))), limit_,
+          "the eigenvectors' distance from a complete orthonormal basis");
 }
 
 // |G^H G - C^H C|_F / (kProbes sqrt(m)), with G = U C.
@@ -177,7 +183,7 @@ void Certificate<T>::check_orthogonality(Rank& rank, Range selected) const {
   gemm(queue, -1, adjoint(c), c, 1, gram_);
   const double squares = total(queue.download(gram_.storage()), [](W entry) { return abs2(entry); });
   const double figure = std::sqrt(squares / static_cast<double>(selected.size())) / kProbes;
-  require(verify::worst_of_ranks(rank, figure), verify::probe_limit<T>(n_),
+  require(verify::worst_of_ranks(rank, figure), limit_,
           "the selected eigenvectors' distance from an orthonormal set");
 }
 

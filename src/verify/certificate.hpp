@@ -28,6 +28,11 @@ class Certificate {
   // `selected` are the eigenvectors that the ranks have checked between them.
   void finish(Rank& rank, Range selected);
 
+  // For a result that can still be replaced: its vectors get the full check's limit, with no slack.
+  void tighten() { limit_ = verify::probe_limit<T>(n_) / verify::kSlack; }
+  // Returns to the state after sample().
+  void start_over(Queue& queue);
+
   // Scratch that is free between the calls above.
   [[nodiscard]] verify::WideTiles<T> tiles() const { return tiles_; }
 
@@ -38,6 +43,7 @@ class Certificate {
   void check_orthogonality(Rank& rank, Range selected) const;
 
   Index n_, slab_width_;
+  double limit_ = verify::probe_limit<T>(n_);
   Matrix<W> probes_;    // [Y X], with Y = A X.
   Matrix<W> products_;  // [U^H Y, U^H X, C], for the columns of one slab.
   Matrix<W> images_;    // [U U^H X, U C], summed over this rank's slabs.

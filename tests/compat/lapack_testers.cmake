@@ -14,7 +14,8 @@ if(NOT WHOLE)
 endif()
 file(WRITE ${SCRATCH}/${TYPE}${WHOLE}_${input} "${text}")
 
-execute_process(COMMAND ${CMAKE_COMMAND} -E env LD_PRELOAD=${LIBRARY} EIGMG_MIN_N=0 EIGMG_LOG=1 ${tester}
+execute_process(COMMAND ${CMAKE_COMMAND} -E env LD_PRELOAD=${LIBRARY} EIGMG_MIN_N=0 EIGMG_LOG=1
+                        EIGMG_HAND_OFF=never ${tester}
                 INPUT_FILE ${SCRATCH}/${TYPE}${WHOLE}_${input} OUTPUT_VARIABLE report ERROR_VARIABLE log RESULT_VARIABLE status)
 string(REGEX MATCHALL "eigmg: n=" solves "${log}")
 list(LENGTH solves solves)

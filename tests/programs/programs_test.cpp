@@ -37,6 +37,7 @@ TEST_CASE("bench_syevd prints one JSON object for each solve") {
   const nlohmann::json& row = rows[4];
   CHECK(row.at("precision") == "z");
   CHECK(row.at("backend") == (on_gpu() ? "cuda" : "cpu"));
+  CHECK(row.at("handed_off") == on_gpu());
   CHECK(row.at("stages").contains("check"));
   for (const char* key : {"ranks", "seconds", "residual", "orthogonality", "worst_pair", "worst_overlap",
                           "peak_device_bytes", "peak_host_bytes", "disk_bytes", "communicated_bytes"}) {
@@ -104,7 +105,9 @@ TEST_CASE("the generated matrices have the spectra that they claim", "[cpu]") {
 TEST_CASE("bench_syevd compares with cuSOLVER", "[gpu]") {
   for (const char* flags :
        {"--resident --precision c -U", "--lda 300", "--itype 1", "--itype 3 --resident --precision c"}) {
-    const nlohmann::json row = succeeds("bench_syevd -N 150 --compare cusolver --json "s + flags).object();
+    const nlohmann::json row =
+        succeeds("bench_syevd -N 150 --compare cusolver --hand-off never --json "s + flags).object();
+    CHECK(row.at("handed_off") == false);
     const double limit = 30 * (row.at("precision") == "c" ? 0x1p-24 : 0x1p-53);
     CHECK(row.at("peer_seconds").is_number());
     for (const char* key : {"peer_residual", "peer_orthogonality", "value_error"})

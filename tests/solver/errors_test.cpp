@@ -195,6 +195,7 @@ TEST_CASE("bad options") {
                                                        {"vrange", "nan,1"},
                                                        {"fraction", "0,2"},
                                                        {"bandwidth", "-4"},
+                                                       {"hand-off", "maybe"},
                                                        {"reflector-kernel", "magic"}};
   for (const auto& text : texts) {
     CAPTURE(text.first, text.second);

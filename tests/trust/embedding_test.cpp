@@ -83,7 +83,13 @@ TEST_CASE("the caller's BLAS threads and signal handlers stay as they were", "[e
 
 // Fortran programs are often built to trap.
 TEST_CASE("the caller's rounding mode and traps neither reach the solver nor change", "[embedding]") {
-  Solver solver(Setup{Reduction::two_stage, 2}.tuned().check(true));
+  int rounding_in_callback = 0;
+  const Setup setup{Reduction::two_stage, GENERATE(1, 2)};
+  Solver solver(
+      (setup.ranks == 1 ? setup.plain() : setup.tuned()).check(true).progress([&](const Progress& now) {
+        if (now.stage() == "load") rounding_in_callback = std::fegetround();
+        return true;
+      }));
   for (const Dense& a : {random_hermitian(20), Dense(20, 20)}) {
     const std::vector<double> usual = eigenpairs(solver, a);
     std::fesetround(FE_UPWARD);
@@ -95,6 +101,7 @@ TEST_CASE("the caller's rounding mode and traps neither reach the solver nor cha
     std::fesetenv(FE_DFL_ENV);
     CHECK(!failure);
     CHECK(kept);
+    CHECK(rounding_in_callback == FE_UPWARD);
     CHECK((found == usual));
   }
 }

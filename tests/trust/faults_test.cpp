@@ -9,8 +9,8 @@
 #include "backend/entrywise.hpp"
 #include "support/runner.hpp"
 #include "support/scratch.hpp"
-#include "trust/injector.hpp"
 #include "trust/trials.hpp"
+#include "trust/vendor_stand_in.hpp"
 
 namespace eig::solver_test {
 
@@ -76,6 +76,7 @@ struct Victim {
     REQUIRE(injector.live_allocations() <= allocations);
     REQUIRE(open_files(folder / "") + folder.file_count() == 0);
     REQUIRE(same_bits(solve(solver, a, call), sound));
+    REQUIRE(injector.live_allocations() == allocations);
   }
 
   // One call from each of EIGMG_TEST_FAULTS equal stretches of each rank's calls; all, if there are no more.
@@ -171,6 +172,21 @@ TEST_CASE("any call of a generalized solve in place may fail", "[faults]") {
     verify(victim.sound);
     for (const FaultKind& kind : {kAllocation, kLaunch, kQueuedWork, kCopy, kEvent, kHeap})
       victim.sweep(kind);
+  }
+  CHECK(injector.live_allocations() == 0);
+}
+
+TEST_CASE("any call of a solve that is handed off in kept memory may fail", "[faults][hand-off]") {
+  const test::Scratch folder;
+  Injector injector;
+  {
+    const VendorStandIn vendor(injector);
+    Solver solver(Setup{Reduction::automatic, 1}.plain());
+    const Victim victim{solver, injector, folder, random_hermitian(kFaultOrder),
+                        Call{.sink = Place::in_place}};
+    verify(victim.sound);
+    REQUIRE(victim.sound.result.handed_off());
+    for (const FaultKind& kind : {kLaunch, kCopy, kEvent}) victim.sweep(kind);
   }
   CHECK(injector.live_allocations() == 0);
 }

@@ -114,6 +114,9 @@ class FaultyDevice final : public Device {
       if (watch) watch();
     };
   }
+  FaultyDevice(const FaultyDevice&) = delete;
+  FaultyDevice& operator=(const FaultyDevice&) = delete;
+  ~FaultyDevice() override { rank_of_thread = kNoRank; }  // A lone rank has run on the caller's thread.
 
   void bind() override {
     real_->bind();
@@ -209,6 +212,12 @@ EIG_WRAP(_ZN3eig4impl9make_teamERKNS0_8TeamSpecE, std::unique_ptr<Team>, team_of
   TeamSpec spec = given;
   if (const NcclTable* table = Seams::table()) spec.nccl = table;
   return real_team_of(spec);
+}
+
+EIG_WRAP(_ZN3eig4impl18open_vendor_solverERNS0_6DeviceE, Injector::Vendor, vendor_of, Device& device) {
+  const Injector* const now = installed;
+  if (now == nullptr || !now->replace_vendor) return real_vendor_of(device);
+  return now->replace_vendor(device, real_vendor_of(device));
 }
 
 EIG_WRAP(_Znwm, void*, operator_new, std::size_t bytes) {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <string_view>
 
-#include "backend/device.hpp"
+#include "backend/vendor_solver.hpp"
 #include "support/nccl_stand_in.hpp"
 
 namespace eig::solver_test {
@@ -53,6 +53,9 @@ class Injector {
   std::function<void(impl::Matrix<std::byte>)> after_transfer, after_read;
   // Is given the queue after each launch on a GPU.
   std::function<void(impl::Queue&)> after_launch;
+  // Is given the device's own solver, which may be null, and returns the one to use.
+  using Vendor = std::unique_ptr<impl::VendorSolver>;
+  std::function<Vendor(impl::Device&, Vendor)> replace_vendor;
 
  private:
   friend struct Seams;
