@@ -79,7 +79,7 @@ def solver_for(settings: Mapping[str, str]) -> Iterator[_core.Solver]:
 
 
 def release() -> None:
-    """Frees the threads, streams, handles and transfer buffers that are kept between calls."""
+    """Frees the threads, streams, handles and memory that are kept between calls."""
     _idle.clear()
 
 

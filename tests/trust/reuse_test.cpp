@@ -17,9 +17,10 @@ TEST_CASE("a reused solver allocates only for a call that needs more, or may hav
       verify(solve(solver, matrix));
       return injector.disarm();
     };
+    const Index at_first = injector.live_allocations();
     const Solution first = solve(solver, a);
     const Index live = injector.live_allocations();
-    CHECK(live == 2 * setup.ranks);  // An arena and a ring.
+    CHECK(live - at_first == 2 * Index{setup.ranks});  // An arena and a ring.
     CHECK(allocations_of(a) == 0);
     CHECK(allocations_of(random_hermitian(20)) == 0);
     CHECK(same_bits(solve(solver, a), first));
