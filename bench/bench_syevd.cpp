@@ -3,8 +3,6 @@
 
 #include <cstdio>
 
-#include "common/launch.hpp"
-#include "common/signals.hpp"
 #include "job.hpp"
 #include "lapack.hpp"
 
@@ -99,14 +97,9 @@ Status run_all(const Job& job) {
 
 int main(int argc, char** argv) {
   using namespace eig::bench;
-  stop_on_signals(kProgram);
-  Status status = kSuccess;
-  if (const auto failure = attempt(kProgram, [&] { join_launched(argc, argv); }))
-    return finish(kProgram, failure->status);
-  const auto failure = attempt(kProgram, [&] {
+  return run_program(kProgram, argc, argv, [&] {
     Job job;
     const std::optional<Status> stop = read_flags(argc, argv, job);
-    status = stop ? *stop : run_all(job);
+    return stop ? *stop : run_all(job);
   });
-  return finish(kProgram, failure ? failure->status : status);
 }

@@ -3,8 +3,6 @@
 
 #include "commands.hpp"
 #include "common/flags.hpp"
-#include "common/launch.hpp"
-#include "common/signals.hpp"
 
 namespace eig::cli {
 namespace {
@@ -91,9 +89,5 @@ Status run(int argc, const char* const* argv) {
 
 int main(int argc, char** argv) {
   using namespace eig::cli;
-  stop_on_signals(kProgram);
-  Status status = kSuccess;
-  auto failure = attempt(kProgram, [&] { join_launched(argc, argv); });
-  if (!failure) failure = attempt(kProgram, [&] { status = run(argc, argv); });
-  return finish(kProgram, failure ? failure->status : status);
+  return run_program(kProgram, argc, argv, [&] { return run(argc, argv); });
 }

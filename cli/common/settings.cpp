@@ -7,6 +7,7 @@
 
 #include "common/launch.hpp"
 #include "common/progress.hpp"
+#include "common/signals.hpp"
 #include "driver/details.hpp"
 
 namespace eig::program {
@@ -76,7 +77,13 @@ std::optional<Failure> attempt(const char* program, const std::function<void()>&
   return failure;
 }
 
-int finish(const char* program, Status status) {
+int run_program(const char* program, int argc, const char* const* argv, const std::function<Status()>& body) {
+  stop_on_signals(program);
+  Status status = kSuccess;
+  std::optional<Failure> failure = attempt(program, [&] { join_launched(argc, argv); });
+  if (!failure) failure = attempt(program, [&] { status = body(); });
+  if (failure) status = failure->status;
+
   const bool written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
   if (!written) std::cerr << program << ": cannot write to standard output\n";
   leave_launched();

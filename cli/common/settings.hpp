@@ -36,7 +36,7 @@ struct Failure {
 // Runs `body`. If it throws, prints "program: cause" on standard error and returns the failure.
 std::optional<Failure> attempt(const char* program, const std::function<void()>& body);
 
-// `status`, or a failure of its own if standard output could not be written. It ends MPI.
-int finish(const char* program, Status status);
+// All of main(): runs `body` with signals handled and, under a launcher, within MPI. Returns the exit status.
+int run_program(const char* program, int argc, const char* const* argv, const std::function<Status()>& body);
 
 }  // namespace eig::program

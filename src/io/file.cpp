@@ -9,29 +9,11 @@
 #include <cstring>
 
 #include "core/error.hpp"
+#include "core/file_calls.hpp"
 
 namespace eig::io {
 
 using namespace impl;
-
-namespace {
-
-// Repeats move(bytes done, bytes left), a system call that may do less. Returns the bytes done, or -1.
-template <class Move>
-Index move_all(Index bytes, Move move) {
-  Index done = 0;
-  while (done < bytes) {
-    const ssize_t moved = move(done, static_cast<std::size_t>(bytes - done));
-    if (moved == 0) break;
-    if (moved < 0 && errno != EINTR) return -1;
-    done += greater(moved, 0);
-  }
-  return done;
-}
-
-}  // namespace
-
-bool is_full(int error) { return error == ENOSPC || error == EDQUOT || error == EFBIG; }
 
 File& File::operator=(File&& other) noexcept {
   std::swap(descriptor_, other.descriptor_);
@@ -44,17 +26,12 @@ File::~File() {
 }
 
 File File::scratch(const std::filesystem::path& folder) {
-  int descriptor = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+  const int descriptor = open_nameless(folder);
   if (descriptor < 0) {
-    std::string path = folder / "eigmg-XXXXXX";
-    descriptor = mkostemp(path.data(), O_CLOEXEC);
-    if (descriptor < 0) {
-      const int error = errno;
-      fail(is_full(error) ? ErrorCode::disk_space : ErrorCode::invalid_argument,
-           "cannot make a scratch file in '", folder.string(), "': ", std::strerror(error),
-           "; --scratch names another folder");
-    }
-    unlink(path.c_str());
+    const int error = errno;
+    fail(is_full(error) ? ErrorCode::disk_space : ErrorCode::invalid_argument,
+         "cannot make a scratch file in '", folder.string(), "': ", std::strerror(error),
+         "; --scratch names another folder");
   }
   return {descriptor, "a scratch file in '" + folder.string() + "' (--scratch)"};
 }

@@ -46,7 +46,4 @@ class File {
   std::string name_;
 };
 
-// Whether an errno means a lack of room.
-bool is_full(int error);
-
 }  // namespace eig::io

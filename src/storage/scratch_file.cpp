@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "core/error.hpp"
+#include "core/file_calls.hpp"
 
 namespace eig::impl {
 
@@ -20,16 +21,6 @@ std::string describe(int error) { return std::generic_category().message(error);
 
 bool is_writable(const std::string& directory) {
   return access((directory + "/.").c_str(), W_OK | X_OK) == 0;
-}
-
-// Where the file system cannot make a file without a name, it has one for an instant, while it is empty.
-int open_nameless(const std::string& directory) {
-  int descriptor = open(directory.c_str(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (descriptor >= 0) return descriptor;
-  std::string name = directory + "/eigmg-XXXXXX";
-  descriptor = mkostemp(name.data(), O_CLOEXEC);
-  if (descriptor >= 0) unlink(name.c_str());
-  return descriptor;
 }
 
 }  // namespace
@@ -75,26 +66,22 @@ ScratchFile::ScratchFile(ScratchDirectory directory, Index bytes)
 
 ScratchFile::~ScratchFile() { close(descriptor_); }
 
-void ScratchFile::read(Index offset, Vector<std::byte> to) const { move_all("read", offset, to, pread); }
+void ScratchFile::read(Index offset, Vector<std::byte> to) const { transfer("read", offset, to, pread); }
 void ScratchFile::write(Index offset, Vector<std::byte> from) const {
-  move_all("write", offset, from, pwrite);
+  transfer("write", offset, from, pwrite);
 }
 
 template <class Call>
-void ScratchFile::move_all(const char* verb, Index offset, Vector<std::byte> data, Call call) const {
+void ScratchFile::transfer(const char* verb, Index offset, Vector<std::byte> data, Call call) const {
   expect(offset >= 0 && offset + data.size <= bytes_, "a transfer lies within its scratch file");
-  for (Index done = 0; done < data.size;) {
-    const Index moved =
-        call(descriptor_, data.data + done, static_cast<std::size_t>(data.size - done), offset + done);
-    if (moved < 0 && errno == EINTR) continue;
-    if (moved <= 0) fail_to(verb, moved == 0 ? EIO : errno);
-    done += moved;
-  }
+  const Index moved = move_all(data.size, [&](Index done, std::size_t left) {
+    return call(descriptor_, data.data + done, left, offset + done);
+  });
+  if (moved < data.size) fail_to(verb, moved < 0 ? errno : EIO);
 }
 
 void ScratchFile::fail_to(const char* verb, int error) const {
-  if (error == ENOSPC || error == EDQUOT || error == EFBIG)
-    directory_.refuse(bytes_, directory_.free_bytes());
+  if (is_full(error)) directory_.refuse(bytes_, directory_.free_bytes());
   fail(ErrorCode::io, "cannot ", verb, " a scratch file in ", directory_.path, ": ", describe(error));
 }
 

@@ -34,7 +34,7 @@ class ScratchFile {
 
  private:
   template <class Call>
-  void move_all(const char* verb, Index offset, Vector<std::byte> data, Call call) const;
+  void transfer(const char* verb, Index offset, Vector<std::byte> data, Call call) const;
   [[noreturn]] void fail_to(const char* verb, int error) const;
 
   ScratchDirectory directory_;
