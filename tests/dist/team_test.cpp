@@ -44,7 +44,7 @@ int seeds_that_go_wrong(bool write_first, bool wait) {
 
 }  // namespace
 
-TEST_CASE("each rank has a thread, and callbacks take turns on the caller's") {
+TEST_CASE("each of several ranks has a thread, and callbacks take turns on the caller's") {
   const int ranks = GENERATE(1, 3);
   const std::thread::id caller = std::this_thread::get_id();
   std::set<std::thread::id> rank_threads, callback_threads;
@@ -60,7 +60,7 @@ TEST_CASE("each rank has a thread, and callbacks take turns on the caller's") {
     }
   });
   CHECK(std::ssize(rank_threads) == ranks);
-  CHECK(!rank_threads.contains(caller));
+  CHECK(rank_threads.contains(caller) == (ranks == 1));
   CHECK(callback_threads == std::set{caller});
   for (int r = 0; r < ranks; ++r) CHECK(served.count(r) == 20);
 }
