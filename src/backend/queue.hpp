@@ -45,13 +45,19 @@ concept Entrywise = requires(const Op& op) {
 template <class Op>
 void run_entrywise_on_gpu(const Gpu& gpu, const Op& op);
 
+// Covers the extent with tiles, and visits them on the CPU's threads in any order.
+void for_each_tile(Extent extent, const void* op, void (*visit)(const void* op, Range rows, Range columns));
+
 template <class Op>
 void run_on_cpu(const Op& op) {
   if constexpr (Entrywise<Op>) {
-    const Extent extent = op.extent();
-    for (Index j = 0; j < extent.columns; ++j) {
-      for (Index i = 0; i < extent.rows; ++i) op(i, j);
-    }
+    for_each_tile(op.extent(), &op, [](const void* shared, Range rows, Range columns) {
+      const Op own =
+          *static_cast<const Op*>(shared);  // No store can change a copy, so it stays in registers.
+      for (Index j = columns.begin; j < columns.end; ++j) {
+        for (Index i = rows.begin; i < rows.end; ++i) own(i, j);
+      }
+    });
   } else {
     op.cpu();
   }

@@ -99,6 +99,30 @@ struct TensorShape {
   }
 };
 
+// The CPU's kernel. It takes any bandwidth, and computes in the matrix's own precision.
+struct CpuShape {
+  static constexpr int kRank = 4;  // Real columns in the V of one merge.
+  template <class T>
+  static constexpr Index kParts = kIsComplex<T> ? 2 : 1;
+  template <class T>
+  static constexpr Index kMerged = kRank / kParts<T>;
+  // Sweeps in one pass over the slab.
+  template <class T>
+  static constexpr Index kPass = kIsComplex<T> ? 64 : 256;
+
+  // Real rows of one merge.
+  template <class T>
+  static Index span(Index bandwidth) {
+    return (bandwidth + kMerged<T> - 1) * kParts<T>;
+  }
+  // In doubles.
+  template <class T>
+  static Index packed_size(Index rows, Index sweeps, Index bandwidth) {
+    const Index merges = ceil_div(lesser(sweeps, kPass<T>), kMerged<T>) * ceil_div(rows, bandwidth);
+    return merges * span<T>(bandwidth) * 2 * kRank * kBytes<Real<T>> / kBytes<double>;
+  }
+};
+
 // x = Q x, where x starts at the first sweep's row. On the GPU the bandwidth is TensorShape's, x starts on a
 // multiple of 8 rows of a padded matrix whose padding is zero, and the counters are zero.
 template <class T>

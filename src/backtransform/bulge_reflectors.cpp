@@ -13,14 +13,16 @@ Index portable_group(Index bandwidth) { return lesser(bandwidth, greater(bandwid
 
 template <class T>
 BulgeReflectors<T>::BulgeReflectors(Arena& arena, const Layout& layout, Index bandwidth, Index slab_width,
-                                    bool tensor_cores)
-    : bandwidth_(bandwidth), tensor_cores_(tensor_cores), relay_(arena, layout, layout.columns(0).size()) {
+                                    SweepKernel kernel)
+    : bandwidth_(bandwidth), kernel_(kernel), relay_(arena, layout, layout.columns(0).size()) {
   const Index sweeps = layout.columns(0).size();
-  if (tensor_cores) {
+  if (kernel == SweepKernel::tensor) {
     expect(bandwidth == TensorShape::kBandwidth && layout.width % bandwidth == 0,
            "the tensor kernel's shape fits");
     packed_ = arena.vector<double>(TensorShape::packed_size<T>(layout.n, sweeps));
     counters_ = arena.vector<int>(TensorShape::counters<T>(sweeps, slab_width));
+  } else if (kernel == SweepKernel::cpu) {
+    packed_ = arena.vector<double>(CpuShape::packed_size<T>(layout.n, sweeps, bandwidth));
   } else {
     const Index group = lesser(portable_group(bandwidth), sweeps),
                 columns = group * ceil_div(layout.n, bandwidth);
@@ -36,7 +38,7 @@ void BulgeReflectors<T>::apply(Rank& rank, const BlockColumns<T>& reflectors, Ma
   relay_.show_blocks(rank, reflectors, [&](Range columns, Matrix<T> stored) {
     if (x.empty()) return;
     const Matrix<T> rows = x.rows_from(columns.begin);
-    if (tensor_cores_) {
+    if (kernel_ != SweepKernel::products) {
       fill(rank.queue, counters_, 0);
       rank.queue.run<ApplySweeps<T>>(Sweeps<T>{stored, bandwidth_}, rows, packed_, counters_);
       return;
@@ -66,22 +68,6 @@ void BulgeReflectors<T>::apply_group(Queue& queue, const Sweeps<T>& group, Matri
   }
 }
 
-template <class T>
-void ApplySweeps<T>::cpu() const {
-  for (Index j = 0; j < x.columns; ++j) {
-    for (Index sweep = sweeps.stored.columns - 1; sweep >= 0; --sweep) {
-      for (Index step = 0, top = sweep; top < x.rows; ++step, top += sweeps.bandwidth) {
-        const Vector<T> rows = x.column(j).slice({top, lesser(top + sweeps.bandwidth, x.rows)});
-        T sum{};
-        for (Index i = 0; i < rows.size; ++i) sum += conj(sweeps.entry(sweep, step, i)) * rows[i];
-        for (Index i = 0; i < rows.size; ++i)
-          rows[i] -= sweeps.tau(sweep, step) * sum * sweeps.entry(sweep, step, i);
-      }
-    }
-  }
-}
-
-EIG_INSTANTIATE_CPU(ApplySweeps)
 EIG_INSTANTIATE_CLASS(BulgeReflectors)
 
 }  // namespace eig::impl

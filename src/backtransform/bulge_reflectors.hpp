@@ -3,14 +3,14 @@
 
 #include "backtransform/bulge_kernels.hpp"
 #include "backtransform/column_relay.hpp"
+#include "backtransform/sweep_kernel.hpp"
 
 namespace eig::impl {
 
 template <class T>
 class BulgeReflectors {
  public:
-  // `tensor_cores` needs TensorShape's bandwidth, and a layout whose width is a multiple of it.
-  BulgeReflectors(Arena& arena, const Layout& layout, Index bandwidth, Index slab_width, bool tensor_cores);
+  BulgeReflectors(Arena& arena, const Layout& layout, Index bandwidth, Index slab_width, SweepKernel kernel);
 
   // x = Q x. All ranks call this together; x may be empty. The padding under its columns must be zero.
   void apply(Rank& rank, const BlockColumns<T>& reflectors, Matrix<T> x) const;
@@ -19,7 +19,7 @@ class BulgeReflectors {
   void apply_group(Queue& queue, const Sweeps<T>& group, Matrix<T> x) const;
 
   Index bandwidth_;
-  bool tensor_cores_;
+  SweepKernel kernel_;
   ColumnRelay<T> relay_;
   Vector<double> packed_;
   Vector<int> counters_;

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "backend/cpu/cpu_device.hpp"
+#include "backend/cpu/workers.hpp"
 #include "backend/cuda/cuda_device.hpp"
 #include "dist/in_process.hpp"
 #include "dist/link_communicator.hpp"
@@ -182,6 +183,7 @@ class LocalTeam final : public Team {
         reach_caller([&] { arithmetic.suspend([&] { call_unless_failed(function); }); });
       };
       Rank rank{device.rank(), communicator.size(), device, device.queue(), communicator, on_caller};
+      const Workers workers;
       body(rank);
       communicator.end_run();
     } catch (...) {

@@ -235,7 +235,7 @@ class Model : Costs {
   // Each round merges the reflectors anew.
   [[nodiscard]] double bulge_reflectors(double rounds, double slab) const {
     const double flops = 2 * n_ * n_ * m_;
-    if (plan_.tensor_cores) {
+    if (plan_.sweep_kernel == SweepKernel::tensor) {
       // Its thread blocks run in waves of one on each multiprocessor, and the last wave may be thin.
       const double columns =
           plan_.problem.is_complex ? TensorShape::kColumns<Complex128> : TensorShape::kColumns<double>;

@@ -79,8 +79,11 @@ Plan choose_sizes(const Problem& problem, const Tuning& given, const Machine& ma
   plan.tile = given.tile.value_or(preferred.tile >> halvings.tile);
   plan.slab_width =
       lesser(given.slab_width.value_or(preferred.slab_width), ceil_div(problem.most_vectors, plan.ranks));
-  plan.tensor_cores =
-      machine.tensor_cores && plan.bandwidth == TensorShape::kBandwidth && !given.portable_reflectors;
+  if (!given.portable_reflectors) {
+    if (!machine.is_gpu) plan.sweep_kernel = SweepKernel::cpu;
+    if (machine.tensor_cores && plan.bandwidth == TensorShape::kBandwidth)
+      plan.sweep_kernel = SweepKernel::tensor;
+  }
   return plan;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/vendor_solver.hpp"
+#include "backtransform/sweep_kernel.hpp"
 #include "driver/machine.hpp"
 #include "storage/residence.hpp"
 
@@ -29,7 +30,7 @@ struct Plan {
   Index group_width = 1;       // Reflectors of the dense reduction that are applied at once.
   Index leaf_size = 1, tile = 1;
   Index slab_width = 0;
-  bool tensor_cores = false;  // For the bulge reflectors.
+  SweepKernel sweep_kernel = SweepKernel::products;
   // The workspace of the vendor's solver, if that is tried first. The other sizes serve if it fails.
   std::optional<Index> vendor_bytes = std::nullopt;
 

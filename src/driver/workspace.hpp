@@ -72,7 +72,7 @@ struct Workspace {
     panel_reflectors.emplace(arena, layout, plan.bandwidth, plan.group_width, plan.slab_width);
     if (plan.two_stage()) {
       sweeps.emplace(arena, layout, plan.slots > 0 ? &cache : nullptr, plan.sweeps);
-      for_a_while(arena, bulge_reflectors, plan.bandwidth, plan.slab_width, plan.tensor_cores);
+      for_a_while(arena, bulge_reflectors, plan.bandwidth, plan.slab_width, plan.sweep_kernel);
     }
     if (metric) for_a_while(arena, metric->vectors, metric->form, plan.slab_width);
     const Arena::Scope scope(arena);

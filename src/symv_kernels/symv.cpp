@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/cpu/dispatch.hpp"
 #include "backend/cpu/vectors.hpp"
 
 namespace eig::impl {
@@ -9,15 +10,17 @@ namespace eig::impl {
 template <class T>
 void Symv<T>::cpu() const {
   std::fill(&y[first], &y[layout.n], T{});
-  for (Index k = 0; k < blocks.size; ++k) {
-    const Range columns = layout.columns(layout.nth_held(k));
-    for (Index j = greater(columns.begin, first); j < columns.end; ++j) {
-      const Vector<T> column = blocks[k].column(j - columns.begin).from(j - columns.begin);
-      const Range below{j + 1, layout.n};
-      y[j] += real(column[0]) * x[j] + dot(column.from(1), x.slice(below));
-      add_multiple(x[j], column.from(1), y.slice(below));
+  vectorized([&](auto) {
+    for (Index k = 0; k < blocks.size; ++k) {
+      const Range columns = layout.columns(layout.nth_held(k));
+      for (Index j = greater(columns.begin, first); j < columns.end; ++j) {
+        const Vector<T> column = blocks[k].column(j - columns.begin).from(j - columns.begin);
+        const Range below{j + 1, layout.n};
+        y[j] += real(column[0]) * x[j] + dot(column.from(1), x.slice(below));
+        add_multiple(x[j], column.from(1), y.slice(below));
+      }
     }
-  }
+  });
 }
 
 EIG_INSTANTIATE_CPU(Symv)

@@ -1,6 +1,8 @@
 #include "tridiag/bulge_chase.hpp"
 
+#include "backend/cpu/dispatch.hpp"
 #include "backend/cpu/vectors.hpp"
+#include "backend/cpu/workers.hpp"
 #include "tridiag/reflector.hpp"
 
 namespace eig::impl {
@@ -55,31 +57,60 @@ void reflect_both_sides(Matrix<T> d, Vector<T> v, T tau, Vector<T> w) {
   }
 }
 
-}  // namespace
+// The reflector that a sweep carries from one step to the next.
+template <class T>
+struct Bulge {
+  T tau{};
+  std::array<T, kWidestBand> v;
+};
 
 template <class T>
-void ChaseSweeps<T>::cpu() const {
-  std::array<T, kWidestBand> v_entries{}, work_entries{};
-  for (Index sweep = sweeps.begin; sweep < sweeps.end; ++sweep) {
-    T tau{};
-    for (Index top = sweep; top < band.n(); top += band.width()) {
-      const Matrix<T> e = beside(sweep, top);
-      const Vector<T> x = e.column(0), v{v_entries.data(), e.rows}, work{work_entries.data(), e.rows};
-      if (!(tau == T{})) reflect_rows(e, {v_entries.data(), e.columns}, tau, work);
+void chase_step(const ChaseSweeps<T>& op, Index sweep, Index top, Bulge<T>& bulge) {
+  std::array<T, kWidestBand> work_entries;
+  const Matrix<T> e = op.beside(sweep, top);
+  const Vector<T> x = e.column(0), v{bulge.v.data(), e.rows}, work{work_entries.data(), e.rows};
+  if (!(bulge.tau == T{})) reflect_rows(e, {v.data, e.columns}, bulge.tau, work);
 
-      const Reflector<T> h = make_reflector(x[0], real(dot(x.from(1), x.from(1))));
-      tau = h.tau;
-      for (Index i = 0; i < v.size; ++i) {
-        v[i] = i == 0 ? T(1) : h.scale * x[i];
-        x[i] = i == 0 ? h.beta : 0;
-        keep(sweep, top, i, tau, v[i]);
-      }
-      if (tau == T{}) continue;
-
-      for (Index c = 1; c < e.columns; ++c) add_multiple(-conj(tau) * dot(v, e.column(c)), v, e.column(c));
-      reflect_both_sides(band.block(step_rows(top), step_rows(top)), v, tau, work);
-    }
+  const Reflector<T> h = make_reflector(x[0], real(dot(x.from(1), x.from(1))));
+  bulge.tau = h.tau;
+  for (Index i = 0; i < v.size; ++i) {
+    v[i] = i == 0 ? T(1) : h.scale * x[i];
+    x[i] = i == 0 ? h.beta : 0;
+    op.keep(sweep, top, i, h.tau, v[i]);
   }
+  if (h.tau == T{}) return;
+
+  for (Index c = 1; c < e.columns; ++c) add_multiple(-conj(h.tau) * dot(v, e.column(c)), v, e.column(c));
+  reflect_both_sides(op.band.block(op.step_rows(top), op.step_rows(top)), v, h.tau, work);
+}
+
+// More sweeps in a task move less of the band between cores, and leave fewer tasks that can run at once.
+constexpr Index kSweepsInTask = 4;
+
+}  // namespace
+
+// A step needs the next step of the sweep before. So a task runs its sweeps in waves, each sweep one step
+// behind the one before, and follows the task before it. A task counts its waves in its first sweep's
+// counter.
+template <class T>
+void ChaseSweeps<T>::cpu() const {
+  const Index b = band.width(), work = 4 * sweeps.size() * (band.n() - sweeps.begin) * b;
+  parallel_for(ceil_div(sweeps.size(), kSweepsInTask), work, [&](Index task) {
+    const Range own = sweeps.piece(task, kSweepsInTask);
+    const auto waves_of = [&](Index k) { return std::atomic_ref(progress[k * kSweepsInTask]); };
+    std::array<Bulge<T>, kSweepsInTask> bulges;
+    for (int wave = 0; wave < ceil_div(band.n() - own.begin, b) + own.size() - 1; ++wave) {
+      while (task > 0 && waves_of(task - 1).load(std::memory_order_acquire) <= wave + kSweepsInTask)
+        std::this_thread::yield();
+      for (Index k = 0; k < lesser(own.size(), wave + 1); ++k) {
+        const Index sweep = own.begin + k, top = sweep + (wave - k) * b;
+        if (top < band.n())
+          vectorized([&](auto) { chase_step(*this, sweep, top, bulges[static_cast<std::size_t>(k)]); });
+      }
+      waves_of(task).store(wave + 1, std::memory_order_release);
+    }
+    waves_of(task).store(std::numeric_limits<int>::max(), std::memory_order_release);
+  });
 }
 
 EIG_INSTANTIATE_CPU(ChaseSweeps)

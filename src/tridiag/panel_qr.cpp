@@ -1,6 +1,7 @@
 #include "tridiag/panel_qr.hpp"
 
 #include "backend/blas.hpp"
+#include "backend/cpu/dispatch.hpp"
 #include "backend/cpu/vectors.hpp"
 #include "backend/entrywise.hpp"
 #include "tridiag/reflector.hpp"
@@ -46,21 +47,23 @@ template <class T>
 void FactorLeaf<T>::cpu() const {
   run_on_cpu(Fill<T>{v, T{}, T{}});
   run_on_cpu(Fill<T>{t, T{}, T{}});
-  for (Index j = 0; j < lesser(a.columns, a.rows); ++j) {
-    const Vector<T> x = a.column(j).from(j), u = v.column(j).from(j);
-    const Reflector<T> h = make_reflector(x[0], real(dot(x.from(1), x.from(1))));
-    for (Index i = 1; i < x.size; ++i) u[i] = x[i] = h.scale * x[i];
-    u[0] = 1;
-    x[0] = h.beta;
-    for (Index c = j + 1; c < a.columns; ++c) {
-      const Vector<T> column = a.column(c).from(j);
-      add_multiple(-conj(h.tau) * dot(u, column), u, column);
+  vectorized([&](auto) {
+    for (Index j = 0; j < lesser(a.columns, a.rows); ++j) {
+      const Vector<T> x = a.column(j).from(j), u = v.column(j).from(j);
+      const Reflector<T> h = make_reflector(x[0], real(dot(x.from(1), x.from(1))));
+      for (Index i = 1; i < x.size; ++i) u[i] = x[i] = h.scale * x[i];
+      u[0] = 1;
+      x[0] = h.beta;
+      for (Index c = j + 1; c < a.columns; ++c) {
+        const Vector<T> column = a.column(c).from(j);
+        add_multiple(-conj(h.tau) * dot(u, column), u, column);
+      }
+      for (Index c = 0; c < j; ++c) {
+        add_multiple(-h.tau * dot(v.column(c).from(j), u), t.column(c).first(j), t.column(j));
+      }
+      t(j, j) = h.tau;
     }
-    for (Index c = 0; c < j; ++c) {
-      add_multiple(-h.tau * dot(v.column(c).from(j), u), t.column(c).first(j), t.column(j));
-    }
-    t(j, j) = h.tau;
-  }
+  });
   for (Index j = 0; j < a.columns; ++j) taus[j] = t(j, j);
 }
 

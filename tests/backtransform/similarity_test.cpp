@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "backend/blas.hpp"
+#include "backend/cpu/workers.hpp"
 #include "backtransform/bulge_reflectors.hpp"
 #include "backtransform/panel_reflectors.hpp"
 #include "support/catch.hpp"
@@ -18,6 +19,7 @@ namespace {
 struct Case {
   Index n, width, bandwidth;  // A bandwidth of 0 asks for the one-stage reduction.
   int ranks;
+  bool portable = false;
 };
 
 template <class T>
@@ -44,8 +46,10 @@ void reduce_and_form_q(const Case& c, const HostMatrix<T>& matrix, HostMatrix<T>
     if (c.bandwidth > 0) {
       const std::optional sweeps = BlockColumns<T>(arena, layout);
       BulgeChase<T>(arena, layout).chase(rank, band, sweeps);
-      const bool tensor_cores = rank.device.traits().fp64_tensor_cores && b == TensorShape::kBandwidth;
-      BulgeReflectors<T>(arena, layout, b, x.columns, tensor_cores).apply(rank, *sweeps, x);
+      const DeviceTraits& traits = rank.device.traits();
+      SweepKernel kernel = traits.is_gpu || c.portable ? SweepKernel::products : SweepKernel::cpu;
+      if (traits.fp64_tensor_cores && b == TensorShape::kBandwidth) kernel = SweepKernel::tensor;
+      BulgeReflectors<T>(arena, layout, b, x.columns, kernel).apply(rank, *sweeps, x);
     }
     const PanelReflectors<T> panels(arena, layout, b, greater(c.width * 2 / 3, 1), x.columns);
     panels.prepare(rank.queue, a, taus);
@@ -56,25 +60,46 @@ void reduce_and_form_q(const Case& c, const HostMatrix<T>& matrix, HostMatrix<T>
 }
 
 template <class T>
-HostMatrix<T> apply_sweeps(bool gpu, Index n, Index sweeps, Index columns) {
-  constexpr Index kB = TensorShape::kBandwidth;
+HostMatrix<T> random_sweeps(Index n, Index sweeps, Index b) {
   auto stored = random_matrix<T>(n, sweeps, 1);
   for (Index s = 0; s < sweeps; ++s) {
-    for (Index top = s; top < n; top += kB) {
+    for (Index top = s; top < n; top += b) {
       Real<T> squares = 1;
-      for (Index i = top + 1; i < lesser(top + kB, n); ++i) squares += abs2(stored(i, s));
+      for (Index i = top + 1; i < lesser(top + b, n); ++i) squares += abs2(stored(i, s));
       stored(top, s) = from_parts<T>(kIsComplex<T> ? 1 : 2, 1) / squares;  // Makes the reflector unitary.
     }
   }
+  return stored;
+}
+
+template <class T>
+HostMatrix<T> apply_sweeps(bool gpu, Index n, Index sweeps, Index columns,
+                           Index b = TensorShape::kBandwidth) {
   Bench bench(gpu);
   const Matrix<T> x = bench.put(random_matrix<T>(n, columns, 2));
   const Vector<int> counters = bench.arena.vector<int>(TensorShape::counters<T>(sweeps, columns));
+  const Index packed = gpu ? TensorShape::packed_size<T>(n, sweeps) : CpuShape::packed_size<T>(n, sweeps, b);
   fill(bench.queue, x.row_range({n, x.ld}), T{});
   fill(bench.queue, counters, 0);
-  bench.queue.run<ApplySweeps<T>>(Sweeps<T>{bench.put(stored), kB}, x,
-                                  bench.arena.vector<double>(TensorShape::packed_size<T>(n, sweeps)),
-                                  counters);
+  bench.queue.run<ApplySweeps<T>>(Sweeps<T>{bench.put(random_sweeps<T>(n, sweeps, b)), b}, x,
+                                  bench.arena.vector<double>(packed), counters);
   return bench.get(x);
+}
+
+template <class T>
+HostMatrix<T> reflect_one_by_one(const Sweeps<T>& sweeps, HostMatrix<T> x) {
+  for (Index j = 0; j < x.columns; ++j) {
+    for (Index sweep = sweeps.stored.columns - 1; sweep >= 0; --sweep) {
+      for (Index step = 0, top = sweep; top < x.rows; ++step, top += sweeps.bandwidth) {
+        const Index size = lesser(sweeps.bandwidth, x.rows - top);
+        T sum{};
+        for (Index i = 0; i < size; ++i) sum += conj(sweeps.entry(sweep, step, i)) * x(top + i, j);
+        sum = sweeps.tau(sweep, step) * sum;
+        for (Index i = 0; i < size; ++i) x(top + i, j) -= sum * sweeps.entry(sweep, step, i);
+      }
+    }
+  }
+  return x;
 }
 
 }  // namespace
@@ -83,7 +108,8 @@ TEMPLATE_TEST_CASE("a reduction is a unitary similarity to a real tridiagonal", 
   using T = TestType;
   const Case c =
       GENERATE(Case{1, 1, 0, 1}, Case{2, 1, 0, 3}, Case{23, 5, 0, 3}, Case{1, 4, 4, 1}, Case{2, 1, 1, 2},
-               Case{23, 6, 3, 3}, Case{41, 8, 8, 1}, Case{150, 128, 64, 2}, Case{170, 70, 70, 1});
+               Case{23, 6, 3, 3}, Case{41, 8, 8, 1}, Case{150, 128, 64, 2}, Case{170, 70, 70, 1},
+               Case{2, 1, 1, 2, true}, Case{23, 6, 3, 3, true}, Case{170, 70, 70, 1, true});
   const auto a = random_hermitian<T>(c.n, 1);
   HostMatrix<T> diagonals(2, c.n), q(c.n, c.n), qt(c.n, c.n), identity(c.n, c.n), product(c.n, c.n);
   reduce_and_form_q(c, a, diagonals, q);
@@ -95,12 +121,27 @@ TEMPLATE_TEST_CASE("a reduction is a unitary similarity to a real tridiagonal", 
       if (j + 1 < c.n) qt(i, j) += q(i, j + 1) * real(diagonals(1, j));
     }
   }
-  CAPTURE(c.n, c.width, c.bandwidth, c.ranks);
+  CAPTURE(c.n, c.width, c.bandwidth, c.ranks, c.portable);
   const double limit = 30 * std::sqrt(c.n) * kEpsilon<T>;
   Gemm<T>{T(1), a.view(), q.view(), T{}, product.view()}.cpu();
   CHECK(distance(product, qt) <= limit);
   Gemm<T>{T(1), adjoint(q.view()), q.view(), T{}, product.view()}.cpu();
   CHECK(distance(product, identity) <= limit);
+}
+
+TEMPLATE_TEST_CASE("the CPU's kernel applies each bulge reflector, on any number of threads", "[cpu]",
+                   EIG_TEST_SCALARS) {
+  using T = TestType;
+  using Sizes = std::array<Index, 4>;
+  const Sizes sizes = GENERATE(Sizes{3, 3, 1, 1}, Sizes{140, 9, 401, 3}, Sizes{301, 301, 53, 32},
+                               Sizes{600, 261, 7, kWidestBand});
+  const Index n = sizes[0], sweeps = sizes[1], columns = sizes[2], b = sizes[3];
+  CAPTURE(n, sweeps, columns, b);
+  const auto stored = random_sweeps<T>(n, sweeps, b), alone = apply_sweeps<T>(false, n, sweeps, columns, b);
+  CHECK(distance(alone, reflect_one_by_one<T>({stored.view(), b}, random_matrix<T>(n, columns, 2))) <=
+        200 * kEpsilon<T>);
+  const Workers workers(3);
+  CHECK(distance(alone, apply_sweeps<T>(false, n, sweeps, columns, b)) == 0);
 }
 
 TEMPLATE_TEST_CASE("the tensor-core kernel matches its twin", "[gpu]", EIG_TEST_SCALARS) {

@@ -1,4 +1,5 @@
 #include "backend/blas.hpp"
+#include "backend/cpu/workers.hpp"
 #include "support/backend.hpp"
 #include "support/catch.hpp"
 #include "tridiag/bulge_chase.hpp"
@@ -32,9 +33,9 @@ Factors<T> factor(bool gpu, const HostMatrix<T>& panel) {
   return {bench.get(a), bench.get(v), bench.get(t), bench.get(r)};
 }
 
-// The band and the reflectors after the first sweeps.
+// The band and the reflectors after the first sweeps, which run so many at once.
 template <class T>
-std::pair<HostMatrix<T>, HostMatrix<T>> chase(bool gpu, Index n, Index b, Index sweeps) {
+std::pair<HostMatrix<T>, HostMatrix<T>> chase(bool gpu, Index n, Index b, Index sweeps, Index at_once) {
   Bench bench(gpu);
   HostMatrix<T> diagonals = random_matrix<T>(2 * b, n, 1);
   for (Index j = 0; j < n; ++j) {
@@ -45,8 +46,12 @@ std::pair<HostMatrix<T>, HostMatrix<T>> chase(bool gpu, Index n, Index b, Index 
   put(bench.queue, diagonals, band.diagonals);
   const Matrix<T> reflectors = bench.put(HostMatrix<T>(n - 1, sweeps));
   const Vector<int> progress = bench.arena.vector<int>(sweeps + 1);
-  fill(bench.queue, progress, 0);
-  bench.queue.run<ChaseSweeps<T>>(band, Range{1, sweeps + 1}, reflectors, progress);
+  for (Index k = 0; k < ceil_div(sweeps, at_once); ++k) {
+    const Range own = Range{0, sweeps}.piece(k, at_once);
+    fill(bench.queue, progress, 0);
+    bench.queue.run<ChaseSweeps<T>>(band, own.shifted(1), reflectors.block({own.begin, n - 1}, own),
+                                    progress);
+  }
   return {bench.get(band.diagonals), bench.get(reflectors)};
 }
 
@@ -95,10 +100,22 @@ TEST_CASE("a panel too tall for shared memory is Q R", "[gpu]") {
 TEMPLATE_TEST_CASE("the chase kernels match their twin", "[gpu]", EIG_TEST_SCALARS) {
   using T = TestType;
   const Index b = GENERATE(1, 3, 33, 64, 65, 200), n = 4 * b + 9, sweeps = 4;
-  const auto got = chase<T>(true, n, b, sweeps), twin = chase<T>(false, n, b, sweeps);
+  const auto got = chase<T>(true, n, b, sweeps, sweeps), twin = chase<T>(false, n, b, sweeps, sweeps);
   CAPTURE(b);
   CHECK(distance(got.first, twin.first) <= 5000 * kEpsilon<T>);
   CHECK(distance(got.second, twin.second) <= 5000 * kEpsilon<T>);
+}
+
+TEMPLATE_TEST_CASE("a chase on threads gives the bits of one sweep after another", "[cpu]",
+                   EIG_TEST_SCALARS) {
+  using T = TestType;
+  const Index b = GENERATE(1, 5, 32), n = 803, sweeps = 401;
+  const auto alone = chase<T>(false, n, b, sweeps, 1);
+  const Workers workers(4);
+  const auto together = chase<T>(false, n, b, sweeps, sweeps);
+  CAPTURE(b);
+  CHECK(distance(alone.first, together.first) == 0);
+  CHECK(distance(alone.second, together.second) == 0);
 }
 
 TEMPLATE_TEST_CASE("the one-stage kernels match their twins", "[gpu]", EIG_TEST_SCALARS) {

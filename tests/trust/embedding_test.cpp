@@ -43,7 +43,11 @@ bool restarted = true;
 }  // namespace
 
 TEST_CASE("two solvers in two threads work at once", "[embedding]") {
-  const Dense a = random_hermitian(150);
+  // The larger matrix makes the CPU's operations use threads of their own.
+  const bool threaded = !on_card() && GENERATE(false, true);
+  const Dense a = random_hermitian(threaded ? 400 : 150);
+  const int before = openblas_get_num_threads();
+  if (threaded) openblas_set_num_threads(2);
   std::latch both_inside(2);
   const auto run = [&](const Options& options) {
     Solver solver(options);
@@ -61,6 +65,7 @@ TEST_CASE("two solvers in two threads work at once", "[embedding]") {
     Solver alone(options);
     CHECK((found == std::vector(2, eigenpairs(alone, a))));
   }
+  openblas_set_num_threads(before);
 }
 
 TEST_CASE("the caller's BLAS threads and signal handlers stay as they were", "[embedding]") {

@@ -1,9 +1,8 @@
 #include <cblas.h>
 
-#include <mutex>
-
 #include "backend/blas.hpp"
 #include "backend/by_type.hpp"
+#include "backend/cpu/workers.hpp"
 
 namespace eig::impl {
 
@@ -24,18 +23,11 @@ CBLAS_TRANSPOSE operation(const Operand<T>& x) {
   return x.is_adjoint ? CblasConjTrans : CblasNoTrans;
 }
 
-// OpenBLAS has one pool of threads for the process, and callers that find it busy spin, which can cost a
-// hundred times the product. So ranks take turns when it is in use.
-std::unique_lock<std::mutex> turn_on_pool() {
-  static std::mutex pool;
-  return openblas_get_num_threads() > 1 ? std::unique_lock(pool) : std::unique_lock<std::mutex>();
-}
-
 }  // namespace
 
 template <class T>
 void Gemm<T>::cpu() const {
-  const auto turn = turn_on_pool();
+  const auto turn = turn_on_cores();
   by_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
       CblasColMajor, operation(a), operation(b), narrow(c.rows, "m"), narrow(c.columns, "n"),
       narrow(a.columns(), "k"), factor(alpha), a.matrix.data, narrow(a.matrix.ld, "lda"), b.matrix.data,
@@ -44,7 +36,7 @@ void Gemm<T>::cpu() const {
 
 template <class T>
 void SolveUpper<T>::cpu() const {
-  const auto turn = turn_on_pool();
+  const auto turn = turn_on_cores();
   const T one = 1;
   by_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(
       CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, narrow(b.rows, "m"),
@@ -53,7 +45,7 @@ void SolveUpper<T>::cpu() const {
 
 template <class T>
 void SolveLower<T>::cpu() const {
-  const auto turn = turn_on_pool();
+  const auto turn = turn_on_cores();
   const T one = 1;
   by_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(
       CblasColMajor, from_left ? CblasLeft : CblasRight, CblasLower, operation(l), CblasNonUnit,
