@@ -21,6 +21,7 @@ struct CusolverCalls {
   [[nodiscard]] bool is_whole() const { return create && destroy && set_stream && query && syevd; }
 
   void* library = dlopen(concatenate("libcusolver.so.", CUSOLVER_VER_MAJOR).c_str(), RTLD_NOW | RTLD_LOCAL);
+  // NOLINTNEXTLINE(bugprone-macro-parentheses): a member's name is declared here.
 #define EIG_FIND(member, name) decltype(&(name)) member = find<decltype(name)>(#name)
   EIG_FIND(create, cusolverDnCreate);
   EIG_FIND(destroy, cusolverDnDestroy);

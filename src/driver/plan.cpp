@@ -50,7 +50,9 @@ Reduction faster_reduction(const Problem& problem, const Machine& machine) {
 // The largest order that a GPU hands to cuSOLVER. docs/performance.md gives the measurements behind this.
 template <class T>
 Index hand_off_limit(bool vectors) {
-  return vectors ? by_type<T>(2560, 2560, 2560, 2560) : by_type<T>(2560, 2560, 2560, 2560);
+  constexpr Index kWithVectors = by_type<T>(2560, 2560, 2560, 2560);
+  constexpr Index kValuesAlone = by_type<T>(2560, 2560, 2560, 2560);
+  return vectors ? kWithVectors : kValuesAlone;
 }
 
 // How far each size is from the preferred one. A wider band means fewer passes over the triangle.
