@@ -15,7 +15,7 @@ namespace {
 struct Rates {
   double gemm;          // The limit for a large inner size k.
   double half_speed_k;  // The k that reaches half of it.
-  double tensor;        // Useful flops of the tensor-core kernel for the bulge reflectors.
+  double tensor;        // Useful flops of the device's own kernel for the bulge reflectors.
   double memory, link, disk;
   double host_array;            // To or from the caller's pageable memory.
   double pinning;               // Touching, locking and freeing host memory.
@@ -33,11 +33,11 @@ constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 36.5e12,
                       .launch = 14e-6, .column = 40e-6, .panel_column = 6.5e-6,
                       .chase_step = 4e-6, .multiprocessors = 132,
                       .entrywise = 5e-12, .divide = 4e-11, .tree_vectors = 1.5e-10};
-constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 1e9,
+constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9,
                          .memory = 10e9, .link = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
                          .launch = 1e-6, .column = 2e-6, .panel_column = 2e-6,
                          .chase_step = 6e-6, .multiprocessors = 1,
-                         .entrywise = 1.5e-9, .divide = 2e-8, .tree_vectors = 2e-8};
+                         .entrywise = 1.5e-9, .divide = 1.3e-8, .tree_vectors = 2e-8};
 // clang-format on
 
 // A card with slow FP64, against the H100.
@@ -60,7 +60,11 @@ class Costs {
         is_single(problem.entry_bytes == (problem.is_complex ? 8 : 4)) {
     rates.host_array *= machine.hosts;
     rates.pinning *= machine.hosts;
-    if (!machine.is_gpu) rates.gemm *= machine.cores * (is_single ? 2 : 1);
+    if (!machine.is_gpu) {
+      for (double* rate : {&rates.gemm, &rates.tensor}) *rate *= machine.cores * (is_single ? 2 : 1);
+      for (double* time : {&rates.entrywise, &rates.divide, &rates.tree_vectors}) *time /= machine.cores;
+      rates.multiprocessors = std::sqrt(machine.cores);  // The chase passes its band from core to core.
+    }
     if (machine.is_gpu) rates.launch *= machine.sharers;  // Ranks on one card take turns.
     if (!machine.fast_fp64) rates.gemm *= is_single ? kSlowSingle : kSlowDouble;
   }
@@ -244,6 +248,12 @@ class Model : Costs {
       const double waves = std::ceil(slab / columns) * groups * plan_.ranks / devices / rates.multiprocessors;
       return entry_flops * flops * padding / devices / rates.tensor * std::ceil(waves) / waves +
              rounds * on_every_rank(entry_flops * n_ * n_);
+    }
+    if (plan_.sweep_kernel == SweepKernel::cpu) {
+      // A merge is 3 rows longer than its reflectors, each pass transposes the slab, and tiles are whole.
+      const double padding = (1 + 3 / b_) * (1 + 16 / width_) * (1 + 12 / slab);
+      return entry_flops * flops * padding / devices / rates.tensor +
+             rounds * on_every_rank(4 * entry_flops * n_ * n_);
     }
     const double group = std::min({b_, std::max(b_ / 4, 32.0), width_});
     return gemm(flops * (1 + group / b_), std::min(group, slab)) +

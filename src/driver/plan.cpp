@@ -18,8 +18,10 @@ struct Preferred {
   Index block_width, bandwidth, band_deferred, column_deferred, group_width, tile, slab_width;
 };
 
-Preferred preferred_sizes(Index n, const Machine& machine) {
+Preferred preferred_sizes(Index n, const Machine& machine, bool roomy) {
   Preferred sizes{256, 32, 128, 32, 128, 512, 2048};
+  // The BLAS's threads need large products. A wider band costs the chase and the panels only O(N^2).
+  if (roomy && n >= 3000) sizes = {512, 64, 128, 32, 256, 512, 2048};
   if (machine.is_gpu) {
     sizes = {2048, TensorShape::kBandwidth, 512, 64, n < 12288 ? 512 : 1024, kDefaultDivideTile, 32768};
   }
@@ -58,13 +60,14 @@ Index hand_off_limit(bool vectors) {
 // How far each size is from the preferred one. A wider band means fewer passes over the triangle.
 struct Halvings {
   int band = 0, block = 0, deferred = 0, tile = 0;
+  bool roomy = false;  // Whether memory is no concern.
 };
 constexpr int kMostBandHalvings = 2, kMostBandDoublings = 3;
 
 // All but the placement, with the widest slab worth having.
 Plan choose_sizes(const Problem& problem, const Tuning& given, const Machine& machine, Reduction reduction,
                   Halvings halvings) {
-  const Preferred preferred = preferred_sizes(problem.n, machine);
+  const Preferred preferred = preferred_sizes(problem.n, machine, halvings.roomy);
   const auto size = [&](std::optional<Index> fixed, Index wanted) {
     return lesser(fixed.value_or(greater(wanted, kLeastSize)), greater(problem.n, 1));
   };
@@ -252,8 +255,9 @@ Plan make_plan(const Problem& problem, const Options::Details& options, const Ma
   if (problem.other_disk_bytes > machine.disk_budget)
     ScratchDirectory(options.scratch).refuse(problem.other_disk_bytes, machine.disk_budget);
   const bool automatic = options.reduction == Reduction::automatic;
-  Plan preferred = choose_sizes(problem, options.tuning, machine,
-                                automatic ? faster_reduction<T>(problem, machine) : options.reduction, {});
+  Plan preferred =
+      choose_sizes(problem, options.tuning, machine,
+                   automatic ? faster_reduction<T>(problem, machine) : options.reduction, {.roomy = true});
   preferred.device_bytes = count<T>(preferred, 0).device;
   preferred.disk_bytes = problem.other_disk_bytes;
   if (preferred.device_bytes <= machine.device_budget) return preferred;

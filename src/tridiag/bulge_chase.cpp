@@ -1,5 +1,7 @@
 #include "tridiag/bulge_chase.hpp"
 
+#include <algorithm>
+
 #include "backend/cpu/dispatch.hpp"
 #include "backend/cpu/vectors.hpp"
 #include "backend/cpu/workers.hpp"
@@ -85,7 +87,7 @@ void chase_step(const ChaseSweeps<T>& op, Index sweep, Index top, Bulge<T>& bulg
 }
 
 // More sweeps in a task move less of the band between cores, and leave fewer tasks that can run at once.
-constexpr Index kSweepsInTask = 4;
+constexpr Index kLeastSweepsInTask = 4, kMostSweepsInTask = 16;
 
 }  // namespace
 
@@ -95,12 +97,14 @@ constexpr Index kSweepsInTask = 4;
 template <class T>
 void ChaseSweeps<T>::cpu() const {
   const Index b = band.width(), work = 4 * sweeps.size() * (band.n() - sweeps.begin) * b;
-  parallel_for(ceil_div(sweeps.size(), kSweepsInTask), work, [&](Index task) {
-    const Range own = sweeps.piece(task, kSweepsInTask);
-    const auto waves_of = [&](Index k) { return std::atomic_ref(progress[k * kSweepsInTask]); };
-    std::array<Bulge<T>, kSweepsInTask> bulges;
+  const Index steps = (band.n() - sweeps.begin) / b;
+  const Index in_task = std::clamp(steps / Workers::count() / 2, kLeastSweepsInTask, kMostSweepsInTask);
+  parallel_for(ceil_div(sweeps.size(), in_task), work, [&](Index task) {
+    const Range own = sweeps.piece(task, in_task);
+    const auto waves_of = [&](Index k) { return std::atomic_ref(progress[k * in_task]); };
+    std::array<Bulge<T>, kMostSweepsInTask> bulges;
     for (int wave = 0; wave < ceil_div(band.n() - own.begin, b) + own.size() - 1; ++wave) {
-      while (task > 0 && waves_of(task - 1).load(std::memory_order_acquire) <= wave + kSweepsInTask)
+      while (task > 0 && waves_of(task - 1).load(std::memory_order_acquire) <= wave + in_task)
         std::this_thread::yield();
       for (Index k = 0; k < lesser(own.size(), wave + 1); ++k) {
         const Index sweep = own.begin + k, top = sweep + (wave - k) * b;
