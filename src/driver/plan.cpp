@@ -21,7 +21,7 @@ struct Preferred {
 Preferred preferred_sizes(Index n, const Machine& machine, bool roomy) {
   Preferred sizes{256, 32, 128, 32, 128, 512, 2048};
   // The BLAS's threads need large products. A wider band costs the chase and the panels only O(N^2).
-  if (roomy && n >= 3000) sizes = {512, 64, 128, 32, 256, 512, 2048};
+  if (roomy && n >= 3000) sizes = {384, 48, 144, 32, 192, 512, 4096};
   if (machine.is_gpu) {
     sizes = {2048, TensorShape::kBandwidth, 512, 64, n < 12288 ? 512 : 1024, kDefaultDivideTile, 32768};
   }

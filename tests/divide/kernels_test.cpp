@@ -1,3 +1,4 @@
+#include "backend/cpu/workers.hpp"
 #include "backend/entrywise.hpp"
 #include "divide/slab_kernels.hpp"
 #include "solved.hpp"
@@ -252,4 +253,34 @@ TEMPLATE_TEST_CASE("the slab kernels match their CPU twins", "[gpu]", float, dou
     CAPTURE(k);
     CHECK(distance(got[k], want[k]) <= 100 * kEpsilon<R>);
   }
+}
+
+TEMPLATE_TEST_CASE("a batched product is one product after another", "", float, double) {
+  using R = TestType;
+  using Sizes = std::array<Index, 3>;
+  const Sizes sizes = GENERATE(Sizes{1, 1, 1}, Sizes{32, 6, 5}, Sizes{67, 139, 201});
+  const Index count = 3, m = sizes[0], n = sizes[1], k = sizes[2];
+  const bool transpose = GENERATE(false, true);
+  const R beta = GENERATE(R{0}, R{1});
+  const Index a_rows = transpose ? k : m;
+  const auto a = random_matrix<R>(count * a_rows, transpose ? m : k, 1),
+             b = random_matrix<R>(count + k, n, 2);
+  auto want = random_matrix<R>(count * (m + 1), n, 3);
+  if (beta == 0) want(0, 0) = NAN;
+
+  const Workers workers(3);
+  Bench bench;
+  const Matrix<R> c = bench.put(want);
+  bench.queue.run<BatchedGemm<R>>(count, bench.put(a).row_range({0, a_rows}), transpose, a_rows,
+                                  bench.put(b).row_range({0, k}), Index{1}, beta, c.row_range({0, m}), m + 1);
+  for (Index i = 0; i < count; ++i) {
+    Gemm<R>{1,
+            {a.view().row_range(Range{0, a_rows}.shifted(i * a_rows)), transpose},
+            b.view().row_range({i, i + k}),
+            beta,
+            want.view().row_range(Range{0, m}.shifted(i * (m + 1)))}
+        .cpu();
+  }
+  CAPTURE(m, n, k, transpose, beta);
+  CHECK(distance(bench.get(c), want) <= 5 * static_cast<double>(k) * kEpsilon<R>);
 }

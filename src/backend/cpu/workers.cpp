@@ -8,6 +8,7 @@
 
 #include "backend/cgroups.hpp"
 #include "backend/host.hpp"
+#include "backend/queue.hpp"
 
 namespace eig::impl {
 
