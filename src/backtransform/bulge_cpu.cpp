@@ -9,11 +9,11 @@
 // kernel serves all types. No column's result depends on the tiles, the strips or the threads.
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "backend/cpu/dispatch.hpp"
 #include "backend/cpu/vectors.hpp"
 #include "backend/cpu/workers.hpp"
+#include "backend/host.hpp"
 #include "backtransform/bulge_kernels.hpp"
 #include "tridiag/bulge_chase.hpp"
 
@@ -24,7 +24,7 @@ namespace {
 constexpr int kRank = CpuShape::kRank;
 constexpr int kTileVectors = 3;            // With kRank, this fills 16 registers.
 constexpr Index kRowsInSlide = 64;         // A window moves by at least so many rows at once.
-constexpr Index kWindowBytes = 384 << 10;  // Of a strip, on its thread's stack.
+constexpr Index kWindowBytes = 384 << 10;  // Of a strip, which stays in the core's own cache.
 constexpr Index kMostTiles = 8;            // In a strip.
 
 // x -= Y V^T x, where x has `rows` rows of kTileVectors vectors, and V and Y have rows of kRank numbers.
@@ -73,12 +73,19 @@ class CpuPass {
     });
 
     const Index width = kTileVectors * widest_vector_bytes() / kBytes<R>, tiles = ceil_div(x.columns, width);
-    const Index most = lesser(kWindowBytes / (height_ * width * kBytes<T>), kMostTiles);
+    const Index tile_size = height_ * kParts * width;
+    const Index most = std::clamp<Index>(kWindowBytes / (tile_size * kBytes<R>), 1, kMostTiles);
     const Index strips = lesser(round_up(ceil_div(tiles, most), Workers::count()), tiles);
-    parallel_for(strips, 2 * entries * x.columns, [&](Index k) {
-      const Range own = Range{0, tiles}.share(k, strips);
-      const Matrix<T> strip = x.column_range({own.begin * width, lesser(own.end * width, x.columns)});
-      vectorized<64>([&](auto bytes) { apply_to_strip<bytes>(strip); });
+    const Index threads = lesser(Workers::count(), strips), size = lesser(most, tiles) * tile_size;
+    const Memory memory = allocate_host(threads * size * kBytes<R>);
+    const Matrix<R> windows{reinterpret_cast<R*>(memory.get()), size, threads, size};
+    std::atomic<Index> next = 0;
+    parallel_for(threads, 2 * entries * x.columns, [&](Index thread) {
+      for (Index k = next++; k < strips; k = next++) {
+        const Range own = Range{0, tiles}.share(k, strips);
+        const Matrix<T> strip = x.column_range({own.begin * width, lesser(own.end * width, x.columns)});
+        vectorized<64>([&](auto bytes) { apply_to_strip<bytes>(strip, windows.column(thread)); });
+      }
     });
   }
 
@@ -118,15 +125,13 @@ class CpuPass {
   }
 
   template <int kVectorBytes>
-  void apply_to_strip(Matrix<T> strip) const {
+  void apply_to_strip(Matrix<T> strip, Vector<R> windows) const {
     constexpr Index kWidth = kTileVectors * kVectorBytes / kBytes<R>;
-    static_assert((kWidestBand + CpuShape::kPass<T>)*kWidth * kBytes<T> <= kWindowBytes);
-    alignas(64) std::array<R, kWindowBytes / kBytes<R>> windows;
     const Index size = height_ * kParts, kept = (height_ - slide_) * kParts;
     for (Index top = 0; top < strip.rows; top += slide_) {
       for (Index t = 0; t * kWidth < strip.columns; ++t) {
         const Matrix<T> tile = strip.block({top, strip.rows}, Range{0, strip.columns}.piece(t, kWidth));
-        const Matrix<R> window{windows.data() + t * size * kWidth, kWidth, size, kWidth};
+        const Matrix<R> window = windows.from(t * size * kWidth).as_matrix(kWidth, size, kWidth);
         if (top > 0) std::copy_n(window.at(0, size - kept), kept * kWidth, window.data);
         read_rows(tile, {top > 0 ? height_ - slide_ : 0, height_}, window);
         for (Index offset = 0; offset < lesser(slide_, tile.rows); offset += b_) {

@@ -59,22 +59,16 @@ void reflect_both_sides(Matrix<T> d, Vector<T> v, T tau, Vector<T> w) {
   }
 }
 
-// The reflector that a sweep carries from one step to the next.
+// `tau` and `carried` bring in the sweep's last reflector, and take out this step's.
 template <class T>
-struct Bulge {
-  T tau{};
-  std::array<T, kWidestBand> v;
-};
-
-template <class T>
-void chase_step(const ChaseSweeps<T>& op, Index sweep, Index top, Bulge<T>& bulge) {
+void chase_step(const ChaseSweeps<T>& op, Index sweep, Index top, T& tau, Vector<T> carried) {
   std::array<T, kWidestBand> work_entries;
   const Matrix<T> e = op.beside(sweep, top);
-  const Vector<T> x = e.column(0), v{bulge.v.data(), e.rows}, work{work_entries.data(), e.rows};
-  if (!(bulge.tau == T{})) reflect_rows(e, {v.data, e.columns}, bulge.tau, work);
+  const Vector<T> x = e.column(0), v = carried.first(e.rows), work{work_entries.data(), e.rows};
+  if (!(tau == T{})) reflect_rows(e, carried.first(e.columns), tau, work);
 
   const Reflector<T> h = make_reflector(x[0], real(dot(x.from(1), x.from(1))));
-  bulge.tau = h.tau;
+  tau = h.tau;
   for (Index i = 0; i < v.size; ++i) {
     v[i] = i == 0 ? T(1) : h.scale * x[i];
     x[i] = i == 0 ? h.beta : 0;
@@ -88,6 +82,7 @@ void chase_step(const ChaseSweeps<T>& op, Index sweep, Index top, Bulge<T>& bulg
 
 // More sweeps in a task move less of the band between cores, and leave fewer tasks that can run at once.
 constexpr Index kLeastSweepsInTask = 4, kMostSweepsInTask = 16;
+constexpr Index kCarriedEntries = kLeastSweepsInTask * kWidestBand;  // Of a task's reflectors.
 
 }  // namespace
 
@@ -98,18 +93,23 @@ template <class T>
 void ChaseSweeps<T>::cpu() const {
   const Index b = band.width(), work = 4 * sweeps.size() * (band.n() - sweeps.begin) * b;
   const Index steps = (band.n() - sweeps.begin) / b;
-  const Index in_task = std::clamp(steps / Workers::count() / 2, kLeastSweepsInTask, kMostSweepsInTask);
+  const Index in_task = std::clamp(lesser(steps / Workers::count() / 2, kCarriedEntries / b),
+                                   kLeastSweepsInTask, kMostSweepsInTask);
   parallel_for(ceil_div(sweeps.size(), in_task), work, [&](Index task) {
     const Range own = sweeps.piece(task, in_task);
     const auto waves_of = [&](Index k) { return std::atomic_ref(progress[k * in_task]); };
-    std::array<Bulge<T>, kMostSweepsInTask> bulges;
+    std::array<T, kMostSweepsInTask> taus{};
+    std::array<T, kCarriedEntries> entries;
+    const Matrix<T> carried{entries.data(), b, in_task, b};
     for (int wave = 0; wave < ceil_div(band.n() - own.begin, b) + own.size() - 1; ++wave) {
       while (task > 0 && waves_of(task - 1).load(std::memory_order_acquire) <= wave + in_task)
         std::this_thread::yield();
       for (Index k = 0; k < lesser(own.size(), wave + 1); ++k) {
         const Index sweep = own.begin + k, top = sweep + (wave - k) * b;
         if (top < band.n())
-          vectorized([&](auto) { chase_step(*this, sweep, top, bulges[static_cast<std::size_t>(k)]); });
+          vectorized([&](auto) {
+            chase_step(*this, sweep, top, taus[static_cast<std::size_t>(k)], carried.column(k));
+          });
       }
       waves_of(task).store(wave + 1, std::memory_order_release);
     }
