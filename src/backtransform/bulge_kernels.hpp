@@ -78,13 +78,14 @@ struct MergeSteps {
 struct TensorShape {
   static constexpr int kBandwidth = 64;
   static constexpr int kGroup = 128;  // Sweeps in one pass over the slab.
-  static constexpr int kMerged = 16;  // Reflectors merged into one I - V Z.
+  static constexpr int kMerged = 8;   // Reflectors merged into one I - V Z.
   static constexpr int kSpan = kBandwidth + kMerged;
-  static constexpr Index kSharedBytes = 148 << 10;
+  static constexpr int kWarps = 8;  // In a thread block.
+  static constexpr Index kSharedBytes = 145 << 10;
 
-  // Doubles in the packed Z and V of one merge. Each half of V leaves out 8 rows of zeros.
+  // Doubles in the packed Z and V of one merge.
   template <class T>
-  static constexpr int kPacked = (kIsComplex<T> ? 2 : 1) * (2 * kSpan - 8) * kMerged;
+  static constexpr int kPacked = (kIsComplex<T> ? 2 : 1) * 2 * kSpan* kMerged;
   // Columns of the slab that one thread block takes.
   template <class T>
   static constexpr int kColumns = kIsComplex<T> ? 64 : 128;
@@ -95,7 +96,7 @@ struct TensorShape {
   }
   template <class T>
   static Index counters(Index sweeps, Index columns) {
-    return ceil_div(sweeps, kGroup) * ceil_div(columns, kColumns<T>) + 1;
+    return ceil_div(sweeps, kGroup) * ceil_div(columns, kColumns<T>) * kWarps + 1;
   }
 };
 

@@ -1,14 +1,17 @@
-// The bulge reflectors on the FP64 tensor cores, whose rate is the bound; 64 of every 76 flops are useful.
+// The bulge reflectors on the FP64 tensor cores, whose rate is the bound; 64 of every 72 flops are useful.
 //
 // A warp keeps a window of 192 rows of 16 columns in registers, transposed, as 24 fragments that serve both
-// as the right operand of D = Z X and as the accumulator of X^T -= D^T V^T. For a complex type the 16 are the
-// real and the imaginary parts of 8 columns. The warp applies one step of a group of 128 sweeps, stores the
-// top 64 rows and slides down. Z and V come through shared memory, packed beforehand in the order of their
-// use. The window leaves few registers, so addresses are running pointers.
+// as the left operand of D = X^T Z^T and as the accumulator of X^T -= D V^T. For a complex type the 16 are
+// the real and the imaginary parts of 8 columns. The warp applies one step of a group of 128 sweeps, and
+// slides down by 64 rows. Z and V come through shared memory, packed beforehand in the order of their use.
+//
+// Two warps share a tensor core, and each must keep it busy while the other moves data. So no barrier stops
+// the whole block, and rows leave and enter through shared memory, a few at a time between the products.
 //
 // A thread block takes one group on one tile of columns. These jobs are handed out by ticket, and a job
 // trails the group before it by a few steps, so that a narrow slab fills the card with several groups at
 // once.
+#include "backend/cuda/async_copy.cuh"
 #include "backend/cuda/launch.cuh"
 #include "backend/cuda/warp.cuh"
 #include "backtransform/bulge_kernels.hpp"
@@ -19,13 +22,14 @@ namespace {
 
 constexpr int kB = TensorShape::kBandwidth, kGroup = TensorShape::kGroup;
 constexpr int kMerged = TensorShape::kMerged, kSpan = TensorShape::kSpan, kTile = 8;
-constexpr int kWarps = 8, kThreads = kWarps * kWarp, kPackThreads = kMerged * kMerged;
+constexpr int kWarps = TensorShape::kWarps, kThreads = kWarps * kWarp, kPackThreads = 3 * kWarp;
 constexpr int kMerges = kGroup / kMerged;  // In one step of one group.
-constexpr int kSpanTiles = kSpan / kTile, kHalfTiles = kSpanTiles - 1, kStepTiles = kB / kTile;
+constexpr int kSpanTiles = kSpan / kTile, kStepTiles = kB / kTile;
 constexpr int kKeptTiles = kGroup / kTile, kWindowTiles = kStepTiles + kKeptTiles;
-constexpr int kChunk = TensorShape::kPacked<double>;  // The double2s that are fetched between barriers.
-constexpr int kStagedLd = kB + 8;                     // Keeps a fragment's lanes on different banks.
-constexpr int kReportEvery = 4;                       // Steps; a report costs a memory fence.
+constexpr int kStagedLd = kB + 8;                            // Keeps a fragment's lanes on different banks.
+constexpr int kExchanges = 4;                                // Rows leave and enter in so many parts.
+constexpr int kReportEvery = 4;                              // Steps; a report costs a memory fence.
+constexpr int kRingSize = 4 * TensorShape::kPacked<double>;  // In double2s.
 constexpr int kFinished = 1 << 30;
 
 template <class T>
@@ -35,32 +39,32 @@ constexpr int kMergeSize = TensorShape::kPacked<T> / 2;  // In double2s.
 template <class T>
 constexpr int kWarpColumns = TensorShape::kColumns<T> / kWarps;
 template <class T>
-constexpr Index kShared = 2 * kChunk* kBytes<double2> + TensorShape::kColumns<T>* kStagedLd* kBytes<T>;
+constexpr Index kShared = kRingSize* kBytes<double2> + TensorShape::kColumns<T>* kStagedLd* kBytes<T>;
 static_assert(kShared<Complex128> <= TensorShape::kSharedBytes &&
               kShared<double> <= TensorShape::kSharedBytes);
 
-// A merge holds, for the real and then for the imaginary part, the fragments of Z and then those of -V^T.
-// These give where a lane's pair of doubles lies, counted from the lane's first.
-__device__ constexpr int z_place(int part, int tile, int pair) {
-  return part * kMergeSize<double> + (2 * tile + pair) * kWarp;
-}
-__device__ constexpr int v_place(int part, int half, int tile) {
-  return z_place(part, kSpanTiles, half * kHalfTiles + tile);
+// A merge holds the fragments of Z^T and then those of -V^T, each with its real part first. This gives where
+// a lane's pair of doubles lies, counted from the lane's first.
+enum Factor { kZ, kV };
+template <class T>
+__device__ constexpr int place(Factor factor, int part, int tile) {
+  return ((factor * kParts<T> + part) * kSpanTiles + tile) * kWarp;
 }
 
-// A block merges 16 reflectors.
+// A block makes one merge.
 template <class T>
 __global__ void __launch_bounds__(kPackThreads) pack_kernel(Sweeps<T> sweeps, double2* packed) {
   using W = Wide<T>;
+  static_assert(kMerged == kTile && kSpan <= kPackThreads);
   __shared__ W v[kMerged][kSpan + 1], gram[kMerged][kMerged];
   const int me = thread_index(), g = lane_index() / 4, t = lane_index() % 4 * 2;
   const Index merge = blockIdx.x, step = merge / kMerges % sweeps.steps();
   const Index group_top = merge / kMerges / sweeps.steps() * kGroup;
   if (group_top + step * kB >= sweeps.stored.rows) return;
   const Index first = group_top + (kMerges - 1 - merge % kMerges) * kMerged;
-  const auto put = [out = packed + merge * kMergeSize<T> + lane_index()](int place, W x, W y) {
-    out[place] = {real(x), real(y)};
-    if constexpr (kIsComplex<T>) out[place + z_place(1, 0, 0)] = {imag(x), imag(y)};
+  const auto put = [out = packed + merge * kMergeSize<T> + lane_index()](Factor factor, int tile, W x, W y) {
+    out[place<T>(factor, 0, tile)] = {real(x), real(y)};
+    if constexpr (kIsComplex<T>) out[place<T>(factor, 1, tile)] = {imag(x), imag(y)};
   };
 
   for (int e = me; e < kMerged * kSpan; e += kPackThreads) {
@@ -68,11 +72,8 @@ __global__ void __launch_bounds__(kPackThreads) pack_kernel(Sweeps<T> sweeps, do
     v[k][i] = convert<W>(sweeps.entry(first + k, step, i - k));
   }
   __syncthreads();
-  for (int e = warp_index(); e < 2 * kHalfTiles; e += kPackThreads / kWarp) {
-    const int half = e / kHalfTiles, tile = e % kHalfTiles, k = half * kTile + t,
-              i = (half + tile) * kTile + g;
-    put(v_place(0, half, tile), -v[k][i], -v[k + 1][i]);
-  }
+  for (int tile = warp_index(); tile < kSpanTiles; tile += kPackThreads / kWarp)
+    put(kV, tile, -v[t][tile * kTile + g], -v[t + 1][tile * kTile + g]);
   if (const int k = me / kMerged, p = me % kMerged; k < p) {
     W sum{};
     for (int i = p; i < k + kB; ++i) sum = multiply_add(conj(v[k][i]), v[p][i], sum);
@@ -91,22 +92,9 @@ __global__ void __launch_bounds__(kPackThreads) pack_kernel(Sweeps<T> sweeps, do
     }
   }
   __syncthreads();
-  for (int e = warp_index(); e < 2 * kSpanTiles; e += kPackThreads / kWarp) {
-    const int i = e / 2 * kTile + t + e % 2;
-    put(z_place(0, e / 2, e % 2), v[g][i], v[g + kTile][i]);
-  }
+  for (int tile = warp_index(); tile < kSpanTiles; tile += kPackThreads / kWarp)
+    put(kZ, tile, v[g][tile * kTile + t], v[g][tile * kTile + t + 1]);
 }
-
-// From entries (g, t) and (g, t + 1) of a warp's 8 x 8 matrix, gives entries (t, g) and (t + 1, g).
-__device__ __forceinline__ double2 transposed(double first, double second) {
-  const int lane = lane_index(), source = (lane & 3) << 3 | (lane & 4) | lane >> 3;
-  const bool odd = (lane & 4) != 0;
-  const double same = from_lane(odd ? second : first, source),
-               other = from_lane(odd ? first : second, source ^ 4);
-  return {odd ? other : same, odd ? same : other};
-}
-
-__device__ __forceinline__ int fresh_lane() { return static_cast<int>(fresh_thread_index() % kWarp); }
 
 // Calls body<k>() for k < kCount. A pragma gives up on a loop of this size.
 template <int kCount, class Body>
@@ -117,6 +105,59 @@ __device__ __forceinline__ void unrolled(Body body) {
   }
 }
 
+// Brings a job's merges through shared memory. They count from the step's first. The warps take turns to
+// fetch, half a ring ahead, and so may drift nearly as far apart.
+template <class T>
+struct Ring {
+  static constexpr int kSlots = kRingSize / kMergeSize<T>, kAhead = kSlots / 2;
+  static_assert(kMerges % (2 * kSlots) == 0, "every step sees the barriers in the same phases");
+
+  struct Barriers {
+    Barrier filled[kSlots], emptied[kSlots];
+  };
+
+  Barriers& barriers;
+  const double2* packed;  // The step's first merge.
+  int warp;
+  bool is_last_step = false;
+
+  __device__ __forceinline__ void start() const {
+    if (thread_index() < kSlots) {
+      barriers.filled[thread_index()].expect(Barrier::kCopyArrivals);
+      barriers.emptied[thread_index()].expect(kWarps);
+    }
+    __syncthreads();
+    unrolled<kAhead>([&]<int kMerge>() { fetch<kMerge>(); });
+  }
+
+  // Waits for a merge, and returns this lane's start in it.
+  template <int kMerge>
+  __device__ __forceinline__ const double2* enter() const {
+    if (kMerge + kAhead < kMerges || !is_last_step) fetch<kMerge + kAhead>();
+    barriers.filled[kMerge % kSlots].await(kMerge / kSlots);
+    return slot_of(kMerge) + lane_index();
+  }
+
+  template <int kMerge>
+  __device__ __forceinline__ void leave() const {
+    __syncwarp();
+    if (lane_index() == 0) barriers.emptied[kMerge % kSlots].arrive();
+  }
+
+ private:
+  __device__ static double2* slot_of(int merge) {
+    return dynamic_shared<double2>() + merge % kSlots * kMergeSize<T>;
+  }
+
+  template <int kMerge>
+  __device__ __forceinline__ void fetch() const {
+    if (warp != kMerge % kWarps) return;
+    barriers.emptied[kMerge % kSlots].await(kMerge / kSlots - 1);
+    barriers.filled[kMerge % kSlots].template copy<kMergeSize<T>>(slot_of(kMerge),
+                                                                  packed + kMerge * kMergeSize<T>);
+  }
+};
+
 // A warp's window on its columns of the slab.
 template <class T>
 struct Window {
@@ -126,168 +167,142 @@ struct Window {
 
   double tiles[kWindowTiles][4];
   T* x;       // The window's top row, in the warp's first column.
-  T* staged;  // The 64 rows that enter next.
+  T* staged;  // The 64 rows that have left the window, and then those that enter next.
   Index ld;
   int rows, columns;  // Of the slab, from x on.
 
-  // Starts the copy of the 64 rows that begin `top` rows down.
-  __device__ __forceinline__ void fetch(int top) const {
-    constexpr int kPerCopy = 16 / sizeof(T), kLanes = lesser(kB / kPerCopy, kWarp), kAtOnce = kWarp / kLanes;
-    const int lane = fresh_lane(), i = lane % kLanes * kPerCopy, j = lane / kLanes;
-    const T* from = x + top + i + j * ld;
+  // Calls move(staged, stored, is_inside) for this lane's 16-byte runs, in one of kExchanges parts of the 64
+  // rows that begin `top` rows down.
+  template <class Move>
+  __device__ __forceinline__ void for_runs(int top, int part, Move move) const {
+    constexpr int kPerRun = 16 / sizeof(T), kLanes = lesser(kB / kPerRun, kWarp), kAtOnce = kWarp / kLanes;
+    constexpr int kPartColumns = kWarpColumns<T> / kExchanges;
+    const int lane = fresh_lane(), i = lane % kLanes * kPerRun, j = part * kPartColumns + lane / kLanes;
+    T* stored = x + top + i + j * ld;
 #pragma unroll
-    for (int c = 0; c < kWarpColumns<T>; c += kAtOnce, from += kAtOnce * ld) {
+    for (int c = 0; c < kPartColumns; c += kAtOnce, stored += kAtOnce * ld) {
 #pragma unroll
-      for (int r = 0; r < kB; r += kLanes * kPerCopy) {
-        copy_async(staged + (j + c) * kStagedLd + i + r, from + r, j + c < columns && top + i + r < rows);
-      }
+      for (int r = 0; r < kB; r += kLanes * kPerRun)
+        move(staged + (j + c) * kStagedLd + i + r, stored + r, j + c < columns && top + i + r < rows);
     }
   }
 
-  // Drops the top 64 rows and takes in the staged ones.
+  __device__ __forceinline__ void fetch(int top, int part) const {
+    for_runs(top, part,
+             [](T* near, const T* stored, bool inside) { stream_async(near, stored, inside ? 16 : 0); });
+    if (part == kExchanges - 1) commit_copies();
+  }
+
+  // Writes the rows that have left.
+  __device__ __forceinline__ void store(int part) const {
+    for_runs(-kB, part, [](const T* near, T* stored, bool inside) {
+      const int4 run = *reinterpret_cast<const int4*>(near);
+      if (inside) __stcs(reinterpret_cast<int4*>(stored), run);
+    });
+  }
+
+  // The top 64 rows leave, and the staged ones enter.
   __device__ __forceinline__ void slide() {
-    await_copies();
+    await_committed_copies();
     __syncwarp();
-#pragma unroll
-    for (int k = 0; k < kKeptTiles; ++k) {
-#pragma unroll
-      for (int e = 0; e < 4; ++e) tiles[k][e] = tiles[k + kStepTiles][e];
-    }
     const int lane = fresh_lane();
-    const T* const mine = staged + lane / 4 * kStagedLd + lane % 4 * 2;
+    T* const mine = staged + lane / 4 * kStagedLd + lane % 4 * 2;
 #pragma unroll
     for (int k = 0; k < kStepTiles; ++k) {
-      double(&tile)[4] = tiles[kKeptTiles + k];
-      const Pair low = *reinterpret_cast<const Pair*>(mine + k * kTile);
-      tile[0] = real(low.first), tile[1] = real(low.second);
-      if constexpr (kIsComplex<T>) {
-        tile[2] = imag(low.first), tile[3] = imag(low.second);
-      } else {
-        const Pair high = *reinterpret_cast<const Pair*>(mine + k * kTile + 8 * kStagedLd);
-        tile[2] = high.first, tile[3] = high.second;
+      const double(&top)[4] = tiles[k];
+      Pair& low = *reinterpret_cast<Pair*>(mine + k * kTile);
+      double next[4] = {real(low.first), real(low.second), imag(low.first), imag(low.second)};
+      low = {convert<T>(Complex128(top[0], top[2])), convert<T>(Complex128(top[1], top[3]))};
+      if constexpr (!kIsComplex<T>) {
+        Pair& high = *reinterpret_cast<Pair*>(mine + k * kTile + 8 * kStagedLd);
+        next[2] = high.first, next[3] = high.second;
+        high = {convert<T>(top[2]), convert<T>(top[3])};
+      }
+#pragma unroll
+      for (int to = k; to < kWindowTiles; to += kStepTiles) {
+#pragma unroll
+        for (int e = 0; e < 4; ++e) tiles[to][e] = to < kKeptTiles ? tiles[to + kStepTiles][e] : next[e];
       }
     }
     __syncwarp();
   }
 
-  // Writes the top 64 rows, and moves x past them.
-  __device__ __forceinline__ void store() {
-    const int lane = fresh_lane(), j = lane / 4, i = lane % 4 * 2;
-    T* const mine = x + i + j * ld;
+  // X -= V (Z X), on the tiles from `top`.
+  __device__ __forceinline__ void reflect(int top, const double2* merge) {
+    double d[4] = {};
 #pragma unroll
-    for (int k = 0; k < kStepTiles; ++k) {
-      const double(&tile)[4] = tiles[k];
-      const bool inside = i + k * kTile < rows;
-      if (inside && j < columns) {
-        *reinterpret_cast<Pair*>(mine + k * kTile) = {convert<T>(Complex128(tile[0], tile[2])),
-                                                      convert<T>(Complex128(tile[1], tile[3]))};
-      }
-      if (!kIsComplex<T> && inside && j + 8 < columns) {
-        *reinterpret_cast<Pair*>(mine + k * kTile + 8 * ld) = {convert<T>(tile[2]), convert<T>(tile[3])};
-      }
-    }
-    x += kB, rows -= kB;
-  }
-
-  // X -= V (Z X), on the tiles from `top`. Calls between() after the first product.
-  template <class Between>
-  __device__ __forceinline__ void reflect(int top, const double2* merge, Between between) {
-    double low[4] = {}, high[4] = {};  // D, for the two halves of the columns.
-    const auto add_product = [&](int part, double(&of_low)[4], double(&of_high)[4]) {
+    for (int part = kParts<T> - 1; part >= 0; --part) {
 #pragma unroll
       for (int k = 0; k < kSpanTiles; ++k) {
-        const double2 first = merge[z_place(part, k, 0)], second = merge[z_place(part, k, 1)];
-        const double z[4] = {first.x, first.y, second.x, second.y};
-        mma(of_low, z, {tiles[top + k][0], tiles[top + k][1]});
-        mma(of_high, z, {tiles[top + k][2], tiles[top + k][3]});
+        const double(&tile)[4] = tiles[top + k];
+        mma(d, {tile[0], tile[2], tile[1], tile[3]}, merge[place<T>(kZ, part, k)]);
       }
-    };
-    if constexpr (kIsComplex<T>) {
-      add_product(1, high, low);
-#pragma unroll
-      for (double& entry : low) entry = -entry;
+      if (part > 0) times_i(d);
     }
-    add_product(0, low, high);
-    between();
+#pragma unroll
+    for (int part = 0; part < kParts<T>; ++part) {
+      if (part > 0) times_i(d);
+#pragma unroll
+      for (int k = 0; k < kSpanTiles; ++k)
+        mma(tiles[top + k], {d[0], d[2], d[1], d[3]}, merge[place<T>(kV, part, k)]);
+    }
+  }
 
+  __device__ __forceinline__ static void times_i(double (&tile)[4]) {
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const double2 p = transposed(low[2 * half], low[2 * half + 1]);
-      const double2 q = transposed(high[2 * half], high[2 * half + 1]);
-      const double d[2][4] = {{p.x, q.x, p.y, q.y}, {-q.x, p.x, -q.y, p.y}};  // D^T, and i D^T.
-#pragma unroll
-      for (int part = 0; part < kParts<T>; ++part) {
-#pragma unroll
-        for (int k = 0; k < kHalfTiles; ++k)
-          mma(tiles[top + half + k], d[part], merge[v_place(part, half, k)]);
-      }
+    for (int e = 0; e < 2; ++e) {
+      const double re = tile[e];
+      tile[e] = -tile[e + 2], tile[e + 2] = re;
     }
   }
 };
 
-// `done` is this job's count of stored steps; `done_before`, if not null, that of the group before.
+// `done` is this warp's count of stored steps; `done_before`, if not null, its count in the group before.
 template <class T>
-__device__ __forceinline__ void run_job(Window<T>& window, const double2* packed, int* done,
-                                        int* done_before) {
-  constexpr int kPerChunk = kChunk / kMergeSize<T>, kChunks = kMerges / kPerChunk;
-  static_assert(kChunks % 2 == 0 && kGroup % kB == 0);
-  double2* const ring = dynamic_shared<double2>();
-  const auto fetch_chunk = [&](int slot) {
-    const int me = static_cast<int>(fresh_thread_index());
-#pragma unroll
-    for (int k = 0; k < kChunk; k += kThreads) {
-      if (k + kThreads <= kChunk || me < kChunk - k)
-        copy_async(ring + slot * kChunk + me + k, packed + me + k);
-    }
-    packed += kChunk;
-  };
+__device__ __forceinline__ void run_job(Window<T>& window, Ring<T>& ring, int* done, int* done_before) {
+  static_assert(kGroup % kB == 0);
   // The group before starts 128 rows further down; its step k stores the rows that enter here in step k - 1.
   int seen = done_before == nullptr ? kFinished : 0;
   const auto trail = [&](int step) {
-    if (thread_index() == kWarp && seen < step + 2) seen = await(*done_before, step + 2);
+    while (seen < step + 2) seen = from_lane(await(*done_before, 0), 0);
+  };
+  const auto report = [&](int steps) {
+    __syncwarp();
+    if (lane_index() == 0) publish(*done, steps);
   };
 
-  // Two warps share a tensor core. They start their copies at different times, so that one keeps it busy.
-  const bool early = from_lane(warp_index(), 0) < kWarps / 2;
-
+  ring.start();
   trail(-1);
-  __syncthreads();
-  fetch_chunk(0);
 #pragma unroll
   for (int top = 0; top < kB + kGroup; top += kB) {
-    window.fetch(top);
+    unrolled<kExchanges>([&]<int kPart>() { window.fetch(top, kPart); });
     window.slide();
   }
   for (int step = 0; window.rows > 0; ++step) {
     trail(step);
-    unrolled<kChunks>([&]<int chunk>() {
-      await_copies();
-      __syncthreads();
-      if (chunk == kChunks / 2 && step % kReportEvery == 2 && thread_index() == 0) publish(*done, step);
-      const auto fetch = [&] {
-        if (chunk + 1 < kChunks || window.rows > kB) fetch_chunk((chunk + 1) % 2);
-        if (chunk == 1) window.fetch(kB + kGroup);
-      };
-      if (early) fetch();
-#pragma unroll
-      for (int k = 0; k < kPerChunk; ++k) {
-        window.reflect((kMerges - 1 - chunk * kPerChunk - k) * kMerged / kTile,
-                       ring + chunk % 2 * kChunk + k * kMergeSize<T> + lane_index(), [&] {
-                         if (k == 0 && !early) fetch();
-                       });
+    ring.is_last_step = window.rows <= kB;
+    unrolled<kMerges>([&]<int kMerge>() {
+      if constexpr (kMerge % 2 == 0 && kMerge / 2 < kExchanges) {
+        if (step > 0) window.store(kMerge / 2);
+        window.fetch(kB + kGroup, kMerge / 2);
       }
+      if (kMerge == 2 * kExchanges + 2 && (step + ring.warp / 4) % kReportEvery == 2) report(step);
+      window.reflect(kMerges - 1 - kMerge, ring.template enter<kMerge>());
+      ring.template leave<kMerge>();
     });
-    window.store();
     window.slide();
+    window.x += kB, window.rows -= kB;
+    ring.packed += kMerges * kMergeSize<T>;
   }
-  __syncthreads();
-  if (thread_index() == 0) publish(*done, kFinished);
+  unrolled<kExchanges>([&]<int kPart>() { window.store(kPart); });
+  report(kFinished);
 }
 
 template <class T>
 __global__ void __launch_bounds__(kThreads, 1) apply_kernel(ApplySweeps<T> op, int groups, int tiles) {
   __shared__ int ticket;
-  if (thread_index() == 0) ticket = atomicAdd(&op.counters[Index{groups} * tiles], 1);
+  __shared__ typename Ring<T>::Barriers barriers;
+  if (thread_index() == 0) ticket = atomicAdd(&op.counters[Index{groups} * tiles * kWarps], 1);
   __syncthreads();
   // The shuffles tell the compiler that these are the same in all lanes, so they need no lane's registers.
   const int job = from_lane(ticket, 0), warp = from_lane(warp_index(), 0), group = groups - 1 - job / tiles;
@@ -299,10 +314,12 @@ __global__ void __launch_bounds__(kThreads, 1) apply_kernel(ApplySweeps<T> op, i
   window.x = op.x.at(Index{group} * kGroup, window.columns > 0 ? left : 0);
   window.ld = op.x.ld;
   window.staged =
-      reinterpret_cast<T*>(dynamic_shared<double2>() + 2 * kChunk) + warp * kWarpColumns<T> * kStagedLd;
-  const double2* const packed =
-      op.packed.template as<double2>().data + group * op.sweeps.steps() * kMerges * kMergeSize<T>;
-  run_job(window, packed, &op.counters[job], job < tiles ? nullptr : &op.counters[job - tiles]);
+      reinterpret_cast<T*>(dynamic_shared<double2>() + kRingSize) + warp * kWarpColumns<T> * kStagedLd;
+  Ring<T> ring{barriers,
+               op.packed.template as<double2>().data + group * op.sweeps.steps() * kMerges * kMergeSize<T>,
+               warp};
+  int* const done = &op.counters[Index{job} * kWarps + warp];
+  run_job(window, ring, done, job < tiles ? nullptr : done - tiles * kWarps);
 }
 
 }  // namespace

@@ -36,26 +36,6 @@ __device__ inline int await(int& counter, int least) {
   return seen;
 }
 
-// Starts a 16-byte copy from global to shared memory that bypasses L1. If not `valid`, it reads nothing and
-// writes zeros.
-__device__ inline void copy_async(void* shared, const void* global, bool valid = true) {
-#if __CUDA_ARCH__ >= 800
-  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(global),
-               "r"(valid ? 16 : 0)
-               : "memory");
-#else
-  *static_cast<int4*>(shared) = valid ? __ldcg(static_cast<const int4*>(global)) : int4{};
-#endif
-}
-
-// Waits for the copies that this thread has started.
-__device__ inline void await_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-}
-
 // c += a b on the FP64 tensor cores, for a warp's 16 x 8 matrices a and c and 8 x 8 matrix b.
 // With g = lane / 4 and t = 2 (lane % 4), a lane holds these entries:
 //   a: (g, t), (g + 8, t), (g, t + 1), (g + 8, t + 1)
@@ -80,6 +60,33 @@ __device__ __forceinline__ void mma(double (&c)[4], const double (&a)[4], double
   }
 #else
   __trap();  // DeviceTraits::fp64_tensor_cores keeps such cards away.
+#endif
+}
+
+// A float as the sum of two TF32 numbers. The tensor cores ignore the last 13 bits of each.
+struct SplitFloat {
+  unsigned high, low;
+};
+
+__device__ __forceinline__ SplitFloat split(float x) {
+  const unsigned high = (__float_as_uint(x) + 0x1000U) & ~0x1fffU;
+  return {high, __float_as_uint(x - __uint_as_float(high))};
+}
+
+// The same product from three on the TF32 tensor cores. Their sums are truncated, not rounded.
+__device__ __forceinline__ void mma(float (&c)[4], const SplitFloat (&a)[4], const SplitFloat (&b)[2]) {
+#if __CUDA_ARCH__ >= 800
+#pragma unroll
+  for (int term = 0; term < 3; ++term) {
+    const auto of_a = [&](int k) { return term == 0 ? a[k].low : a[k].high; };
+    const auto of_b = [&](int k) { return term == 1 ? b[k].low : b[k].high; };
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+        "{%0,%1,%2,%3},{%4,%5,%6,%7},{%8,%9},{%0,%1,%2,%3};"
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+        : "r"(of_a(0)), "r"(of_a(1)), "r"(of_a(2)), "r"(of_a(3)), "r"(of_b(0)), "r"(of_b(1)));
+  }
+#else
+  __trap();
 #endif
 }
 

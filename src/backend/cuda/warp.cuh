@@ -11,6 +11,7 @@ constexpr unsigned kAllLanes = 0xffffffffU;
 
 __device__ inline int thread_index() { return static_cast<int>(threadIdx.x); }
 __device__ inline int lane_index() { return static_cast<int>(threadIdx.x % kWarp); }
+__device__ __forceinline__ int fresh_lane() { return static_cast<int>(fresh_thread_index() % kWarp); }
 __device__ inline int warp_index() { return static_cast<int>(threadIdx.x / kWarp); }
 
 template <class T>
