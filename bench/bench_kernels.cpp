@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <chrono>
 
-#include "backend/blas.hpp"
 #include "backend/cuda/cuda_device.hpp"
+#include "backend/split_product.hpp"
 #include "backtransform/bulge_kernels.hpp"
 #include "core/random.hpp"
 #include "symv_kernels/block_product.hpp"
@@ -44,13 +44,21 @@ class Kernels {
   void block_product() {
     const BlockColumns<T> a = triangle();
     const Matrix<T> x = random(n_, kBandwidth), y = random(n_, kBandwidth);
-    report_flops("block-product", seconds(3, [&] { add_block_product(queue_, a, 0, x, y); }),
-                 count(n_, n_, kBandwidth));
+    for (const bool tensor_cores : {false, true}) {
+      if (tensor_cores && (!std::is_same_v<T, float> || !queue_.device().traits().fp64_tensor_cores)) break;
+      const BlockProduct<T> product(arena_, n_, tensor_cores);
+      report_flops(tensor_cores ? "block-product" : "block-product, gemm",
+                   seconds(3, [&] { product.add(queue_, a, 0, x, y); }), count(n_, n_, kBandwidth));
+    }
   }
 
   void product() {
     const Matrix<T> a = random(n_, 1024), b = random(1024, kBlockWidth), c = random(n_, kBlockWidth);
     report_flops("gemm", seconds(10, [&] { gemm(queue_, 1, a, b, 0, c); }), count(n_, 1024, kBlockWidth));
+    if (!kIsSingle<T>) return;
+    const LargeProducts<T> split(arena_, {.edge = 8 * kBlockWidth});
+    report_flops("gemm, split", seconds(10, [&] { split.multiply(queue_, 1, a, b, 0, c); }),
+                 count(n_, 1024, kBlockWidth));
   }
 
   void panel_qr() {

@@ -72,6 +72,7 @@ inline void add_solve_flags(CLI::App& app, Settings& settings) {
   add_forwarded(app, settings, group, "slab-width", "K", "Eigenvectors built at a time");
   add_forwarded(app, settings, group, "tile", "K", "Edge of a tile of a merge's matrix");
   add_forwarded(app, settings, group, "reflector-kernel", "auto|portable", "Kernel for the bulge reflectors");
+  add_forwarded(app, settings, group, "split-single", "auto|on|off", "Single precision on tensor cores");
   add_forwarded(app, settings, group, "checked", "SEED", "Checked mode, which looks for faults among ranks");
 }
 

@@ -1,7 +1,5 @@
 #include "backtransform/panel_reflectors.hpp"
 
-#include "backend/blas.hpp"
-
 namespace eig::impl {
 
 namespace {
@@ -11,11 +9,12 @@ constexpr Index kRowAlignment = 16;
 
 template <class T>
 PanelReflectors<T>::PanelReflectors(Arena& arena, const Layout& layout, Index bandwidth, Index group_width,
-                                    Index slab_width)
+                                    Index slab_width, SplitShape split)
     : relay_(arena, layout, group_width),
       square_(arena.matrix<T>(group_width, group_width)),
       first_product_(arena.matrix<T>(group_width, slab_width)),
-      second_product_(arena.matrix<T>(group_width, slab_width)) {
+      second_product_(arena.matrix<T>(group_width, slab_width)),
+      products_(arena, split) {
   for (Index block = 0; block < layout.blocks(); ++block) {
     const Range all{layout.columns(block).begin, lesser(layout.columns(block).end, layout.n - bandwidth)};
     for (Index left = all.begin; left < all.end; left += group_width) {
@@ -58,9 +57,9 @@ void PanelReflectors<T>::apply(Rank& rank, const BlockColumns<T>& v, Matrix<T> x
     const Matrix<T> rows = x.rows_from(group_at(k).first_row);
     const Matrix<T> first = first_product_.top_left(part.columns, x.columns);
     const Matrix<T> second = second_product_.top_left(part.columns, x.columns);
-    gemm(queue, 1, adjoint(part), rows, 0, first);
-    gemm(queue, 1, group_at(k).t, first, 0, second);
-    gemm(queue, -1, part, second, 1, rows);
+    products_.multiply(queue, 1, adjoint(part), rows, 0, first);
+    products_.multiply(queue, 1, group_at(k).t, first, 0, second);
+    products_.multiply(queue, -1, part, second, 1, rows);
   };
   relay_.show(rank, v, {std::ssize(groups_), piece, before, use});
 }

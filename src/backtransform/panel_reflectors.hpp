@@ -1,6 +1,7 @@
 // Applying the reflectors of the dense reduction to a slab (LAPACK's ormtr and unmtr).
 #pragma once
 
+#include "backend/split_product.hpp"
 #include "backtransform/column_relay.hpp"
 
 namespace eig::impl {
@@ -22,7 +23,8 @@ template <class T>
 class PanelReflectors {
  public:
   // No group is wider than `group_width` or crosses a block column.
-  PanelReflectors(Arena& arena, const Layout& layout, Index bandwidth, Index group_width, Index slab_width);
+  PanelReflectors(Arena& arena, const Layout& layout, Index bandwidth, Index group_width, Index slab_width,
+                  SplitShape split = {});
 
   // Forms T for this rank's groups. `v` is as gather_band() leaves it.
   void prepare(Queue& queue, const BlockColumns<T>& v, Vector<T> taus) const;
@@ -42,6 +44,7 @@ class PanelReflectors {
   std::vector<Group> groups_;
   ColumnRelay<T> relay_;
   Matrix<T> square_, first_product_, second_product_;
+  LargeProducts<T> products_;
 };
 
 }  // namespace eig::impl

@@ -19,6 +19,9 @@ struct Rank {
   // Stands in for the meeting of a checkpoint while the caller follows the progress.
   std::function<void(double)> report = nullptr;
 
+  // The same rank, for a source or a sink that should not wait for the main queue.
+  [[nodiscard]] Rank in(Queue& other) const { return {index, count, device, other, communicator, on_caller}; }
+
   // A meeting, once the share `done` of the current stage has been enqueued. It throws if the caller cancels.
   void checkpoint(double done) const { report ? report(done) : communicator.meet(); }
 };

@@ -71,6 +71,8 @@ class SlabBuilder {
 
   // Not collective. The n x columns.size() matrix x becomes those columns of Z.
   void build(Queue& queue, const MergeTree& tree, Range columns, Matrix<T> x);
+  // The same, after a build() of some columns, if nothing else has used this stage's memory since.
+  void build_more(Queue& queue, const MergeTree& tree, Range columns, Matrix<T> x);
 
  private:
   using R = Real<T>;

@@ -51,11 +51,18 @@ void SlabBuilder<T>::build(Queue& queue, const MergeTree& tree, Range columns, M
   expect(shape.vectors && solved.vectors && shape.n == solved.n && shape.leaf_size == solved.leaf_size &&
              shape.epsilon == solved.epsilon && shape.tile == solved.tile,
          "a slab builder and its tree have one shape, with vectors");
-  expect(x.rows == shape.n && x.columns == columns.size() && columns.begin >= 0 && columns.end <= shape.n,
-         "a slab has the shape of its columns");
   fill(queue, coefficients_, 0);
   fill(queue, next_, 0);
   form_base(queue, tree);
+  build_more(queue, tree, columns, x);
+}
+
+template <class T>
+void SlabBuilder<T>::build_more(Queue& queue, const MergeTree& tree, Range columns, Matrix<T> x) {
+  if (columns.empty()) return;
+  const DivideShape& shape = geometry_.shape;
+  expect(x.rows == shape.n && x.columns == columns.size() && columns.begin >= 0 && columns.end <= shape.n,
+         "a slab has the shape of its columns");
   for (Index k = 0; k < ceil_div(x.columns, chunk_); ++k) {
     const Range chunk = columns.piece(k, chunk_);
     build_chunk(queue, tree, chunk, x.column_range(chunk.shifted(-columns.begin)));

@@ -31,13 +31,14 @@ std::string describe(const Options::Details& options) {
     sizes += size ? concatenate(*size, ' ') : "- ";
   }
   constexpr std::array kReductions{"auto", "one-stage", "two-stage"};
-  return concatenate(std::setprecision(17),
-                     "reduction = ", kReductions.at(static_cast<std::size_t>(options.reduction)),
-                     "\nselection = ", describe(options.selection), "\ncheck = ", options.check,
-                     "\ntol = ", options.tolerance, "\ntuning = ", sizes, tuning.portable_reflectors,
-                     "\nchecked = ", options.checked_seed.has_value(), ' ', options.checked_seed.value_or(0),
-                     "\nlink-speed = ", options.link_speed,
-                     "\ntransport = ", options.over_nccl ? (*options.over_nccl ? "nccl" : "mpi") : "auto");
+  return concatenate(
+      std::setprecision(17), "reduction = ", kReductions.at(static_cast<std::size_t>(options.reduction)),
+      "\nselection = ", describe(options.selection), "\ncheck = ", options.check,
+      "\ntol = ", options.tolerance, "\ntuning = ", sizes, tuning.portable_reflectors,
+      "\nsplit-single = ", tuning.split_single ? (*tuning.split_single ? "on" : "off") : "auto",
+      "\nchecked = ", options.checked_seed.has_value(), ' ', options.checked_seed.value_or(0),
+      "\nlink-speed = ", options.link_speed,
+      "\ntransport = ", options.over_nccl ? (*options.over_nccl ? "nccl" : "mpi") : "auto");
 }
 
 std::string describe(const Cyclic& cyclic) {

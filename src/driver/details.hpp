@@ -32,6 +32,7 @@ enum class HandOffRule { automatic, always, never };
 struct Tuning {
   std::optional<Index> block_width, bandwidth, deferred_columns, group_width, leaf_size, slab_width, tile;
   bool portable_reflectors = false;
+  std::optional<bool> split_single;
 
   bool operator==(const Tuning&) const = default;
 };

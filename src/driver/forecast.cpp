@@ -16,6 +16,8 @@ struct Rates {
   double gemm;          // The limit for a large inner size k.
   double half_speed_k;  // The k that reaches half of it.
   double tensor;        // Useful flops of the device's own kernel for the bulge reflectors.
+  double split;         // The time of a split product, against a plain one.
+  double split_a_v;     // Of the kernel for A V in single precision.
   double memory, link, disk;
   double host_array;            // To or from the caller's pageable memory.
   double pinning;               // Touching, locking and freeing host memory.
@@ -28,12 +30,12 @@ struct Rates {
 };
 
 // clang-format off
-constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 36.5e12,
+constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 37.3e12, .split = 0.35, .split_a_v = 55e12,
                       .memory = 2.95e12, .link = 50e9, .disk = 1.4e9, .host_array = 33e9, .pinning = 11e9,
                       .launch = 14e-6, .column = 40e-6, .panel_column = 6.5e-6,
                       .chase_step = 4e-6, .multiprocessors = 132,
                       .entrywise = 5e-12, .divide = 4e-11, .tree_vectors = 1.5e-10};
-constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9,
+constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9, .split = 1, .split_a_v = 1e9,
                          .memory = 10e9, .link = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
                          .launch = 1e-6, .column = 2e-6, .panel_column = 2e-6,
                          .chase_step = 6e-6, .multiprocessors = 1,
@@ -42,6 +44,9 @@ constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9,
 
 // A card with slow FP64, against the H100.
 constexpr double kSlowDouble = 1.0 / 80, kSlowSingle = 1.0 / 3;
+
+// The speed of the tensor-core kernel on half the bytes.
+constexpr double kSingleSweeps = 1.17;
 
 constexpr double kLaunchesInColumn = 5, kLaunchesInPanel = 16;
 
@@ -57,7 +62,7 @@ class Costs {
       : rates(machine.is_gpu ? kH100 : kOneCore),
         devices(share_of(machine.ranks, machine.sharers)),
         entry_flops(problem.is_complex ? 4 : 1),
-        is_single(problem.entry_bytes == (problem.is_complex ? 8 : 4)) {
+        is_single(problem.is_single()) {
     rates.host_array *= machine.hosts;
     rates.pinning *= machine.hosts;
     if (!machine.is_gpu) {
@@ -72,6 +77,10 @@ class Costs {
   // Products whose least size is k.
   [[nodiscard]] double gemm(double flops, double k) const {
     return entry_flops * flops / devices / rates.gemm * (1 + rates.half_speed_k / k);
+  }
+  // The same, where they may be split.
+  [[nodiscard]] double large_gemm(double flops, double k, SplitShape split) const {
+    return gemm(flops, k) * (split.edge > 0 ? rates.split : 1);
   }
   // `on_disk` of these bytes go on from the host to a file.
   [[nodiscard]] double traffic(double bytes, double on_disk) const {
@@ -130,7 +139,10 @@ class Model : Costs {
 
     const double rounds = to_double(ceil_div(plan_.problem.most_vectors, plan_.slab_width * plan_.ranks));
     const double slab = m_ / rounds / plan_.ranks;
-    all.push_back({"tridiagonal_vectors", tree_vectors(rounds, slab)});
+    const double building = tree_vectors(rounds, slab), delivering = n_ * m_ * entry_ / rates.host_array;
+    const double pieces = std::ceil(slab / to_double(slab_piece_width(plan_.slab_width, plan_.tile)));
+    const double hidden = std::min(building, delivering) * (1 - 1 / rounds) * (1 - 1 / pieces);
+    all.push_back({"tridiagonal_vectors", building - hidden});
     if (plan_.two_stage())
       all.push_back({"bulge_reflectors",
                      streamed(bulge_reflectors(rounds, slab), rounds, sweeps_away, sweeps_on_disk)});
@@ -139,7 +151,7 @@ class Model : Costs {
       const double products = gemm(n_ * n_ * m_, 1 / (1 / width_ + 1 / slab));
       all.push_back({"metric_vectors", streamed(products, rounds, b_away, b_on_disk)});
     }
-    all.push_back({"deliver", n_ * m_ * entry_ / rates.host_array});
+    all.push_back({"deliver", delivering});
     return all;
   }
 
@@ -172,8 +184,10 @@ class Model : Costs {
 
   [[nodiscard]] double band_reduction() const {
     const double deferred = to_double(plan_.deferred_columns), flops = 2 * n_ * n_ * n_ / 3;
-    const double products =
-        gemm(flops, 3 * b_) * (1 + rates.half_speed_k / width_) + gemm(flops, 2 * deferred);
+    const double a_v = plan_.splits_a_v() && entry_flops == 1
+                           ? flops / devices / rates.split_a_v
+                           : gemm(flops, 3 * b_) * (1 + rates.half_speed_k / width_);
+    const double products = a_v + large_gemm(flops, 2 * deferred, plan_.split);
     const double launches = n_ / b_ * (kLaunchesInPanel + n_ / width_ / plan_.ranks);
     // A panel's holder brings it up to date alone, and every rank forms the small products.
     const double undivided = (devices - 1) * gemm(n_ * n_ * (deferred + 3 * b_), b_);
@@ -246,7 +260,8 @@ class Model : Costs {
       const double groups = std::ceil(width_ / TensorShape::kGroup),
                    padding = groups * TensorShape::kGroup / width_;
       const double waves = std::ceil(slab / columns) * groups * plan_.ranks / devices / rates.multiprocessors;
-      return entry_flops * flops * padding / devices / rates.tensor * std::ceil(waves) / waves +
+      return entry_flops * flops * padding / devices / rates.tensor / (is_single ? kSingleSweeps : 1) *
+                 std::ceil(waves) / waves +
              rounds * on_every_rank(entry_flops * n_ * n_);
     }
     if (plan_.sweep_kernel == SweepKernel::cpu) {
@@ -262,8 +277,9 @@ class Model : Costs {
 
   [[nodiscard]] double panel_reflectors(double rounds, double slab) const {
     const double group = to_double(plan_.group_width);
-    return overlapped(gemm(2 * n_ * n_ * m_ * (1 + group / n_), 1 / (1 / group + 1 / slab)),
-                      rounds * n_ / group * 3 * rates.launch);
+    return overlapped(
+        large_gemm(2 * n_ * n_ * m_ * (1 + group / n_), 1 / (1 / group + 1 / slab), plan_.split),
+        rounds * n_ / group * 3 * rates.launch);
   }
 
   const Plan& plan_;

@@ -31,9 +31,9 @@ constexpr std::array kTuningNames{TuningName{"block-width", &Tuning::block_width
                                   TuningName{"tile", &Tuning::tile}};
 
 constexpr std::array kOtherNames{
-    "backend",   "ngpu",       "devices",  "ranks",   "reduction", "device-memory", "host-memory",
-    "irange",    "vrange",     "fraction", "check",   "tol",       "checked",       "reflector-kernel",
-    "transport", "link-speed", "scratch",  "hand-off"};
+    "backend",   "ngpu",       "devices",  "ranks",    "reduction",   "device-memory", "host-memory",
+    "irange",    "vrange",     "fraction", "check",    "tol",         "checked",       "reflector-kernel",
+    "transport", "link-speed", "scratch",  "hand-off", "split-single"};
 
 std::string_view trimmed(std::string_view text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
@@ -148,6 +148,9 @@ Options& Options::set(std::string_view name, std::string_view value) {
     edit().hand_off = static_cast<impl::HandOffRule>(text.choice({"auto", "always", "never"}));
   } else if (name == "link-speed") {
     edit().link_speed = text.bytes();
+  } else if (name == "split-single") {
+    const int chosen = text.choice({"auto", "on", "off"});
+    edit().tuning.split_single = chosen == 0 ? std::nullopt : std::optional(chosen == 1);
   } else if (name == "reflector-kernel") {
     edit().tuning.portable_reflectors = text.choice({"auto", "portable"}) == 1;
   } else {

@@ -50,8 +50,12 @@ class Pipeline {
   [[nodiscard]] Index n() const { return plan_.problem.n; }
   // `share` is how much of the stage's whole work this is.
   void stage(const char* name, const std::function<void()>& work, double share = 1) {
+    stage_in(queue_, name, work, share);
+  }
+  // Its work ends when this queue has drained.
+  void stage_in(Queue& queue, const char* name, const std::function<void()>& work, double share) {
     findings_.meter.enter(rank_, name, share);
-    findings_.clock.time(queue_, name, work);
+    findings_.clock.time(queue, name, work);
   }
 
   // Returns whether any eigenvectors are wanted.
@@ -89,7 +93,7 @@ class Pipeline {
       return false;
     }
     findings_.handed_off = true;
-    if (!x.empty()) deliver(*ports.u, findings_.selected, x, 1);
+    if (!x.empty()) deliver(rank_, *ports.u, findings_.selected, x, 1);
     return true;
   }
 
@@ -170,26 +174,52 @@ class Pipeline {
       stage(name, work, share_of(1, rounds));
     };
     fill(queue_, work_.slab.row_range({n(), work_.slab.ld}), T{});
+    Range columns;
     for (Index round = 0; round < rounds; ++round) {
-      const Range columns = selected.piece(round * rank_.count + rank_.index, width);
+      const Range before = std::exchange(columns, selected.piece(round * rank_.count + rank_.index, width));
       const Matrix<T> x = work_.slab.column_range({0, columns.size()});
-      step("tridiagonal_vectors", [&] { work_.slab_builder->build(queue_, work_.tree, columns, x); });
+      if (round == 0) {
+        step("tridiagonal_vectors", [&] { work_.slab_builder->build(queue_, work_.tree, columns, x); });
+      } else {
+        replace_slab(sink, before, columns, width, share_of(1, rounds));
+      }
       if (work_.sweeps)
         step("bulge_reflectors", [&] { work_.bulge_reflectors->apply(rank_, *work_.sweeps, x); });
       step("panel_reflectors", [&] { work_.panel_reflectors->apply(rank_, work_.a, x); });
       step("certificate", [&] { work_.certificate.check_slab(rank_, columns.begin, x); });
       if (work_.metric) generalize(*work_.metric, columns.begin, x, share_of(1, rounds));
-      deliver(sink, columns, x, share_of(1, rounds));
+    }
+    deliver(rank_, sink, columns, work_.slab.column_range({0, columns.size()}), share_of(1, rounds));
+  }
+
+  // Delivers one slab and builds the next in its place. Each piece is built while the one after it leaves.
+  void replace_slab(Sink<T>& sink, Range finished, Range next, Index width, double share) {
+    Queue& link = rank_.device.transfer_queue();
+    Rank aside = rank_.in(link);
+    const Index piece = slab_piece_width(width, plan_.tile), pieces = ceil_div(width, piece);
+    const auto place = [&](Range columns, Range all) {
+      return work_.slab.column_range(columns.shifted(-all.begin));
+    };
+    queue_.synchronize();
+    for (Index k = 0; k < pieces; ++k) {
+      const Range leaving = finished.piece(k, piece), coming = next.piece(k, piece);
+      deliver(aside, sink, leaving, place(leaving, finished), share * share_of(1, pieces));
+      const auto build = k == 0 ? &SlabBuilder<T>::build : &SlabBuilder<T>::build_more;
+      stage_in(
+          k + 1 < pieces ? link : queue_, "tridiagonal_vectors",
+          [&] { std::invoke(build, *work_.slab_builder, queue_, work_.tree, coming, place(coming, next)); },
+          share * share_of(1, pieces));
     }
   }
 
   // `columns` count in the whole spectrum.
-  void deliver(Sink<T>& sink, Range columns, Matrix<T> x, double share) {
+  void deliver(Rank& rank, Sink<T>& sink, Range columns, Matrix<T> x, double share) {
     findings_.delivering = true;
     const std::span<const double> values(findings_.values.data() + columns.begin,
                                          findings_.values.data() + columns.end);
-    stage(
-        "deliver", [&] { sink.write(rank_, columns.begin - findings_.selected.begin, x, values); }, share);
+    stage_in(
+        rank.queue, "deliver", [&] { sink.write(rank, columns.begin - findings_.selected.begin, x, values); },
+        share);
   }
 
   Crew::Member& member_;

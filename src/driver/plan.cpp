@@ -52,9 +52,7 @@ Reduction faster_reduction(const Problem& problem, const Machine& machine) {
 // The largest order that a GPU hands to cuSOLVER. docs/performance.md gives the measurements behind this.
 template <class T>
 Index hand_off_limit(bool vectors) {
-  constexpr Index kWithVectors = by_type<T>(2560, 2560, 2560, 2560);
-  constexpr Index kValuesAlone = by_type<T>(2560, 2560, 2560, 2560);
-  return vectors ? kWithVectors : kValuesAlone;
+  return vectors ? by_type<T>(2200, 2200, 2560, 2200) : 2048;
 }
 
 // How far each size is from the preferred one. A wider band means fewer passes over the triangle.
@@ -63,6 +61,14 @@ struct Halvings {
   bool roomy = false;  // Whether memory is no concern.
 };
 constexpr int kMostBandHalvings = 2, kMostBandDoublings = 3;
+
+// Splitting pays on the cards whose tensor cores are fast, if the operands are not thin.
+SplitShape choose_split(const Plan& plan, const Tuning& given, const Machine& machine) {
+  constexpr Index kLeastWidth = 512, kLeastOrder = 4096, kLeastWork = Index{1} << 31, kBlocksInEdge = 8;
+  const bool pays = machine.tensor_cores && plan.block_width >= kLeastWidth && plan.problem.n >= kLeastOrder;
+  if (!plan.problem.is_single() || !given.split_single.value_or(pays)) return {};
+  return {lesser(kBlocksInEdge * plan.block_width, plan.problem.n), given.split_single ? 0 : kLeastWork};
+}
 
 // All but the placement, with the widest slab worth having.
 Plan choose_sizes(const Problem& problem, const Tuning& given, const Machine& machine, Reduction reduction,
@@ -79,7 +85,10 @@ Plan choose_sizes(const Problem& problem, const Tuning& given, const Machine& ma
       round_up(size(given.block_width, preferred.block_width >> halvings.block), plan.bandwidth);
   plan.deferred_columns =
       round_up(size(given.deferred_columns, deferred >> halvings.deferred), plan.bandwidth);
-  plan.group_width = lesser(size(given.group_width, preferred.group_width), plan.block_width);
+  plan.split = choose_split(plan, given, machine);
+  // A slab is split anew for each group.
+  const Index groups = plan.split.edge > 0 && problem.n >= 49152 ? 2 : 1;
+  plan.group_width = lesser(size(given.group_width, groups * preferred.group_width), plan.block_width);
   plan.leaf_size = given.leaf_size.value_or(kLargestLeaf);
   plan.tile = given.tile.value_or(preferred.tile >> halvings.tile);
   plan.slab_width =

@@ -1,6 +1,7 @@
 // Every size of a solve, chosen before anything is allocated. All ranks hold the same plan.
 #pragma once
 
+#include "backend/split_product.hpp"
 #include "backend/vendor_solver.hpp"
 #include "backtransform/sweep_kernel.hpp"
 #include "driver/machine.hpp"
@@ -18,6 +19,8 @@ struct Problem {
   Index other_disk_bytes = 0;  // What the call keeps in the scratch directory, whatever the plan.
   std::optional<Form> form = std::nullopt;  // Of a generalized problem.
   bool factor = false;                      // Whether the caller takes B's Cholesky factor.
+
+  [[nodiscard]] bool is_single() const { return entry_bytes == (is_complex ? 8 : 4); }
 };
 
 struct Plan {
@@ -31,6 +34,7 @@ struct Plan {
   Index leaf_size = 1, tile = 1;
   Index slab_width = 0;
   SweepKernel sweep_kernel = SweepKernel::products;
+  SplitShape split = {};  // For the dense reduction and its reflectors.
   // The workspace of the vendor's solver, if that is tried first. The other sizes serve if it fails.
   std::optional<Index> vendor_bytes = std::nullopt;
 
@@ -42,6 +46,8 @@ struct Plan {
   Index host_bytes = 0, disk_bytes = 0;  // Of all ranks' spills; the second with the problem's own.
 
   [[nodiscard]] bool two_stage() const { return reduction == Reduction::two_stage; }
+  // Whether A V has its own kernel.
+  [[nodiscard]] bool splits_a_v() const { return split.edge > 0 && sweep_kernel == SweepKernel::tensor; }
   [[nodiscard]] bool hands_off() const { return vendor_bytes.has_value(); }
 };
 
@@ -50,6 +56,11 @@ struct Plan {
 inline Index even_slab_width(Index columns, Index rounds) {
   const Index even = ceil_div(columns, rounds);
   return even > 128 ? round_up(even, 128) : even;
+}
+
+// A slab is delivered in pieces of this width, while the next is built.
+inline Index slab_piece_width(Index slab_width, Index tile) {
+  return round_up(ceil_div(slab_width, 12), tile);
 }
 
 // The fastest plan that fits. If none does, the error gives the need of the smallest.

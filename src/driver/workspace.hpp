@@ -61,7 +61,8 @@ struct Workspace {
     a.borrow(arena);
     take_for_loading(arena, plan);
     if (plan.two_stage()) {
-      for_a_while(arena, band_reduction, plan.bandwidth, plan.deferred_columns);
+      for_a_while(arena, band_reduction, plan.bandwidth, plan.deferred_columns, plan.splits_a_v(),
+                  plan.split);
     } else {
       for_a_while(arena, one_stage, plan.deferred_columns);
     }
@@ -69,7 +70,7 @@ struct Workspace {
 
   void take_for_vectors(Arena& arena, const Plan& plan) {
     slab = arena.matrix<T>(layout.n, plan.slab_width);
-    panel_reflectors.emplace(arena, layout, plan.bandwidth, plan.group_width, plan.slab_width);
+    panel_reflectors.emplace(arena, layout, plan.bandwidth, plan.group_width, plan.slab_width, plan.split);
     if (plan.two_stage()) {
       sweeps.emplace(arena, layout, plan.slots > 0 ? &cache : nullptr, plan.sweeps);
       for_a_while(arena, bulge_reflectors, plan.bandwidth, plan.slab_width, plan.sweep_kernel);

@@ -22,6 +22,8 @@ class BlockTable {
   [[nodiscard]] const Layout& layout() const { return layout_; }
   // Whether any block of any rank may be away from its device.
   [[nodiscard]] bool is_tiered() const { return cache_ != nullptr; }
+  // Of one of this rank's blocks.
+  [[nodiscard]] bool is_resident(Index block) const { return entry(layout_.held_before(block)).resident; }
 
   // Takes the blocks that are resident only at first. Their memory is in use until give_back().
   void borrow(Arena& arena);

@@ -1,13 +1,13 @@
 #include "tridiag/band_reduction.hpp"
 
-#include "symv_kernels/block_product.hpp"
-
 namespace eig::impl {
 
 template <class T>
-BandReduction<T>::BandReduction(Arena& arena, const Layout& layout, Index bandwidth, Index deferred_columns)
+BandReduction<T>::BandReduction(Arena& arena, const Layout& layout, Index bandwidth, Index deferred_columns,
+                                bool tensor_cores, SplitShape split)
     : bandwidth_(bandwidth),
-      pending_(arena, layout.n, bandwidth, deferred_columns),
+      pending_(arena, layout.n, bandwidth, deferred_columns, split),
+      product_(arena, layout.n, tensor_cores),
       qr_(arena, bandwidth),
       message_(arena.vector<T>(padded<T>(layout.n) * bandwidth)),
       u_(arena.vector<T>(message_.size)),
@@ -51,11 +51,9 @@ void BandReduction<T>::add_update(Rank& rank, const BlockColumns<T>& a, Index fi
   fill(queue, w.storage(), T{});
   if (pending_.full()) {
     // Out of core, the update has waited for this pass over the triangle.
-    pending_.flush(queue, a, first, [&](Range columns, Matrix<T> part) {
-      add_part_product(queue, columns.shifted(-first), part, u, w);
-    });
+    pending_.flush(queue, a, first, [&](Matrix<T> part) { product_.add(queue, {part}, u, w); });
   } else {
-    add_block_product(queue, a, first, u, w);
+    product_.add(queue, a, first, u, w);
   }
   pending_.correct(rank, first, u, w);
   rank.communicator.all_reduce(queue, w.storage());

@@ -1,6 +1,7 @@
 // Dense to band, a panel at a time (LAPACK's sy2sb and he2hb).
 #pragma once
 
+#include "symv_kernels/block_product.hpp"
 #include "tridiag/panel_qr.hpp"
 #include "tridiag/pending_update.hpp"
 
@@ -19,7 +20,8 @@ template <class T>
 class BandReduction {
  public:
   // The layout's width and `deferred_columns` are multiples of the bandwidth.
-  BandReduction(Arena& arena, const Layout& layout, Index bandwidth, Index deferred_columns);
+  BandReduction(Arena& arena, const Layout& layout, Index bandwidth, Index deferred_columns,
+                bool tensor_cores = false, SplitShape split = {});
 
   // Leaves the band in `a` and the reflectors' tails under it. Each rank sets the taus of its own columns.
   void reduce(Rank& rank, const BlockColumns<T>& a, Vector<T> taus);
@@ -29,6 +31,7 @@ class BandReduction {
 
   Index bandwidth_;
   PendingUpdate<T> pending_;
+  BlockProduct<T> product_;
   PanelQr<T> qr_;
   Vector<T> message_, u_, w_;
   Matrix<T> inner_;

@@ -1,7 +1,7 @@
 // Two-sided updates A -= V W^H + W V^H, collected until they make an efficient product.
 #pragma once
 
-#include "backend/blas.hpp"
+#include "backend/split_product.hpp"
 #include "dist/rank.hpp"
 #include "storage/block_columns.hpp"
 
@@ -26,12 +26,13 @@ template <class T>
 class PendingUpdate {
  public:
   // For updates `step` columns wide, `capacity` columns in all.
-  PendingUpdate(Arena& arena, Index n, Index step, Index capacity)
+  PendingUpdate(Arena& arena, Index n, Index step, Index capacity, SplitShape split = {})
       : n_(n),
         step_(step),
         left_(arena.matrix<T>(n, 2 * capacity)),
         right_(arena.matrix<T>(n, 2 * capacity)),
-        inner_(arena.matrix<T>(2 * capacity, step)) {}
+        inner_(arena.matrix<T>(2 * capacity, step)),
+        products_(arena, split) {}
 
   // Brings `part` up to date: some columns of A, from the diagonal down.
   void apply(Queue& queue, Range columns, Matrix<T> part) const {
@@ -58,11 +59,12 @@ class PendingUpdate {
 
   // Brings the trailing matrix that starts at (first, first) up to date, and shows each part to `then`.
   void flush(Queue& queue, const BlockColumns<T>& a, Index first,
-             const std::function<void(Range columns, Matrix<T> part)>& then = nullptr) {
+             const std::function<void(Matrix<T> part)>& then = nullptr) {
     a.for_each_from(first, Access::write, [&](Range columns, Matrix<T> part) {
-      apply(queue, columns, part);
+      products_.multiply(queue, -1, left_.block({columns.begin, n_}, used_),
+                         adjoint(right_.block(columns, used_)), 1, part);
       queue.run<Mirror<T>>(part.top_left(part.columns, part.columns));
-      if (then) then(columns, part);
+      if (then) then(part);
     });
     used_ = {};
   }
@@ -70,6 +72,7 @@ class PendingUpdate {
  private:
   Index n_, step_;
   Matrix<T> left_, right_, inner_;
+  LargeProducts<T> products_;
   Range used_;
 };
 

@@ -56,7 +56,7 @@ class Reader {
   // to = the stored block that starts at (row, column), or its adjoint.
   void read(Rank& rank, Source<T>& source, Index row, Index column, Matrix<W> to, bool take_adjoint = false) {
     Queue& link = rank.device.transfer_queue();
-    Rank aside{rank.index, rank.count, rank.device, link, rank.communicator, rank.on_caller};
+    Rank aside = rank.in(link);
     if (to.empty()) return source.read(aside, 0, 0, Matrix<T>{});
     const Index rows = take_adjoint ? to.columns : to.rows, columns = take_adjoint ? to.rows : to.columns;
     const Matrix<T> stored = landing_.as_matrix(rows, columns, rows);

@@ -1,5 +1,6 @@
 #include "backend/blas.hpp"
 
+#include "backend/split_product.hpp"
 #include "support/backend.hpp"
 #include "support/catch.hpp"
 
@@ -41,6 +42,34 @@ TEST_CASE("a large gemm of odd sizes is right") {
       CHECK(std::abs(after(i, j) - want) < 1e-12);
     }
   }
+}
+
+TEMPLATE_TEST_CASE("a split product is as accurate as a plain one", "", float, Complex64) {
+  using T = TestType;
+  const Index m = GENERATE(5, 75), n = 53, k = 83;
+  const bool flip_a = GENERATE(false, true), flip_b = GENERATE(false, true);
+  const float scale = GENERATE(1e-12F, 1e12F), beta = flip_a ? 0 : 1;
+  auto a = random_matrix<T>(flip_a ? k : m, flip_a ? m : k, 1), before = random_matrix<T>(m, n, 3);
+  const auto b = random_matrix<T>(flip_b ? n : k, flip_b ? k : n, 2);
+  for (T& x : a.entries) x = x * scale;
+  for (T& x : before.entries) x = x * (beta == 0 ? NAN : scale);
+
+  Bench bench;
+  const Matrix<T> c = bench.put(before);
+  LargeProducts<T>(bench.arena, {.edge = 48})
+      .multiply(bench.queue, -1, {bench.put(a), flip_a}, {bench.put(b), flip_b}, beta, c);
+  HostMatrix<T> want(m, n);
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = 0; i < m; ++i) {
+      Wide<T> sum = convert<Wide<T>>(beta == 0 ? T{} : before(i, j));
+      for (Index l = 0; l < k; ++l) {
+        sum -= convert<Wide<T>>(flip_a ? conj(a(l, i)) : a(i, l)) *
+               convert<Wide<T>>(flip_b ? conj(b(j, l)) : b(l, j));
+      }
+      want(i, j) = convert<T>(sum);
+    }
+  }
+  CHECK(distance(bench.get(c), want) <= 100 * kEpsilon<T> * scale);
 }
 
 TEST_CASE("narrowing names the argument that does not fit", "[cpu]") {

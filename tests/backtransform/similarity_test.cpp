@@ -32,10 +32,11 @@ void reduce_and_form_q(const Case& c, const HostMatrix<T>& matrix, HostMatrix<T>
     const Vector<T> taus = arena.vector<T>(c.n);
     const BandMatrix<T> band(arena, c.n, b);
     scatter(rank.queue, matrix, a);
+    const bool tensor_cores = rank.device.traits().fp64_tensor_cores && b == TensorShape::kBandwidth;
     if (c.bandwidth == 0) {
       OneStageReduction<T>(arena, layout, 3).reduce(rank, a, taus);
     } else {
-      BandReduction<T>(arena, layout, b, 3 * b).reduce(rank, a, taus);
+      BandReduction<T>(arena, layout, b, 3 * b, tensor_cores).reduce(rank, a, taus);
     }
     gather_band(rank, a, taus, band);
 
@@ -150,7 +151,7 @@ TEMPLATE_TEST_CASE("the tensor-core kernel matches its twin", "[gpu]", EIG_TEST_
     return;
   }
   const auto sizes = GENERATE(std::array<Index, 3>{3, 3, 1}, std::array<Index, 3>{191, 64, 131},
-                              std::array<Index, 3>{777, 300, 9});
+                              std::array<Index, 3>{777, 300, 9}, std::array<Index, 3>{1300, 640, 140});
   const auto [n, sweeps, columns] = sizes;
   CHECK(distance(apply_sweeps<TestType>(true, n, sweeps, columns),
                  apply_sweeps<TestType>(false, n, sweeps, columns)) <= 200 * kEpsilon<TestType>);

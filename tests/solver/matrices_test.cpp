@@ -122,6 +122,24 @@ TEST_CASE("matrices with little to eliminate, in a band of 64") {
   }
 }
 
+TEST_CASE("hard matrices in single precision, with split products") {
+  EIG_FOR_EACH_SETUP(1, 2);
+  Solver solver(setup.tuned(kTensorCoreTuning).set("split-single", "on"));
+  const Index n = setup.ranks == 1 && setup.reduction == Reduction::two_stage ? 270 : 70;
+  auto matrices = hard_matrices(n);
+  for (const double scale : {1e-36, 1e-8, 1.0, 1e36}) {
+    matrices.emplace_back("scaled", random_hermitian(n));
+    for (Entry& x : matrices.back().second.entries) x *= scale;
+  }
+  matrices.emplace_back("one huge pair", random_hermitian(n));
+  matrices.back().second(17, 2) = matrices.back().second(2, 17) = 3e38;
+  for (const auto& named : matrices) {
+    INFO(named.first);
+    for (const Precision precision : {Precision::s, Precision::c})
+      verify(solve(solver, with_phases(named.second, precision), {precision}));
+  }
+}
+
 TEST_CASE("the accuracy does not depend on the scale") {
   EIG_FOR_EACH_SETUP(1, 3);
   Solver solver(setup.tuned().check(true));

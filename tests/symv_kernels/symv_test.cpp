@@ -47,13 +47,42 @@ TEMPLATE_TEST_CASE("the ranks' parts of a product sum to the whole", "", EIG_TES
       product.attach(bench.queue, blocks.held());
       product.multiply(bench.queue, first, on_device.column(0), y);
       bench.queue.run<Add<T>>(y.from(first).as_column(), by_symv);
-      add_block_product(bench.queue, blocks, first, on_device.rows_from(first), by_gemm);
+      BlockProduct<T>(bench.arena, c.n, false)
+          .add(bench.queue, blocks, first, on_device.rows_from(first), by_gemm);
     }
     CAPTURE(c.n, c.width, first);
     const auto want = trailing_product(a, x, first);
     CHECK(distance(bench.get(by_symv), want) <= 8 * static_cast<double>(c.n) * kEpsilon<T>);
     CHECK(distance(bench.get(by_gemm), want) <= 8 * static_cast<double>(c.n) * kEpsilon<T>);
   }
+}
+
+TEST_CASE("the tensor-core product matches GEMM's, and repeats its bits") {
+  using T = float;
+  struct Case {
+    Index n, width, first;
+    int ranks;
+  };
+  const Case c = GENERATE(Case{1, 64, 0, 1}, Case{131, 64, 64, 3}, Case{1003, 448, 192, 2},
+                          Case{4231, 64, 0, 1}, Case{4301, 2048, 64, 1});
+  Bench bench;
+  if (on_gpu() && !bench.device->traits().fp64_tensor_cores) {
+    std::cout << "SKIPPED: the tensor-core product needs a card with FP64 tensor cores\n";
+    return;
+  }
+  const auto a = random_hermitian<T>(c.n, 1);
+  const Matrix<T> x = bench.put(random_matrix<T>(c.n - c.first, PanelProducts::kColumns, 2));
+  std::vector<Matrix<T>> sums;
+  for (int k = 0; k < 3; ++k) sums.push_back(bench.put(random_matrix<T>(x.rows, x.columns, 3)));
+  for (int rank = 0; rank < c.ranks; ++rank) {
+    const BlockColumns<T> blocks(bench.arena, {c.n, c.width, c.ranks, rank});
+    scatter(bench.queue, a, blocks);
+    for (std::size_t k = 0; k < sums.size(); ++k)
+      BlockProduct<T>(bench.arena, c.n, k > 0).add(bench.queue, blocks, c.first, x, sums[k]);
+  }
+  CAPTURE(c.n, c.width, c.first);
+  CHECK(distance(bench.get(sums[1]), bench.get(sums[0])) <= (8 + static_cast<double>(c.n)) * kEpsilon<T>);
+  CHECK(distance(bench.get(sums[1]), bench.get(sums[2])) == 0);
 }
 
 TEST_CASE("symv reaches offsets past 2^31 and 2^32 in one block column", "[gpu]") {
