@@ -17,6 +17,8 @@ PAGE = ROOT / "docs" / "performance.md"
 PEER = "--resident --compare cusolver"
 
 CASES = {
+    "double, N=1024": f"-N 1024 {PEER}",
+    "double, N=2048": f"-N 2048 {PEER}",
     "double, N=4096": f"-N 4096 {PEER}",
     "double, N=8192": f"-N 8192 {PEER}",
     "double, N=16384": f"-N 16384 {PEER}",
@@ -31,7 +33,7 @@ CASES = {
     "double, N=32768, host array": "-N 32768",
     "double, N=32768, four ranks on the card": "-N 32768 --resident --devices 0,0,0,0",
 }
-PLOTTED = list(CASES)[1:8]
+PLOTTED = list(CASES)[3:10]
 
 # A stage that is in none of these counts as "Other".
 STAGES = {
