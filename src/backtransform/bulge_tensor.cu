@@ -124,7 +124,7 @@ struct Ring {
   __device__ __forceinline__ void start() const {
     if (thread_index() < kSlots) {
       barriers.filled[thread_index()].expect(Barrier::kCopyArrivals);
-      barriers.emptied[thread_index()].expect(kWarps);
+      barriers.emptied[thread_index()].expect(kThreads);
     }
     __syncthreads();
     unrolled<kAhead>([&]<int kMerge>() { fetch<kMerge>(); });
@@ -138,10 +138,10 @@ struct Ring {
     return slot_of(kMerge) + lane_index();
   }
 
+  // Every lane arrives, because racecheck does not let one stand for its warp.
   template <int kMerge>
   __device__ __forceinline__ void leave() const {
-    __syncwarp();
-    if (lane_index() == 0) barriers.emptied[kMerge % kSlots].arrive();
+    barriers.emptied[kMerge % kSlots].arrive();
   }
 
  private:
