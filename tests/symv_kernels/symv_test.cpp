@@ -73,6 +73,7 @@ TEST_CASE("the tensor-core product matches GEMM's, and repeats its bits") {
   const auto a = random_hermitian<T>(c.n, 1);
   const Matrix<T> x = bench.put(random_matrix<T>(c.n - c.first, PanelProducts::kColumns, 2));
   std::vector<Matrix<T>> sums;
+  sums.reserve(3);
   for (int k = 0; k < 3; ++k) sums.push_back(bench.put(random_matrix<T>(x.rows, x.columns, 3)));
   for (int rank = 0; rank < c.ranks; ++rank) {
     const BlockColumns<T> blocks(bench.arena, {c.n, c.width, c.ranks, rank});
