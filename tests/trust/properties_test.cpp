@@ -163,7 +163,7 @@ void try_seed(Index seed, SolverPool& pool) {
   const bool checked = dice.one_in(2);
   if (checked) options.set("checked", std::to_string(on_card() ? 1 : seed));
   draw_tuning(dice, n, options, story);
-  if (seed % 2 == 1) options.set("split-single", "on");
+  if (seed % 2 == 1 && setting("EIGMG_TEST_SPLIT", 1) != 0) options.set("split-single", "on");
   const auto [first, last] = draw_selection(dice, rounded(a, call.precision), generalized, options);
   INFO(story.str());
 
