@@ -69,7 +69,8 @@ TEMPLATE_TEST_CASE("a split product is as accurate as a plain one", "", float, C
       want(i, j) = convert<T>(sum);
     }
   }
-  CHECK(distance(bench.get(c), want) <= 100 * kEpsilon<T> * scale);
+  // A plain product may be off by over k epsilon, and one that lacks a low part by hundreds of times that.
+  CHECK(distance(bench.get(c), want) <= 3 * k * kEpsilon<T> * scale);
 }
 
 TEST_CASE("narrowing names the argument that does not fit", "[cpu]") {

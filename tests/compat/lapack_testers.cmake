@@ -22,6 +22,18 @@ list(LENGTH solves solves)
 string(REGEX REPLACE "eigmg: n=[^\n]*\n" "" complaints "${log}")
 message("${report}${complaints}\n${solves} solves by eigmg")
 
+# The tests of LAPACK's computational routines never call the drop-in, and one fails with some of OpenBLAS's kernels.
+# Such a line is excused if the tester prints it without the drop-in too. The drivers' lines never are.
+set(computational " [SDCZ]ST: +[0-9]+ out of +[0-9]+ tests failed")
+if(report MATCHES "${computational}")
+  execute_process(COMMAND ${tester} INPUT_FILE ${SCRATCH}/${TYPE}${WHOLE}_${input} OUTPUT_VARIABLE alone)
+  string(REGEX MATCHALL "${computational}" excused "${alone}")
+  foreach(line IN LISTS excused)
+    message("LAPACK alone gives the same:${line}")
+    string(REPLACE "${line}" "" report "${report}")
+  endforeach()
+endif()
+
 set(required "passed the threshold" "End of tests")
 if(INPUT STREQUAL sep)  # The generalized drivers' testers have no error exits; lapack_test.c has those.
   list(APPEND required "passed the tests of the error exits" "drivers +passed the threshold")
