@@ -69,7 +69,6 @@ TEST_CASE("there are no more workers than BLAS threads or allowed cores", "[cpu]
 TEST_CASE("a container's quota of processor time limits the cores", "[cpu]") {
   const Scratch root;
   const auto put = [&](const std::string& name, const std::string& content) {
-    std::filesystem::create_directories((root / name).parent_path());
     root.write(name, content + '\n');
     return cores_in_quota(root / "", 16);
   };

@@ -47,9 +47,9 @@ void reduce_and_form_q(const Case& c, const HostMatrix<T>& matrix, HostMatrix<T>
     if (c.bandwidth > 0) {
       const std::optional sweeps = BlockColumns<T>(arena, layout);
       BulgeChase<T>(arena, layout).chase(rank, band, sweeps);
-      const DeviceTraits& traits = rank.device.traits();
-      SweepKernel kernel = traits.is_gpu || c.portable ? SweepKernel::products : SweepKernel::cpu;
-      if (traits.fp64_tensor_cores && b == TensorShape::kBandwidth) kernel = SweepKernel::tensor;
+      SweepKernel kernel =
+          rank.device.traits().is_gpu || c.portable ? SweepKernel::products : SweepKernel::cpu;
+      if (tensor_cores) kernel = SweepKernel::tensor;
       BulgeReflectors<T>(arena, layout, b, x.columns, kernel).apply(rank, *sweeps, x);
     }
     const PanelReflectors<T> panels(arena, layout, b, greater(c.width * 2 / 3, 1), x.columns);

@@ -32,6 +32,8 @@ struct Setup {
 };
 std::ostream& operator<<(std::ostream& out, const Setup& setup);
 
+inline Options one_rank() { return Setup{Reduction::automatic, 1}.plain(); }
+
 // Both reductions for each count.
 std::vector<Setup> setups(const std::vector<int>& rank_counts);
 

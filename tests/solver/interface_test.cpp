@@ -172,7 +172,7 @@ TEST_CASE("a solver can be moved and configured anew, and its result says what r
     CHECK(result.disk_bytes() == 0);
     CHECK((result.communicated_bytes() > 0 || setup.ranks == 1));
   }
-  solver.configure(Setup{Reduction::automatic, 1}.plain());
+  solver.configure(one_rank());
   const Solution solution = solve(solver, random_hermitian(kSmall));
   verify(solution);
   CHECK(solution.result.reduction() != Reduction::automatic);

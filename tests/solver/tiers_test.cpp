@@ -210,7 +210,7 @@ TEST_CASE("an output array whose pages the host could not supply is refused") {
       mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (u == MAP_FAILED)
     return report_skip("an untouched output", "the system does not grant the address space");
-  Solver solver(Setup{Reduction::automatic, 1}.plain());
+  Solver solver(one_rank());
   CHECK_THROWS_WITH(solver.plan(Input<float>::callback(kHuge, [](const auto&) {}),
                                 Output<float>::host(static_cast<float*>(u), kHuge, kHuge)),
                     contains("the array of eigenvectors"));

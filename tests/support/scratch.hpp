@@ -32,6 +32,7 @@ class Scratch {
   std::filesystem::path operator/(const std::string& name) const { return folder_ / name; }
 
   std::filesystem::path write(const std::string& name, const std::string& content) const {
+    std::filesystem::create_directories((folder_ / name).parent_path());
     std::ofstream(folder_ / name, std::ios::binary) << content;
     return folder_ / name;
   }

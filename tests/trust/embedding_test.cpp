@@ -148,7 +148,6 @@ TEST_CASE("many solves, and failures among them, leave memory where it was", "[g
 TEST_CASE("free host memory stays within a container's limits", "[cpu]") {
   const test::Scratch root;
   const auto put = [&](const std::string& name, const std::string& content) {
-    std::filesystem::create_directories((root / name).parent_path());
     root.write(name, content + '\n');
   };
   const auto free_bytes = [&] { return impl::free_host_bytes_under(root / ""); };

@@ -181,7 +181,7 @@ TEST_CASE("any call of a solve that is handed off in kept memory may fail", "[fa
   Injector injector;
   {
     const VendorStandIn vendor(injector);
-    Solver solver(Setup{Reduction::automatic, 1}.plain());
+    Solver solver(one_rank());
     const Victim victim{solver, injector, folder, random_hermitian(kFaultOrder),
                         Call{.sink = Place::in_place}};
     verify(victim.sound);

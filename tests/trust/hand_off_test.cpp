@@ -10,8 +10,6 @@ namespace eig::solver_test {
 
 namespace {
 
-Options lone_rank() { return Setup{Reduction::automatic, 1}.plain(); }
-
 bool ran_stage(const Result& result, const std::string& name) {
   return std::ranges::count(result.stages(), name, &StageTime::name) == 1;
 }
@@ -19,7 +17,7 @@ bool ran_stage(const Result& result, const std::string& name) {
 }  // namespace
 
 TEST_CASE("only a GPU hands off by itself", "[hand-off]") {
-  Solver solver(lone_rank().check(true));
+  Solver solver(one_rank().check(true));
   for (const Precision precision : kPrecisions) {
     for (const Index n : {1, 2, 33, 150}) {
       const Solution solution = solve(solver, random_hermitian(n), {precision});
@@ -35,7 +33,7 @@ TEST_CASE("a hand-off serves every type, placement, subset and form", "[hand-off
   // In checked mode what nobody wrote is NaN. Outside it, the stages really share their memory.
   const bool checked = GENERATE(false, true);
   const Options options =
-      checked ? Setup{Reduction::automatic, 1}.tuned().set("hand-off", "always") : lone_rank().check(true);
+      checked ? Setup{Reduction::automatic, 1}.tuned().set("hand-off", "always") : one_rank().check(true);
   Solver solver(options);
   const Dense a = random_hermitian(kSmall), b = dominant_metric(kSmall);
   int turn = 0;
@@ -67,7 +65,7 @@ TEST_CASE("a hand-off serves every type, placement, subset and form", "[hand-off
 TEST_CASE("a hand-off keeps the input checks, the scaling and the limits on hard matrices", "[hand-off]") {
   Injector injector;
   const VendorStandIn vendor(injector);
-  Solver solver(lone_rank());
+  Solver solver(one_rank());
   Dense bad = random_hermitian(kSmall);
   bad(20, 3) = NAN;
   CHECK(failure_of(solver, bad, {.sink = Place::in_place}).code() == ErrorCode::not_finite);
@@ -106,7 +104,7 @@ TEST_CASE("any failure of the vendor leads to the bits of our own stages", "[han
   const Dense a = with_spectrum(spectrum), b = dominant_metric(kSmall);
   const bool tried = flaw != Flaw::absent && flaw != Flaw::refusal;
 
-  Solver solver(lone_rank());
+  Solver solver(one_rank());
   const auto expect_fallback = [&](Options options, const Call& call, Index first) {
     solver.configure(options.select_indices(first, kSmall));
     const Solution solution = solve(solver, a, call);
@@ -118,32 +116,32 @@ TEST_CASE("any failure of the vendor leads to the bits of our own stages", "[han
     CHECK(same_bits(solution, own));
     CHECK(solution.result.reduction() == own.result.reduction());
   };
-  expect_fallback(lone_rank(), {.sink = Place::in_place}, 0);
-  expect_fallback(lone_rank(), {.precision = Precision::c, .sink = Place::callback}, 30);
-  expect_fallback(lone_rank(), {.precision = Precision::z, .sink = Place::in_place, .metric = {&b}}, 0);
-  if (flaw < Flaw::wrong_vector) expect_fallback(lone_rank(), {.sink = Place::nowhere}, 0);
+  expect_fallback(one_rank(), {.sink = Place::in_place}, 0);
+  expect_fallback(one_rank(), {.precision = Precision::c, .sink = Place::callback}, 30);
+  expect_fallback(one_rank(), {.precision = Precision::z, .sink = Place::in_place, .metric = {&b}}, 0);
+  if (flaw < Flaw::wrong_vector) expect_fallback(one_rank(), {.sink = Place::nowhere}, 0);
 }
 
 TEST_CASE("the plan hands off only small problems that are left to it, and that fit", "[hand-off]") {
   Injector injector;
   const VendorStandIn vendor(injector);
-  Solver solver(lone_rank());
+  Solver solver(one_rank());
   const auto plan = [&](const Options& options, Index n = kSmall) {
     solver.configure(options);
     return solver.plan<double>(n);
   };
-  const Options always = lone_rank().set("hand-off", "always");
-  CHECK_FALSE(plan(lone_rank(), 6000).handed_off());
+  const Options always = one_rank().set("hand-off", "always");
+  CHECK_FALSE(plan(one_rank(), 6000).handed_off());
   CHECK(plan(always, 4200).handed_off());
-  CHECK_FALSE(plan(lone_rank().set("hand-off", "never")).handed_off());
-  CHECK_FALSE(plan(lone_rank().set("tile", "8")).handed_off());
+  CHECK_FALSE(plan(one_rank().set("hand-off", "never")).handed_off());
+  CHECK_FALSE(plan(one_rank().set("tile", "8")).handed_off());
   CHECK_FALSE(plan(Options(always).reduction(Reduction::one_stage)).handed_off());
   CHECK_FALSE(plan(Options(always).reduction(Reduction::two_stage)).handed_off());
   CHECK_FALSE(plan(Setup{Reduction::automatic, 2}.plain().set("hand-off", "always")).handed_off());
 
-  const Index needed = plan(lone_rank()).peak_device_bytes();
+  const Index needed = plan(one_rank()).peak_device_bytes();
   for (const Index budget : {needed, needed - 1}) {
-    const Estimate planned = plan(lone_rank().device_memory(budget));
+    const Estimate planned = plan(one_rank().device_memory(budget));
     const Result result =
         solve(solver, random_hermitian(kSmall), {.source = Place::callback, .sink = Place::callback}).result;
     CHECK(planned.handed_off() == (budget == needed));
@@ -160,7 +158,7 @@ TEST_CASE("a hand-off reports its progress, and can be cancelled", "[hand-off]")
   VendorStandIn vendor(injector);
   std::string last_stage;
   std::vector<double> fractions;
-  Solver solver(lone_rank().progress([&](const Progress& now) {
+  Solver solver(one_rank().progress([&](const Progress& now) {
     fractions.push_back(now.fraction());
     return now.stage() != last_stage;
   }));

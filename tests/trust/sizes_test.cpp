@@ -95,8 +95,6 @@ std::optional<Result> solve_reflected(const Options& options, Index n) {
   return result;
 }
 
-Options one_rank() { return Setup{Reduction::automatic, 1}.plain(); }
-
 }  // namespace
 
 TEST_CASE("a device budget of a quarter of the matrix", "[hard]") {
