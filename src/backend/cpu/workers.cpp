@@ -3,10 +3,8 @@
 #include <cblas.h>
 
 #include <algorithm>
-#include <system_error>
 #include <utility>
 
-#include "backend/cgroups.hpp"
 #include "backend/host.hpp"
 #include "backend/queue.hpp"
 
@@ -20,72 +18,30 @@ constexpr Index kLeastSharedWork = Index{1} << 20;
 // What an entrywise operation is taken to cost for each entry, and the entries in one task.
 constexpr Index kWorkOfEntry = 16, kEntriesInTile = Index{1} << 13;
 
-// Null within a task, so that a loop in there stays on its thread.
 thread_local Workers* own_workers = nullptr;
 
 }  // namespace
 
-Workers::Workers(int threads) : outer_(std::exchange(own_workers, this)), count_(threads) {}
-
-Workers::~Workers() {
-  own_workers = outer_;
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  posted_.notify_all();
+Workers::Workers(int threads) : outer_(std::exchange(own_workers, this)) {
+  if (threads > 0) pool_.emplace(threads);
 }
+
+Workers::~Workers() { own_workers = outer_; }
 
 int Workers::count() {
   if (own_workers == nullptr) return 1;
-  int& count = own_workers->count_;
-  if (count == 0) {
-    count = std::min(openblas_get_num_threads(), usable_cores());
-    if (count > 1) count = cores_in_quota("/", count);
-  }
-  return count;
-}
-
-void Workers::run(Index tasks, const Task& task) {
-  try {
-    while (std::ssize(threads_) + 1 < lesser(count_, tasks)) threads_.emplace_back([this] { serve(); });
-  } catch (const std::system_error&) {
-    count_ = static_cast<int>(threads_.size()) + 1;  // The system grants no more.
-  }
-  const auto turn = turn_on_cores();
-  std::unique_lock lock(mutex_);
-  task_ = &task;
-  tasks_ = tasks;
-  next_ = 0;
-  lock.unlock();
-  posted_.notify_all();
-
-  own_workers = nullptr;
-  take_tasks();
-  own_workers = this;
-  lock.lock();
-  finished_.wait(lock, [this] { return busy_ == 0; });
-}
-
-void Workers::serve() {
-  std::unique_lock lock(mutex_);
-  for (;;) {
-    posted_.wait(lock, [this] { return stopping_ || next_ < tasks_; });
-    if (stopping_) return;
-    ++busy_;
-    lock.unlock();
-    take_tasks();
-    lock.lock();
-    if (--busy_ == 0) finished_.notify_one();
-  }
-}
-
-void Workers::take_tasks() {
-  for (Index k = next_++; k < tasks_; k = next_++) (*task_)(k);
+  std::optional<ThreadPool>& pool = own_workers->pool_;
+  if (!pool) pool.emplace(std::min(openblas_get_num_threads(), usable_cores()));
+  return pool->threads();
 }
 
 void parallel_for(Index tasks, Index work, const Workers::Task& task) {
-  if (tasks > 1 && work >= kLeastSharedWork && Workers::count() > 1) return own_workers->run(tasks, task);
+  if (tasks > 1 && work >= kLeastSharedWork && Workers::count() > 1) {
+    ThreadPool& pool = *own_workers->pool_;
+    const auto turn = turn_on_cores();
+    const Workers alone(1);  // A loop within a task stays on its thread.
+    return pool.run(tasks, task);
+  }
   for (Index k = 0; k < tasks; ++k) task(k);
 }
 
