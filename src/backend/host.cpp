@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "backend/cgroups.hpp"
 #include "backend/memory_limits.hpp"
 
 namespace eig::impl {
@@ -64,9 +65,12 @@ Index untouched_bytes(Matrix<std::byte> array) {
 }
 
 int usable_cores() {
+  static const int quota = cores_in_quota("/", std::numeric_limits<int>::max());
   cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return static_cast<int>(greater(std::thread::hardware_concurrency(), 1));
+  const Index allowed = sched_getaffinity(0, sizeof cores, &cores) == 0
+                            ? CPU_COUNT(&cores)
+                            : greater(std::thread::hardware_concurrency(), 1);
+  return static_cast<int>(lesser(allowed, quota));
 }
 
 Memory allocate_host(Index bytes) {

@@ -11,7 +11,7 @@ Index free_host_bytes();
 // How much host memory it will take to write all of an array. Pages that were never written count as free.
 Index untouched_bytes(Matrix<std::byte> array);
 
-// Cores that this process may run on.
+// Cores that this thread may run on, within the quota that its container had at the first call.
 int usable_cores();
 
 // Aligned to 256 bytes and not initialized.

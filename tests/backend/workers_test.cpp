@@ -54,7 +54,8 @@ TEST_CASE("there are no more workers than BLAS threads or allowed cores", "[cpu]
     return count;
   };
   CHECK(count_with(1) == 1);
-  CHECK(count_with(2) == cores_in_quota("/", std::min(usable_cores(), 2)));
+  CHECK(count_with(2) == std::min(usable_cores(), 2));
+  CHECK(usable_cores() == cores_in_quota("/", usable_cores()));
   CHECK(Workers::count() == 1);
 
   int pinned = 0;
