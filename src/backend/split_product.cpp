@@ -14,7 +14,6 @@ LargeProducts<T>::LargeProducts(Arena& arena, SplitShape shape) : shape_(shape) 
 template <class T>
 void LargeProducts<T>::multiply(Queue& queue, double alpha, Operand<T> a, Operand<T> b, double beta,
                                 Matrix<T> c) const {
-  constexpr Index kParts = kIsComplex<T> ? 2 : 1;
   const Range n{0, c.columns}, k{0, a.columns()};
   const bool splits = shape_.edge > 0 && !k.empty() && c.rows * n.end * k.end >= shape_.least_work;
   // The fastest kernels take whole 16-byte runs of a column.
@@ -25,8 +24,8 @@ void LargeProducts<T>::multiply(Queue& queue, double alpha, Operand<T> a, Operan
   if constexpr (kIsSingle<T>) {
     if (m.empty()) return;
     queue.admit(a.matrix, b.matrix);
-    const Index height = shape_.edge / kParts, depth = lesser(SplitShape::kDepth, shape_.edge) / kParts;
-    const Index width = lesser(shape_.edge, greater(kLargestOperand / (kParts * c.ld), 1));
+    const Index height = shape_.edge / kParts<T>, depth = lesser(SplitShape::kDepth, shape_.edge) / kParts<T>;
+    const Index width = lesser(shape_.edge, greater(kLargestOperand / (kParts<T> * c.ld), 1));
     for (Index left = 0; left < n.end; left += width) {
       for (Index top = 0; top < m.end; top += height) {
         for (Index first = 0; first < k.end; first += depth) {

@@ -13,9 +13,6 @@
 
 namespace eig::impl {
 
-template <class T>
-constexpr bool kIsSingle = std::is_same_v<Real<T>, float>;
-
 // Sizes count real numbers, two for a complex entry.
 struct SplitShape {
   // Tensor cores truncate as they accumulate, so no more terms than this are summed there.

@@ -53,7 +53,7 @@ template <class T>
 class CpuPass {
  public:
   using R = Real<T>;
-  static constexpr Index kParts = CpuShape::kParts<T>, kMerged = CpuShape::kMerged<T>;
+  static constexpr Index kMerged = CpuShape::kMerged<T>;
 
   CpuPass(const Sweeps<T>& sweeps, Vector<R> packed)
       : sweeps_(sweeps),
@@ -65,7 +65,7 @@ class CpuPass {
         packed_(packed.as_matrix(2 * span_ * kRank, merges_ * sweeps.steps(), 2 * span_ * kRank)) {}
 
   void apply(Matrix<T> x) const {
-    const Index entries = sweeps_.stored.rows * sweeps_.stored.columns * kParts * kParts;
+    const Index entries = sweeps_.stored.rows * sweeps_.stored.columns * kParts<T> * kParts<T>;
     parallel_for(sweeps_.steps(), 32 * entries, [&](Index step) {
       vectorized([&](auto) {
         for (Index merge = 0; merge < merges_; ++merge) pack(step, merge);
@@ -73,7 +73,7 @@ class CpuPass {
     });
 
     const Index width = kTileVectors * widest_vector_bytes() / kBytes<R>, tiles = ceil_div(x.columns, width);
-    const Index tile_size = height_ * kParts * width;
+    const Index tile_size = height_ * kParts<T> * width;
     const Index most = std::clamp<Index>(kWindowBytes / (tile_size * kBytes<R>), 1, kMostTiles);
     const Index strips = lesser(round_up(ceil_div(tiles, most), Workers::count()), tiles);
     const Index threads = lesser(Workers::count(), strips), size = lesser(most, tiles) * tile_size;
@@ -98,7 +98,7 @@ class CpuPass {
   // y_k = tau_k (v_k - sum over p < k of y_p (v_p^H v_k)).
   void pack(Index step, Index merge) const {
     std::array<T, 2 * kMerged*(kWidestBand + kMerged)> entries;
-    const Index rows = span_ / kParts, first = merge * kMerged;
+    const Index rows = span_ / kParts<T>, first = merge * kMerged;
     const Matrix<T> both{entries.data(), rows, 2 * kMerged, rows};
     for (Index k = 0; k < kMerged; ++k) {
       const Vector<T> v = both.column(k), y = both.column(kMerged + k);
@@ -112,8 +112,8 @@ class CpuPass {
       for (Index i = 0; i < rows; ++i) {
         for (Index k = 0; k < kMerged; ++k) {
           const T entry = both(i, half * kMerged + k);
-          const Index row = half * span_ + i * kParts;
-          to(k * kParts, row) = real(entry);
+          const Index row = half * span_ + i * kParts<T>;
+          to(k * kParts<T>, row) = real(entry);
           if constexpr (kIsComplex<T>) {
             to(2 * k + 1, row) = -imag(entry);
             to(2 * k, row + 1) = imag(entry);
@@ -127,7 +127,7 @@ class CpuPass {
   template <int kVectorBytes>
   void apply_to_strip(Matrix<T> strip, Vector<R> windows) const {
     constexpr Index kWidth = kTileVectors * kVectorBytes / kBytes<R>;
-    const Index size = height_ * kParts, kept = (height_ - slide_) * kParts;
+    const Index size = height_ * kParts<T>, kept = (height_ - slide_) * kParts<T>;
     for (Index top = 0; top < strip.rows; top += slide_) {
       for (Index t = 0; t * kWidth < strip.columns; ++t) {
         const Matrix<T> tile = strip.block({top, strip.rows}, Range{0, strip.columns}.piece(t, kWidth));
@@ -139,7 +139,7 @@ class CpuPass {
                --merge) {
             const R* const v = packed_at((top + offset) / b_, merge);
             apply_merge<kVectorBytes>(v, v + span_ * kRank, span_,
-                                      window.at(0, (offset + merge * kMerged) * kParts));
+                                      window.at(0, (offset + merge * kMerged) * kParts<T>));
           }
         }
         write_rows(window, tile.row_range({0, lesser(slide_, tile.rows)}));
@@ -150,10 +150,10 @@ class CpuPass {
   // What lies outside the tile is zero.
   static void read_rows(Matrix<T> tile, Range rows, Matrix<R> window) {
     if (rows.end > tile.rows || tile.columns < window.rows)
-      std::fill(window.at(0, rows.begin * kParts), window.at(0, rows.end * kParts), R{});
+      std::fill(window.at(0, rows.begin * kParts<T>), window.at(0, rows.end * kParts<T>), R{});
     for (Index j = 0; j < tile.columns; ++j) {
       const Vector<R> parts = tile.column(j).template as<R>();
-      for (Index i = rows.begin * kParts; i < lesser(rows.end * kParts, parts.size); ++i)
+      for (Index i = rows.begin * kParts<T>; i < lesser(rows.end * kParts<T>, parts.size); ++i)
         window(j, i) = parts[i];
     }
   }

@@ -85,7 +85,7 @@ struct TensorShape {
 
   // Doubles in the packed Z and V of one merge.
   template <class T>
-  static constexpr int kPacked = (kIsComplex<T> ? 2 : 1) * 2 * kSpan* kMerged;
+  static constexpr int kPacked = 2 * kSpan* kMerged* kParts<T>;
   // Columns of the slab that one thread block takes.
   template <class T>
   static constexpr int kColumns = kIsComplex<T> ? 64 : 128;
@@ -103,8 +103,6 @@ struct TensorShape {
 // The CPU's kernel. It takes any bandwidth, and computes in the matrix's own precision.
 struct CpuShape {
   static constexpr int kRank = 4;  // Real columns in the V of one merge.
-  template <class T>
-  static constexpr Index kParts = kIsComplex<T> ? 2 : 1;
   template <class T>
   static constexpr Index kMerged = kRank / kParts<T>;
   // Sweeps in one pass over the slab.

@@ -33,8 +33,6 @@ constexpr int kRingSize = 4 * TensorShape::kPacked<double>;  // In double2s.
 constexpr int kFinished = 1 << 30;
 
 template <class T>
-constexpr int kParts = kIsComplex<T> ? 2 : 1;
-template <class T>
 constexpr int kMergeSize = TensorShape::kPacked<T> / 2;  // In double2s.
 template <class T>
 constexpr int kWarpColumns = TensorShape::kColumns<T> / kWarps;

@@ -61,6 +61,11 @@ template <class T>
 using Wide = typename ScalarTraits<T>::Wide;
 template <class T>
 constexpr bool kIsComplex = !std::is_same_v<T, Real<T>>;
+template <class T>
+constexpr bool kIsSingle = std::is_same_v<Real<T>, float>;
+// Real numbers in a T.
+template <class T>
+constexpr int kParts = kIsComplex<T> ? 2 : 1;
 // The unit roundoff: 2^-24 or 2^-53.
 template <class T>
 constexpr double kEpsilon = static_cast<double>(std::numeric_limits<Real<T>>::epsilon()) / 2;

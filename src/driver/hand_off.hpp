@@ -12,7 +12,7 @@ template <class T>
 class HandOff {
  public:
   static VendorSolver::Problem problem(Index n, bool vectors) {
-    return {n, padded<T>(n), std::is_same_v<Real<T>, float>, kIsComplex<T>, vectors};
+    return {n, padded<T>(n), kIsSingle<T>, kIsComplex<T>, vectors};
   }
 
   // The vendor's workspace is shared with the stages that are constructed later.

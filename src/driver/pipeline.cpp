@@ -155,7 +155,7 @@ class Pipeline {
       const auto rounded = std::ldexp(static_cast<Real<T>>(value), exponent);
       if (!std::isfinite(rounded)) {
         fail(ErrorCode::overflow, "an eigenvalue, ", value, " * 2^", exponent, ", is too large for ",
-             sizeof(Real<T>) == 4 ? "single" : "double", " precision");
+             kIsSingle<T> ? "single" : "double", " precision");
       }
       value = rounded;
     }

@@ -43,7 +43,7 @@ Reduction faster_reduction(const Problem& problem, const Machine& machine) {
   Index crossover = few_vectors ? by_type<T>(500, 250, 250, 250) : by_type<T>(1000, 700, 500, 350);
   if (machine.is_gpu) {
     // A column of the one-stage reduction has several times the latency, so only its fewer flops can pay.
-    const bool flops_are_dear = !machine.fast_fp64 && std::is_same_v<Real<T>, double>;
+    const bool flops_are_dear = !machine.fast_fp64 && !kIsSingle<T>;
     crossover = flops_are_dear && !few_vectors ? std::numeric_limits<Index>::max() : 0;
   }
   return problem.n >= crossover ? Reduction::two_stage : Reduction::one_stage;

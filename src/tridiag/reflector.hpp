@@ -16,7 +16,7 @@ struct Reflector {
 // matrix was scaled to a norm of 1 or more, so what is under this can be dropped, far below rounding error.
 // Above it, the terms that underflow do not count. So no column needs a pass to rescale it.
 template <class T>
-constexpr Real<T> kNegligibleSquares = static_cast<Real<T>>(sizeof(Real<T>) == 4 ? 0x1p-80 : 0x1p-600);
+constexpr Real<T> kNegligibleSquares = static_cast<Real<T>>(kIsSingle<T> ? 0x1p-80 : 0x1p-600);
 
 template <class T>
 EIG_HD Reflector<T> make_reflector(T head, Real<T> tail_squares) {

@@ -123,7 +123,6 @@ __global__ void __launch_bounds__(kSplitThreads)
 
 template <class T>
 void SplitGemm<T>::gpu(const Gpu& gpu) const {
-  constexpr Index kParts = kIsComplex<T> ? 2 : 1;
   const Sides<T> sides{{a, false, split_a}, {b, true, split_b}};
   const Grid grid{sides.a.blocks() + sides.b.blocks(), kSplitThreads};
   Scalars* const found = scalars.as<Scalars>().data;
@@ -133,10 +132,10 @@ void SplitGemm<T>::gpu(const Gpu& gpu) const {
 
   cublasSetPointerMode(gpu.blas, CUBLAS_POINTER_MODE_DEVICE);
   const cublasStatus_t status =
-      cublasGemmEx_64(gpu.blas, sides.a.operation(), sides.b.operation(), kParts * c.rows, c.columns,
-                      3 * round_up(kParts * a.columns(), kRun), &found->alpha, sides.a.copy, CUDA_R_16F,
+      cublasGemmEx_64(gpu.blas, sides.a.operation(), sides.b.operation(), kParts<T> * c.rows, c.columns,
+                      3 * round_up(kParts<T> * a.columns(), kRun), &found->alpha, sides.a.copy, CUDA_R_16F,
                       sides.a.ld, sides.b.copy, CUDA_R_16F, sides.b.ld, &found->beta, c.data, CUDA_R_32F,
-                      kParts * c.ld, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+                      kParts<T> * c.ld, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
   cublasSetPointerMode(gpu.blas, CUBLAS_POINTER_MODE_HOST);
   check(status, "gemm");
 }
