@@ -58,7 +58,6 @@ Index hand_off_limit(bool vectors) {
 // How far each size is from the preferred one. A wider band means fewer passes over the triangle.
 struct Halvings {
   int band = 0, block = 0, deferred = 0, tile = 0;
-  bool roomy = false;  // Whether memory is no concern.
 };
 constexpr int kMostBandHalvings = 2, kMostBandDoublings = 3;
 
@@ -70,10 +69,11 @@ SplitShape choose_split(const Plan& plan, const Tuning& given, const Machine& ma
   return {lesser(kBlocksInEdge * plan.block_width, plan.problem.n), given.split_single ? 0 : kLeastWork};
 }
 
-// All but the placement, with the widest slab worth having.
+// All but the placement, with the widest slab worth having. Without halvings, memory is no concern.
 Plan choose_sizes(const Problem& problem, const Tuning& given, const Machine& machine, Reduction reduction,
-                  Halvings halvings) {
-  const Preferred preferred = preferred_sizes(problem.n, machine, halvings.roomy);
+                  std::optional<Halvings> tight) {
+  const Preferred preferred = preferred_sizes(problem.n, machine, !tight);
+  const Halvings halvings = tight.value_or(Halvings{});
   const auto size = [&](std::optional<Index> fixed, Index wanted) {
     return lesser(fixed.value_or(greater(wanted, kLeastSize)), greater(problem.n, 1));
   };
@@ -266,7 +266,7 @@ Plan make_plan(const Problem& problem, const Options::Details& options, const Ma
   const bool automatic = options.reduction == Reduction::automatic;
   Plan preferred =
       choose_sizes(problem, options.tuning, machine,
-                   automatic ? faster_reduction<T>(problem, machine) : options.reduction, {.roomy = true});
+                   automatic ? faster_reduction<T>(problem, machine) : options.reduction, std::nullopt);
   preferred.device_bytes = count<T>(preferred, 0).device;
   preferred.disk_bytes = problem.other_disk_bytes;
   if (preferred.device_bytes <= machine.device_budget) return preferred;

@@ -89,20 +89,24 @@ class Call {
   }
 
   void share_host() {
-    kept_ = machine_if_kept_memory_will_do();
+    try_kept_memory();
     const Index free =
         kept_ ? crew_.last_free_host() : crew_.free_host(filled_output(options_, problem_, ends_.u));
     problem_.other_disk_bytes = share_host_for_solve(crew_, options_, free, problem_, ends_, copies_);
   }
 
-  // Then the call need not ask the system what is free, which would take much of a small solve's time.
-  std::optional<Machine> machine_if_kept_memory_will_do() {
+  // If that will do, the call need not ask the system what is free, which would take much of a small solve's
+  // time.
+  void try_kept_memory() {
     const std::optional<Machine> kept = crew_.kept_machine(options_);
-    if (!kept || problem_.n == 0 || copies_.any()) return std::nullopt;
+    if (!kept || problem_.n == 0 || copies_.any()) return;
     Machine ample = *kept;
     ample.device_budget = std::numeric_limits<Index>::max();
     const DefaultArithmetic arithmetic;
-    return peak_bytes(plan_for(ample), ample) <= kept->device_budget ? kept : std::nullopt;
+    const Plan plan = plan_for(ample);
+    if (peak_bytes(plan, ample) > kept->device_budget) return;
+    kept_ = kept;
+    kept_plan_ = plan;
   }
 
   Plan plan_for(const Machine& machine) {
@@ -121,7 +125,7 @@ class Call {
   std::optional<Plan> plan_on(Crew::Member& member) {
     if (member.local == 0) result_.ranks = member.rank.count;
     if (problem_.n == 0) return std::nullopt;
-    const Plan plan = plan_for(member.machine);
+    const Plan plan = kept_plan_ ? *kept_plan_ : plan_for(member.machine);
     const Index device_bytes = peak_bytes(plan, member.machine);
     if (member.local == 0) {
       result_.reduction = plan.reduction;
@@ -212,6 +216,7 @@ class Call {
   bool checking_;
   CheckCopies<T> copies_;
   std::optional<Machine> kept_;
+  std::optional<Plan> kept_plan_;
   std::vector<Findings> findings_;
   Result::Details result_;
 };
