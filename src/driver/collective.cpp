@@ -21,6 +21,11 @@ std::string describe(const Selection& selection) {
   return "all";
 }
 
+const char* describe(std::optional<bool> forced, const char* yes, const char* no) {
+  if (!forced) return "auto";
+  return *forced ? yes : no;
+}
+
 // Devices, budgets and scratch directories may differ.
 std::string describe(const Options::Details& options) {
   const Tuning& tuning = options.tuning;
@@ -35,10 +40,9 @@ std::string describe(const Options::Details& options) {
       std::setprecision(17), "reduction = ", kReductions.at(static_cast<std::size_t>(options.reduction)),
       "\nselection = ", describe(options.selection), "\ncheck = ", options.check,
       "\ntol = ", options.tolerance, "\ntuning = ", sizes, tuning.portable_reflectors,
-      "\nsplit-single = ", tuning.split_single ? (*tuning.split_single ? "on" : "off") : "auto",
+      "\nsplit-single = ", describe(tuning.split_single, "on", "off"),
       "\nchecked = ", options.checked_seed.has_value(), ' ', options.checked_seed.value_or(0),
-      "\nlink-speed = ", options.link_speed,
-      "\ntransport = ", options.over_nccl ? (*options.over_nccl ? "nccl" : "mpi") : "auto");
+      "\nlink-speed = ", options.link_speed, "\ntransport = ", describe(options.over_nccl, "nccl", "mpi"));
 }
 
 std::string describe(const Cyclic& cyclic) {

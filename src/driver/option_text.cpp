@@ -87,6 +87,12 @@ struct Text {
     refuse(wanted);
   }
 
+  // Nothing for "auto".
+  [[nodiscard]] std::optional<bool> forced(std::string_view yes, std::string_view no) const {
+    const int chosen = choice({"auto", yes, no});
+    return chosen == 0 ? std::nullopt : std::optional(chosen == 1);
+  }
+
   // KB, MB... are powers of 1000. KiB, MiB... and a bare K, M... are powers of 1024.
   [[nodiscard]] Index bytes() const {
     double amount = 0;
@@ -142,15 +148,13 @@ Options& Options::set(std::string_view name, std::string_view value) {
   } else if (name == "checked") {
     edit().checked_seed = text.whole<std::uint64_t>();
   } else if (name == "transport") {
-    const int chosen = text.choice({"auto", "nccl", "mpi"});
-    edit().over_nccl = chosen == 0 ? std::nullopt : std::optional(chosen == 1);
+    edit().over_nccl = text.forced("nccl", "mpi");
   } else if (name == "hand-off") {
     edit().hand_off = static_cast<impl::HandOffRule>(text.choice({"auto", "always", "never"}));
   } else if (name == "link-speed") {
     edit().link_speed = text.bytes();
   } else if (name == "split-single") {
-    const int chosen = text.choice({"auto", "on", "off"});
-    edit().tuning.split_single = chosen == 0 ? std::nullopt : std::optional(chosen == 1);
+    edit().tuning.split_single = text.forced("on", "off");
   } else if (name == "reflector-kernel") {
     edit().tuning.portable_reflectors = text.choice({"auto", "portable"}) == 1;
   } else {

@@ -36,7 +36,7 @@ class PendingUpdate {
 
   // Brings `part` up to date: some columns of A, from the diagonal down.
   void apply(Queue& queue, Range columns, Matrix<T> part) const {
-    gemm(queue, -1, left_.block({columns.begin, n_}, used_), adjoint(right_.block(columns, used_)), 1, part);
+    gemm(queue, -1, left_of(columns), right_of(columns), 1, part);
   }
 
   // y -= this rank's share of L R^H x, on the rows from `first`.
@@ -61,8 +61,7 @@ class PendingUpdate {
   void flush(Queue& queue, const BlockColumns<T>& a, Index first,
              const std::function<void(Matrix<T> part)>& then = nullptr) {
     a.for_each_from(first, Access::write, [&](Range columns, Matrix<T> part) {
-      products_.multiply(queue, -1, left_.block({columns.begin, n_}, used_),
-                         adjoint(right_.block(columns, used_)), 1, part);
+      products_.multiply(queue, -1, left_of(columns), right_of(columns), 1, part);
       queue.run<Mirror<T>>(part.top_left(part.columns, part.columns));
       if (then) then(part);
     });
@@ -70,6 +69,10 @@ class PendingUpdate {
   }
 
  private:
+  // The factors of what some columns lack, from the diagonal down.
+  [[nodiscard]] Operand<T> left_of(Range columns) const { return left_.block({columns.begin, n_}, used_); }
+  [[nodiscard]] Operand<T> right_of(Range columns) const { return adjoint(right_.block(columns, used_)); }
+
   Index n_, step_;
   Matrix<T> left_, right_, inner_;
   LargeProducts<T> products_;
