@@ -64,12 +64,19 @@ extern "C" [[gnu::visibility("default")]] cudaError_t cudaFree(void* memory) {
 
 bool eig::test::gpu_is_lost() { return cudaDeviceSynchronize() != cudaSuccess; }
 
+// The processes of an MPI job do this at once, so the memory may be gone by the time that it is asked for.
 void eig::test::leave_free_on_gpu(std::int64_t bytes) {
-  std::size_t free = 0, total = 0;
-  impl::check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-  if (free <= static_cast<std::size_t>(bytes)) return;
-  void* taken = nullptr;
-  impl::check(cudaMalloc(&taken, free - static_cast<std::size_t>(bytes)), "cudaMalloc");
+  const auto surplus = [bytes] {
+    std::size_t free = 0, total = 0;
+    impl::check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+    return static_cast<std::int64_t>(free) - bytes;
+  };
+  for (std::int64_t wanted = surplus(); wanted > 0; wanted = surplus()) {
+    void* taken = nullptr;
+    if (cudaMalloc(&taken, static_cast<std::size_t>(wanted)) == cudaSuccess) continue;
+    const cudaError_t status = cudaGetLastError();
+    if (surplus() >= wanted) impl::check(status, "cudaMalloc");
+  }
 }
 #else
 bool eig::test::gpu_is_lost() { return false; }
