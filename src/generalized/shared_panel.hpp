@@ -1,6 +1,7 @@
 // Every rank's own copy of one block column. It stays on the device while the others stream past it.
 #pragma once
 
+#include "backend/entrywise.hpp"
 #include "dist/rank.hpp"
 #include "storage/block_columns.hpp"
 
@@ -20,8 +21,10 @@ class SharedPanel {
 
   // What the holder of block column k has put in the room, on all ranks.
   Matrix<T> broadcast(Rank& rank, Index k) const {
-    rank.communicator.broadcast(rank.queue, room(k).storage(), layout_.holder(k));
-    return room(k);
+    const Matrix<T> panel = room(k);
+    if (rank.count > 1) fill(rank.queue, panel.row_range({panel.rows, panel.ld}), T{});  // It travels too.
+    rank.communicator.broadcast(rank.queue, panel.storage(), layout_.holder(k));
+    return panel;
   }
 
   // Block column k of a, on all ranks.
