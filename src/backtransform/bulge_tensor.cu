@@ -26,10 +26,12 @@ constexpr int kWarps = TensorShape::kWarps, kThreads = kWarps * kWarp, kPackThre
 constexpr int kMerges = kGroup / kMerged;  // In one step of one group.
 constexpr int kSpanTiles = kSpan / kTile, kStepTiles = kB / kTile;
 constexpr int kKeptTiles = kGroup / kTile, kWindowTiles = kStepTiles + kKeptTiles;
-constexpr int kStagedLd = kB + 8;                            // Keeps a fragment's lanes on different banks.
-constexpr int kExchanges = 4;                                // Rows leave and enter in so many parts.
-constexpr int kReportEvery = 4;                              // Steps; a report costs a memory fence.
-constexpr int kRingSize = 4 * TensorShape::kPacked<double>;  // In double2s.
+constexpr int kStagedLd = kB + 8;                        // Keeps a fragment's lanes on different banks.
+constexpr int kExchanges = 4;                            // Rows leave and enter in so many parts.
+constexpr int kReportEvery = 4;                          // Steps; a report costs a memory fence.
+constexpr int kSlots = 4;                                // In the ring.
+constexpr int kLoadSize = TensorShape::kPacked<double>;  // In double2s: two real merges, or a complex one.
+constexpr int kRingSize = kSlots * kLoadSize;
 constexpr int kFinished = 1 << 30;
 
 template <class T>
@@ -103,12 +105,12 @@ __device__ __forceinline__ void unrolled(Body body) {
   }
 }
 
-// Brings a job's merges through shared memory. They count from the step's first. The warps take turns to
-// fetch, half a ring ahead, and so may drift nearly as far apart.
+// Brings a job's merges through shared memory, in loads that count from the step's first. The warps take
+// turns to fetch, half a ring ahead, and so may drift nearly as far apart.
 template <class T>
 struct Ring {
-  static constexpr int kSlots = kRingSize / kMergeSize<T>, kAhead = kSlots / 2;
-  static_assert(kMerges % (2 * kSlots) == 0, "every step sees the barriers in the same phases");
+  static constexpr int kInLoad = kLoadSize / kMergeSize<T>, kLoads = kMerges / kInLoad, kAhead = kSlots / 2;
+  static_assert(kLoads % (2 * kSlots) == 0, "every step sees the barriers in the same phases");
 
   struct Barriers {
     Barrier filled[kSlots], emptied[kSlots];
@@ -125,34 +127,40 @@ struct Ring {
       barriers.emptied[thread_index()].expect(kThreads);
     }
     __syncthreads();
-    unrolled<kAhead>([&]<int kMerge>() { fetch<kMerge>(); });
+    unrolled<kAhead>([&]<int kLoad>() { fetch<kLoad>(); });
   }
 
   // Waits for a merge, and returns this lane's start in it.
   template <int kMerge>
   __device__ __forceinline__ const double2* enter() const {
-    if (kMerge + kAhead < kMerges || !is_last_step) fetch<kMerge + kAhead>();
-    barriers.filled[kMerge % kSlots].await(kMerge / kSlots);
-    return slot_of(kMerge) + lane_index();
+    constexpr int kLoad = kMerge / kInLoad;
+    if constexpr (kMerge % kInLoad == 0) {
+      if (job_has(kLoad + kAhead)) fetch<kLoad + kAhead>();
+      barriers.filled[kLoad % kSlots].await(kLoad / kSlots);
+    }
+    return slot_of(kLoad) + kMerge % kInLoad * kMergeSize<T> + lane_index();
   }
 
-  // Every lane arrives, because racecheck does not let one stand for its warp.
+  // Every lane arrives, because racecheck follows neither a lane that stands for its warp nor a named
+  // barrier. Without the condition, ptxas 13.0 spills part of the window.
   template <int kMerge>
   __device__ __forceinline__ void leave() const {
-    barriers.emptied[kMerge % kSlots].arrive();
+    constexpr int kLoad = kMerge / kInLoad;
+    if ((kMerge + 1) % kInLoad == 0 && job_has(kLoad + kSlots)) barriers.emptied[kLoad % kSlots].arrive();
   }
 
  private:
-  __device__ static double2* slot_of(int merge) {
-    return dynamic_shared<double2>() + merge % kSlots * kMergeSize<T>;
+  __device__ static double2* slot_of(int load) {
+    return dynamic_shared<double2>() + load % kSlots * kLoadSize;
   }
 
-  template <int kMerge>
+  __device__ __forceinline__ bool job_has(int load) const { return load < kLoads || !is_last_step; }
+
+  template <int kLoad>
   __device__ __forceinline__ void fetch() const {
-    if (warp != kMerge % kWarps) return;
-    barriers.emptied[kMerge % kSlots].await(kMerge / kSlots - 1);
-    barriers.filled[kMerge % kSlots].template copy<kMergeSize<T>>(slot_of(kMerge),
-                                                                  packed + kMerge * kMergeSize<T>);
+    if (warp != kLoad % kWarps) return;
+    barriers.emptied[kLoad % kSlots].await(kLoad / kSlots - 1);
+    barriers.filled[kLoad % kSlots].template copy<kLoadSize>(slot_of(kLoad), packed + kLoad * kLoadSize);
   }
 };
 
@@ -225,18 +233,22 @@ struct Window {
     __syncwarp();
   }
 
-  // X -= V (Z X), on the tiles from `top`.
+  // X -= V (Z X), on the tiles from `top`. Z X is made of two sums, one for each part of a complex Z. Adding
+  // them puts it in the order of a left operand, which the compiler would otherwise do for each use.
   __device__ __forceinline__ void reflect(int top, const double2* merge) {
-    double d[4] = {};
+    double sums[2][4] = {};
 #pragma unroll
-    for (int part = kParts<T> - 1; part >= 0; --part) {
+    for (int k = 0; k < kSpanTiles; ++k) {
+      const double(&tile)[4] = tiles[top + k];
 #pragma unroll
-      for (int k = 0; k < kSpanTiles; ++k) {
-        const double(&tile)[4] = tiles[top + k];
-        mma(d, {tile[0], tile[2], tile[1], tile[3]}, merge[place<T>(kZ, part, k)]);
-      }
-      if (part > 0) times_i(d);
+      for (int part = 0; part < kParts<T>; ++part)
+        mma(sums[kIsComplex<T> ? part : k % 2], {tile[0], tile[2], tile[1], tile[3]},
+            merge[place<T>(kZ, part, k)]);
     }
+    if constexpr (kIsComplex<T>) times_i(sums[1]);
+    double d[4];
+#pragma unroll
+    for (int e = 0; e < 4; ++e) d[e] = sums[0][e] + sums[1][e];
 #pragma unroll
     for (int part = 0; part < kParts<T>; ++part) {
       if (part > 0) times_i(d);
@@ -262,7 +274,7 @@ __device__ __forceinline__ void run_job(Window<T>& window, Ring<T>& ring, int* d
   // The group before starts 128 rows further down; its step k stores the rows that enter here in step k - 1.
   int seen = done_before == nullptr ? kFinished : 0;
   const auto trail = [&](int step) {
-    while (seen < step + 2) seen = from_lane(await(*done_before, 0), 0);
+    while (seen < step + 2) seen = from_lane(published(*done_before), 0);
   };
   const auto report = [&](int steps) {
     __syncwarp();

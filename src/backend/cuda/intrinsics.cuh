@@ -28,11 +28,15 @@ __device__ inline void publish(int& counter, int value) {
   cuda::atomic_ref<int, cuda::thread_scope_device>(counter).store(value, cuda::memory_order_release);
 }
 
+// Reads such a counter, and so sees what was written before it.
+__device__ inline int published(int& counter) {
+  return cuda::atomic_ref<int, cuda::thread_scope_device>(counter).load(cuda::memory_order_acquire);
+}
+
 // Spins until a published counter reaches `least`, and returns it.
 __device__ inline int await(int& counter, int least) {
-  const cuda::atomic_ref<int, cuda::thread_scope_device> atomic(counter);
-  int seen = atomic.load(cuda::memory_order_acquire);
-  while (seen < least) seen = atomic.load(cuda::memory_order_acquire);
+  int seen = published(counter);
+  while (seen < least) seen = published(counter);
   return seen;
 }
 
