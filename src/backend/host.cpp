@@ -10,6 +10,7 @@
 
 #include "backend/cgroups.hpp"
 #include "backend/memory_limits.hpp"
+#include "backend/thread_pool.hpp"
 
 namespace eig::impl {
 
@@ -86,13 +87,11 @@ Memory allocate_host(Index bytes) {
 
 void touch_pages(Vector<std::byte> memory) {
   const int cores = usable_cores();
-  std::vector<std::jthread> threads;
-  threads.reserve(static_cast<std::size_t>(cores));
-  for (int k = 0; k < cores; ++k) {
-    threads.emplace_back([share = memory.slice(Range{0, memory.size}.share(k, cores)), page = page_bytes()] {
-      for (Index i = 0; i < share.size; i += page) share[i] = std::byte{0};
-    });
-  }
+  const Index page = page_bytes();
+  ThreadPool(cores).run(cores, [&](Index k) {
+    const Vector<std::byte> share = memory.slice(Range{0, memory.size}.share(k, cores));
+    for (Index i = 0; i < share.size; i += page) share[i] = std::byte{0};
+  });
 }
 
 }  // namespace eig::impl

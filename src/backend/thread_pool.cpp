@@ -55,7 +55,10 @@ void ThreadPool::take_tasks() {
       (*task_)(k);
     } catch (...) {
       const std::lock_guard lock(mutex_);
+      next_ = tasks_;
+      if (error_ && failed_task_ < k) return;
       error_ = std::current_exception();
+      failed_task_ = k;
     }
   }
 }

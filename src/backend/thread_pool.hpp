@@ -27,8 +27,9 @@ class ThreadPool {
   // Fewer than were asked for, once the system has refused one.
   [[nodiscard]] int threads() const { return threads_; }
 
-  // Calls task(k) for 0 <= k < tasks, and throws an exception of theirs when all have ended. Tasks start in
-  // ascending order, so one may wait for an earlier one that cannot throw. One thread calls at a time.
+  // Calls task(k) for 0 <= k < tasks. Tasks start in ascending order, so one may wait for an earlier one that
+  // cannot throw. After an exception no more start, and the least k's is thrown once the others have ended,
+  // so the error is the one that a plain loop would give. One thread calls at a time.
   void run(Index tasks, const Task& task);
 
  private:
@@ -43,6 +44,7 @@ class ThreadPool {
   Index tasks_ = 0;
   std::atomic<Index> next_ = 0;
   std::exception_ptr error_;
+  Index failed_task_ = 0;
   int busy_ = 0;
   bool stopping_ = false;
   std::vector<std::jthread> helpers_;  // Last, so that they end before the rest is destroyed.

@@ -3,11 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <future>
-#include <vector>
+#include <algorithm>
 
 #include "backend/host.hpp"
+#include "backend/thread_pool.hpp"
 #include "core/error.hpp"
 
 namespace eig::io {
@@ -56,18 +55,11 @@ void for_columns(Index rows, Index columns, const std::function<void(Index, Inde
   const Index cores = usable_cores();
   const Index width =
       greater(ceil_div(kEntriesPerPiece, greater(rows, 1)), columns / (cores * kPiecesPerCore));
-  std::atomic<Index> next = 0;
-  const auto work = [&] {
-    for (Index first = next.fetch_add(width); first < columns; first = next.fetch_add(width)) {
-      body(first, lesser(first + width, columns));
-    }
-  };
-  std::vector<std::future<void>> others;
-  for (Index t = 1; t < lesser(cores, columns / width / kPiecesPerThread); ++t) {
-    others.push_back(std::async(std::launch::async, work));
-  }
-  work();
-  for (std::future<void>& other : others) other.get();
+  const Index threads = std::clamp<Index>(columns / width / kPiecesPerThread, 1, cores);
+  ThreadPool(static_cast<int>(threads)).run(ceil_div(columns, width), [&](Index k) {
+    const Range piece = Range{0, columns}.piece(k, width);
+    body(piece.begin, piece.end);
+  });
 }
 
 }  // namespace eig::io

@@ -35,6 +35,23 @@ TEST_CASE("tasks run at once, and a loop within a task stays on its thread", "[c
   }
 }
 
+TEST_CASE("a pool stops after an exception, and throws that of the earliest task", "[cpu]") {
+  ThreadPool pool(2);
+  for (Index round = 0; round < 20; ++round) {
+    std::latch both_started(2);
+    std::atomic<Index> started = 0;
+    const auto task = [&](Index k) {
+      ++started;
+      if (k > 1) return;
+      both_started.arrive_and_wait();
+      if (k == round % 2) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      throw std::runtime_error(std::to_string(k));
+    };
+    CHECK_THROWS_WITH(pool.run(100, task), "0");
+    CHECK(started == 2);
+  }
+}
+
 TEST_CASE("threads visit each entry of an entrywise operation once", "[cpu]") {
   const Workers workers(3);
   const Extent shape = GENERATE(Extent{0, 5}, Extent{70001, 1}, Extent{3, 30011}, Extent{8193, 9});
