@@ -1,7 +1,6 @@
 // Every rank's own copy of one block column. It stays on the device while the others stream past it.
 #pragma once
 
-#include "backend/entrywise.hpp"
 #include "dist/rank.hpp"
 #include "storage/block_columns.hpp"
 
@@ -22,7 +21,8 @@ class SharedPanel {
   // What the holder of block column k has put in the room, on all ranks.
   Matrix<T> broadcast(Rank& rank, Index k) const {
     const Matrix<T> panel = room(k);
-    if (rank.count > 1) fill(rank.queue, panel.row_range({panel.rows, panel.ld}), T{});  // It travels too.
+    const Matrix<T> padding = panel.row_range({panel.rows, panel.ld});  // It travels too.
+    if (rank.count > 1 && layout_.holds(k)) fill(rank.queue, padding, T{});
     rank.communicator.broadcast(rank.queue, panel.storage(), layout_.holder(k));
     return panel;
   }
