@@ -273,6 +273,7 @@ __device__ __forceinline__ void run_job(Window<T>& window, Ring<T>& ring, int* d
   static_assert(kGroup % kB == 0);
   // The group before starts 128 rows further down; its step k stores the rows that enter here in step k - 1.
   int seen = done_before == nullptr ? kFinished : 0;
+  // Not await(): the compiler spills less around a loop that the whole warp leaves together.
   const auto trail = [&](int step) {
     while (seen < step + 2) seen = from_lane(published(*done_before), 0);
   };

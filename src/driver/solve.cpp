@@ -44,7 +44,7 @@ class Call {
 
   Estimate estimate() {
     share_host();
-    crew_.run(options_, kept_, [&](Crew::Member& member) {
+    run_ranks([&](Crew::Member& member) {
       const std::optional<Plan> plan = plan_on(member);
       if (!plan || member.local != 0) return;
       if (plan->hands_off()) note_hand_off();
@@ -62,7 +62,7 @@ class Call {
     }
     try {
       share_host();
-      crew_.run(options_, kept_, [&](Crew::Member& member) { solve_on(member); });
+      run_ranks([&](Crew::Member& member) { solve_on(member); });
       summarize();
       if (checking_) check_fully();
       findings_.front().meter.finish();
@@ -84,6 +84,16 @@ class Call {
   }
 
  private:
+  // A plan that fits the memory that earlier calls have left.
+  struct Kept {
+    Machine machine;
+    Plan plan;
+  };
+
+  void run_ranks(const std::function<void(Crew::Member&)>& body) {
+    crew_.run(options_, kept_ ? std::optional(kept_->machine) : std::nullopt, body);
+  }
+
   [[nodiscard]] bool replaces_input(const Endpoint<T>& output) const {
     return ends_.a.end.overlaps(output) || ends_.b.end.overlaps(output);
   }
@@ -105,8 +115,7 @@ class Call {
     const DefaultArithmetic arithmetic;
     const Plan plan = plan_for(ample);
     if (peak_bytes(plan, ample) > kept->device_budget) return;
-    kept_ = kept;
-    kept_plan_ = plan;
+    kept_ = Kept{*kept, plan};
   }
 
   Plan plan_for(const Machine& machine) {
@@ -125,7 +134,7 @@ class Call {
   std::optional<Plan> plan_on(Crew::Member& member) {
     if (member.local == 0) result_.ranks = member.rank.count;
     if (problem_.n == 0) return std::nullopt;
-    const Plan plan = kept_plan_ ? *kept_plan_ : plan_for(member.machine);
+    const Plan plan = kept_ ? kept_->plan : plan_for(member.machine);
     const Index device_bytes = peak_bytes(plan, member.machine);
     if (member.local == 0) {
       result_.reduction = plan.reduction;
@@ -186,7 +195,7 @@ class Call {
     const std::vector<double>& spectrum = findings_.front().values;
     const double norm = std::max(-spectrum.front(), spectrum.back());
     const Index budget = result_.peak_device_bytes;
-    crew_.run(options_, kept_, [&](Crew::Member& member) {
+    run_ranks([&](Crew::Member& member) {
       const CheckShape shape = plan_check<T>(problem_.n, std::ssize(result_.values), problem_.form,
                                              member.machine, lesser(budget, member.machine.device_budget));
       Accuracy accuracy;
@@ -215,8 +224,7 @@ class Call {
   Problem problem_;
   bool checking_;
   CheckCopies<T> copies_;
-  std::optional<Machine> kept_;
-  std::optional<Plan> kept_plan_;
+  std::optional<Kept> kept_;
   std::vector<Findings> findings_;
   Result::Details result_;
 };
