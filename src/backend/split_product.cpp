@@ -1,5 +1,7 @@
 #include "backend/split_product.hpp"
 
+#include "backend/entrywise.hpp"
+
 namespace eig::impl {
 
 template <class T>
@@ -24,6 +26,8 @@ void LargeProducts<T>::multiply(Queue& queue, double alpha, Operand<T> a, Operan
   if constexpr (kIsSingle<T>) {
     if (m.empty()) return;
     queue.admit(a.matrix, b.matrix);
+    // initcheck misses the stores of some of cuBLAS's FP16 kernels, and would report each read of c.
+    if (beta == 0) fill(queue, c.row_range(m), T{});
     const Index height = shape_.edge / kParts<T>, depth = lesser(SplitShape::kDepth, shape_.edge) / kParts<T>;
     const Index width = lesser(shape_.edge, greater(kLargestOperand / (kParts<T> * c.ld), 1));
     for (Index left = 0; left < n.end; left += width) {
