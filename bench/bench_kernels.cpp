@@ -54,10 +54,10 @@ class Kernels {
 
   void product() {
     const Matrix<T> a = random(n_, 1024), b = random(1024, kBlockWidth), c = random(n_, kBlockWidth);
-    report_flops("gemm", seconds(10, [&] { gemm(queue_, 1, a, b, 0, c); }), count(n_, 1024, kBlockWidth));
+    report_flops("gemm", seconds(10, [&] { gemm(queue_, 1, a, b, 1, c); }), count(n_, 1024, kBlockWidth));
     if (!kIsSingle<T>) return;
     const LargeProducts<T> split(arena_, {.edge = 8 * kBlockWidth});
-    report_flops("gemm, split", seconds(10, [&] { split.multiply(queue_, 1, a, b, 0, c); }),
+    report_flops("gemm, split", seconds(10, [&] { split.multiply(queue_, 1, a, b, 1, c); }),
                  count(n_, 1024, kBlockWidth));
   }
 
