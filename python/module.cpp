@@ -104,8 +104,8 @@ eig::Result solve_as(std::optional<eig::Solver>& solver, const eig::Options& opt
 
 class Solver {
  public:
-  // The eigenvalues, as the bytes of doubles.
-  nb::bytes solve(std::string_view dtype, Index n, nb::handle a, nb::handle b, int form, nb::handle u,
+  // The eigenvalues, as the bytes of doubles, and the fields of eigmg.Report.
+  nb::tuple solve(std::string_view dtype, Index n, nb::handle a, nb::handle b, int form, nb::handle u,
                   const Settings& settings, nb::handle progress) {
     eig::Options options = options_of(settings);
     options.progress([progress](const eig::Progress& now) {
@@ -117,8 +117,12 @@ class Solver {
                        : dtype == "float64"   ? solve_as<double>
                        : dtype == "complex64" ? solve_as<std::complex<float>>
                                               : solve_as<std::complex<double>>;
-    const std::vector<double> values = typed(solver_, options, {n, a, b, u, form}).values();
-    return nb::bytes(values.data(), values.size() * sizeof(double));
+    const eig::Result result = typed(solver_, options, {n, a, b, u, form});
+    const std::vector<double> values = result.values();
+    nb::dict figures;
+    figures["seconds"] = result.seconds();
+    figures["metric_condition"] = result.metric_condition();
+    return nb::make_tuple(nb::bytes(values.data(), values.size() * sizeof(double)), figures);
   }
 
  private:
@@ -134,7 +138,7 @@ void raise_as_python(const std::exception_ptr& thrown, void* /*payload*/) {
         nb::module_::import_("eigmg._errors")
             .attr("from_library")(static_cast<int>(error.code()), nb::bytes(message.data(), message.size()),
                                   error.input_overwritten(), error.bytes_needed(), error.bytes_available(),
-                                  error.leading_minor());
+                                  error.leading_minor(), error.metric_condition());
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }

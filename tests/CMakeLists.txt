@@ -13,7 +13,7 @@ target_compile_definitions(eigmg_test_data INTERFACE EIGMG_DATA_DIR="${data_dir}
 target_link_libraries(eigmg_test_data INTERFACE eigmg_io ZLIB::ZLIB)
 
 # The judge and the harness of whole solves. A program links the library of its choice after it.
-set(checker_sources solver/checker.cpp solver/harness.cpp)
+set(checker_sources solver/checker.cpp solver/harness.cpp solver/relative.cpp)
 add_library(eigmg_test_checker STATIC ${checker_sources})
 target_link_libraries(eigmg_test_checker PUBLIC eigmg_test_support)
 

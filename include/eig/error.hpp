@@ -30,7 +30,7 @@ enum class ErrorCode {
   internal,   ///< A defect in the library.
   cancelled,  ///< The progress callback returned false.
   disk_space,
-  not_positive_definite,  ///< The metric B of a generalized problem is not.
+  not_positive_definite,  ///< B is not positive definite, or is singular to working precision.
 };
 
 class EIGMG_EXPORT Error : public std::runtime_error {
@@ -46,8 +46,11 @@ class EIGMG_EXPORT Error : public std::runtime_error {
   [[nodiscard]] Index bytes_needed() const noexcept;
   [[nodiscard]] Index bytes_available() const noexcept;
 
-  /// For not_positive_definite, the order of the first leading minor that is not; otherwise 0.
+  /// For not_positive_definite, the order of the first leading minor that is not positive, or the order
+  /// of B if all are and B is still singular to working precision; otherwise 0.
   [[nodiscard]] Index leading_minor() const noexcept;
+  /// In that second case, the estimate of Result::metric_condition(); otherwise 0.
+  [[nodiscard]] double metric_condition() const noexcept;
 
   /// For check_failed, the times and figures of the solve that was refused; otherwise null.
   [[nodiscard]] const Result* refused() const noexcept;

@@ -46,6 +46,9 @@ class EIGMG_EXPORT Result {
   [[nodiscard]] std::vector<StageTime> stages() const;
   /// Present if the full check ran.
   [[nodiscard]] std::optional<Accuracy> accuracy() const noexcept;
+  /// In a generalized problem, an estimate of the condition number of B, scaled to a unit diagonal. The
+  /// eigenvalues may lose about that factor in accuracy.
+  [[nodiscard]] std::optional<double> metric_condition() const noexcept;
 
   /// The largest of any rank.
   [[nodiscard]] Index peak_device_bytes() const noexcept;

@@ -7,7 +7,7 @@ from . import _core
 from ._core import describe_system
 from ._eigh import eigh, eigvalsh
 from ._errors import Cancelled, Error, InputError, NumericalError, OutOfMemoryError
-from ._solvers import Options, Progress, release
+from ._solvers import Options, Progress, Report, release
 
 __version__: str = _core.version()
 
@@ -19,6 +19,7 @@ __all__ = [
     "Options",
     "OutOfMemoryError",
     "Progress",
+    "Report",
     "describe_system",
     "eigh",
     "eigvalsh",

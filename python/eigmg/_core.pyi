@@ -1,4 +1,5 @@
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from ._plumbing import Route
 
@@ -20,7 +21,7 @@ class Solver:
         u: Route | None,
         settings: Sequence[tuple[str, str]],
         progress: Callable[[str, float], bool] | None,
-    ) -> bytes: ...
+    ) -> tuple[bytes, dict[str, Any]]: ...
 
 def version() -> str: ...
 def describe_system() -> str: ...

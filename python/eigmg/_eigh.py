@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._arrays import Array, wrap
 from ._errors import InputError
 from ._plumbing import Matrix, common_type, new_sink, sink_into, source
-from ._solvers import Options, Progress, settings_of, solver_for
+from ._solvers import Options, Progress, Report, settings_of, solver_for
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -40,6 +40,7 @@ class EigvalshArguments(Options, total=False):
     subset_by_value: Iterable[float] | None
     driver: str | None
     progress: Callable[[Progress], object] | None
+    report: Callable[[Report], object] | None
 
 
 class EighArguments(EigvalshArguments, total=False):
@@ -77,6 +78,7 @@ def eigh(
     driver: str | None = None,
     out: SupportsDLPack | None = None,
     progress: Callable[[Progress], object] | None = None,
+    report: Callable[[Report], object] | None = None,
     **options: Unpack[Options],
 ) -> Any:
     """Eigenvalues and eigenvectors of a real symmetric or complex Hermitian matrix, or of a pair.
@@ -103,6 +105,8 @@ def eigh(
         Takes the eigenvectors in its first columns. It may be a memory map.
     progress : callable
         Called with a `Progress` on this thread. Returning False raises `Cancelled`.
+    report : callable
+        Called with a `Report` once each matrix is solved.
     **options
         backend, devices, ngpu, ranks, reduction, device_memory, host_memory, scratch and check.
 
@@ -124,8 +128,9 @@ def eigh(
         raise InputError(f"type must be 1, 2 or 3, not {type!r}")
     if driver not in _DRIVERS:
         raise InputError(f"driver must be one of {_DRIVERS}, not {driver!r}")
-    if progress is not None and not callable(progress):
-        raise TypeError(f"progress must be a function, not {progress!r}")
+    for name, function in ("progress", progress), ("report", report):
+        if function is not None and not callable(function):
+            raise TypeError(f"{name} must be a function, not {function!r}")
     batched = any(len(array.shape) > 2 for array in arrays)
     if out is not None and (eigvals_only or batched or not hasattr(out, "__dlpack_device__")):
         raise InputError("out must be an array, and is for the eigenvectors of one matrix")
@@ -141,6 +146,7 @@ def eigh(
         vectors=not eigvals_only,
         overwrite=bool(overwrite_a) and not batched,
         progress=progress,
+        report=report,
     )
     results = _solve_batch(request, arrays) if batched else _solve(request, arrays, target)
     if target is not None and results[1].shape == target.shape:
@@ -168,8 +174,9 @@ class _Request:
     vectors: bool
     overwrite: bool
     progress: Callable[[Progress], object] | None
+    report: Callable[[Report], object] | None
 
-    def report(self, stage: str, fraction: float) -> bool:
+    def go_on(self, stage: str, fraction: float) -> bool:
         """Whether to go on."""
         answer = self.progress(Progress(stage, fraction)) if self.progress else None
         return answer is not False and answer is not np.False_
@@ -225,16 +232,18 @@ def _solve(request: _Request, arrays: list[Array], out: Array | None) -> tuple[A
 
     a, b = inputs[0][1], inputs[1][1] if len(inputs) > 1 else None
     n, settings = arrays[0].shape[0], list(request.settings.items())
-    report = request.report if request.progress else None
+    go_on = request.go_on if request.progress else None
     try:
         with solver_for(request.settings) as solver:
-            found = solver.solve(
-                dtype, n, a, b, request.form, sink.route() if sink else None, settings, report
+            found, figures = solver.solve(
+                dtype, n, a, b, request.form, sink.route() if sink else None, settings, go_on
             )
     except InputError as error:
         if error.code == "not_finite":
             error.args = (_in_triangle(str(error), request.lower),)
         raise
+    if request.report:
+        request.report(Report(**figures))
 
     with arrays[0].scope():
         values = arrays[0].from_host(np.frombuffer(found).astype(np.finfo(dtype).dtype))
@@ -268,10 +277,10 @@ def _solve_batch(request: _Request, arrays: list[Array]) -> tuple[Any, ...]:
     solved = []
     for done, index in enumerate(indices):
 
-        def report(now: Progress, done: int = done) -> bool:
-            return request.report(now.stage, (done + now.fraction) / len(indices))
+        def go_on(now: Progress, done: int = done) -> bool:
+            return request.go_on(now.stage, (done + now.fraction) / len(indices))
 
-        solved.append(_solve(replace(request, progress=report), [member(x, index) for x in arrays], None))
+        solved.append(_solve(replace(request, progress=go_on), [member(x, index) for x in arrays], None))
         if len(solved[-1][0]) != len(solved[0][0]):
             raise InputError("subset_by_value selects different numbers of eigenpairs within the batch")
     with arrays[0].scope():

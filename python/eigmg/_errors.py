@@ -14,6 +14,8 @@ class Error(Exception):
     bytes_available: int = 0
     leading_minor: int = 0
     """The order of the minor of `b` that is not positive definite."""
+    metric_condition: float = 0
+    """The estimate for which `b` was refused as singular to working precision."""
 
 
 class InputError(Error, ValueError):
@@ -23,7 +25,7 @@ class InputError(Error, ValueError):
 
 
 class NumericalError(Error, LinAlgError):
-    """`b` is not positive definite, an eigenvalue overflows, or the result could not be verified."""
+    """`b` is indefinite or singular, an eigenvalue overflows, or the result could not be verified."""
 
 
 class OutOfMemoryError(Error, MemoryError):
@@ -55,10 +57,11 @@ _CODES: list[tuple[str, type[Error]]] = [
 
 
 def from_library(
-    code: int, message: bytes, overwritten: bool, needed: int, available: int, minor: int
+    code: int, message: bytes, overwritten: bool, needed: int, available: int, minor: int, condition: float
 ) -> Error:
     name, category = _CODES[code - 1] if code <= len(_CODES) else (str(code), Error)
     error = category(message.decode(errors="replace"))
     error.code, error.input_overwritten, error.leading_minor = name, overwritten, minor
     error.bytes_needed, error.bytes_available = needed, available
+    error.metric_condition = condition
     return error

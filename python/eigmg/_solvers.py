@@ -33,6 +33,15 @@ class Progress:
     fraction: float
 
 
+@dataclass(frozen=True)
+class Report:
+    """What the solve of one matrix found beside its eigenpairs."""
+
+    seconds: float
+    metric_condition: float | None
+    """With `b`, an estimate of its condition number once it is scaled to a unit diagonal."""
+
+
 _PLACEMENT = ("backend", "devices", "ngpu", "ranks")
 _idle: dict[tuple[str | None, ...], list[_core.Solver]] = {}
 

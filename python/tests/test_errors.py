@@ -106,3 +106,12 @@ def test_the_codes_are_the_librarys():
     header = Path(__file__).parents[2] / "include/eig/error.hpp"
     body = re.search(r"enum class ErrorCode \{(.*?)\}", header.read_text(), re.DOTALL)[1]
     assert re.findall(r"^  (\w+)", body, re.MULTILINE) == [name for name, _ in eigmg._errors._CODES]
+
+
+def test_the_metric_s_condition_is_reported_and_a_singular_one_refused():
+    reports = []
+    eigmg.eigvalsh(np.eye(2), [[4e10, 1.6e5], [1.6e5, 1]], report=reports.append)
+    assert [report.metric_condition for report in reports] == [pytest.approx(9, rel=1e-3)]
+    with pytest.raises(np.linalg.LinAlgError, match="singular to working precision") as raised:
+        eigmg.eigvalsh(np.eye(2), [[1, 1], [1, 1 + 2**-52]])
+    assert raised.value.metric_condition > 1e16

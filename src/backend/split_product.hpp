@@ -42,6 +42,9 @@ class LargeProducts {
  public:
   LargeProducts(Arena& arena, SplitShape shape);
 
+  // For operands whose small entries matter.
+  void stop_splitting() { shape_.edge = 0; }
+
   // As gemm().
   void multiply(Queue& queue, double alpha, Operand<T> a, Operand<T> b, double beta, Matrix<T> c) const;
 

@@ -56,6 +56,8 @@ void record(eigmg_solver& handle, const eig::Result& result) {
                   {"peak_host_bytes", result.peak_host_bytes()},
                   {"disk_bytes", result.disk_bytes()},
                   {"communicated_bytes", result.communicated_bytes()}});
+  if (const std::optional<double> condition = result.metric_condition())
+    handle.figures["metric_condition"] = *condition;
   if (const std::optional<eig::Accuracy> accuracy = result.accuracy()) {
     handle.figures.insert({{"residual", accuracy->residual},
                            {"orthogonality", accuracy->orthogonality},
@@ -66,6 +68,7 @@ void record(eigmg_solver& handle, const eig::Result& result) {
 
 void record(eigmg_solver& handle, const Error& error) {
   if (error.refused() != nullptr) record(handle, *error.refused());
+  if (error.metric_condition() > 0) handle.figures["metric_condition"] = error.metric_condition();
   record(handle, {{"input_overwritten", error.input_overwritten()},
                   {"leading_minor", error.leading_minor()},
                   {"bytes_needed", error.bytes_needed()},

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "eig/eig.hpp"
+#include "driver/details.hpp"
 
 namespace eig::compat {
 
@@ -107,7 +107,9 @@ Options environment_options() {
     throw Error(ErrorCode::invalid_argument, "EIGMG_MIN_N takes a whole number from 0, not \"" +
                                                  std::string(variable("EIGMG_MIN_N")) + '"');
   }
-  return Options::from_environment().select_all();
+  Options::Details details = Options::from_environment().select_all().details();
+  details.lapack_metric_rule = true;
+  return Options(details);
 }
 
 bool is_small(Index n) noexcept { return std::max<Index>(n, 0) < least_order().value_or(0); }

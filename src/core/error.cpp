@@ -14,6 +14,7 @@ bool Error::input_overwritten() const noexcept { return details_->input_overwrit
 Index Error::bytes_needed() const noexcept { return details_->bytes_needed; }
 Index Error::bytes_available() const noexcept { return details_->bytes_available; }
 Index Error::leading_minor() const noexcept { return details_->leading_minor; }
+double Error::metric_condition() const noexcept { return details_->metric_condition; }
 const Result* Error::refused() const noexcept { return details_->refused.get(); }
 
 namespace impl {

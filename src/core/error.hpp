@@ -15,6 +15,7 @@ struct eig::Error::Details {
   Index bytes_needed = 0, bytes_available = 0;
   std::shared_ptr<const Result> refused = nullptr;
   Index leading_minor = 0;
+  double metric_condition = 0;
 };
 
 namespace eig::impl {

@@ -118,6 +118,22 @@ EIG_HD Real<T> abs2(T x) {
   }
 }
 
+// x 2^exponent, which is exact unless it leaves the range of T.
+template <class T>
+EIG_HD T times_power_of_two(T x, int exponent) {
+  return from_parts<T>(std::scalbn(real(x), exponent), std::scalbn(imag(x), exponent));
+}
+
+// |x|, whose square may be out of range.
+template <class T>
+EIG_HD double modulus(T x) {
+  if constexpr (kIsComplex<T>) {
+    return std::hypot(static_cast<double>(x.re), static_cast<double>(x.im));
+  } else {
+    return std::fabs(static_cast<double>(x));
+  }
+}
+
 // a b + c, as one fused operation for each real product.
 template <class T>
 EIG_HD T multiply_add(T a, T b, T c) {

@@ -81,6 +81,13 @@ Matrix<std::byte> as_bytes(Matrix<T> m) {
   return {reinterpret_cast<std::byte*>(m.data), m.rows * kBytes<T>, m.columns, m.ld * kBytes<T>, m.owner};
 }
 
+// A host vector, to be indexed by Index.
+template <class Container>
+auto host_view(Container& container) {
+  return Vector<std::remove_pointer_t<decltype(container.data())>>{container.data(),
+                                                                   static_cast<Index>(container.size())};
+}
+
 // part / whole.
 inline double share_of(Index part, Index whole) {
   return static_cast<double>(part) / static_cast<double>(greater(whole, 1));

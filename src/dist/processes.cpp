@@ -22,6 +22,7 @@ struct Testimony {
   ErrorCode code = ErrorCode::communication;
   bool input_overwritten = false;
   Index bytes_needed = 0, bytes_available = 0, leading_minor = 0;
+  double metric_condition = 0;
 };
 
 struct Account {
@@ -46,6 +47,7 @@ Account account_of(const std::exception_ptr& thrown) {
     said.bytes_needed = error.bytes_needed();
     said.bytes_available = error.bytes_available();
     said.leading_minor = error.leading_minor();
+    said.metric_condition = error.metric_condition();
   } catch (const std::bad_alloc&) {
     account.message = "not enough memory on the host";
     said.code = ErrorCode::host_memory;
@@ -231,6 +233,7 @@ void Processes::reach_verdict(const std::exception_ptr& thrown) {
   details.bytes_needed = believed->bytes_needed;
   details.bytes_available = believed->bytes_available;
   details.leading_minor = believed->leading_minor;
+  details.metric_condition = believed->metric_condition;
   if (details.code == ErrorCode::check_failed) details.refused = own.refused;
   trouble_.verdict = own.plain_error ? std::make_exception_ptr(Error(details, message)) : thrown;
 }

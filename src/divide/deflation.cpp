@@ -1,6 +1,7 @@
 #include "divide/deflation.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace eig::impl {
 
@@ -12,46 +13,80 @@ struct Pole {
   Route route;
 };
 
-// Takes one merge's poles in ascending order. Kept ones fill its positions from the front, and deflated ones
-// from the back. The latest kept pole waits, as the next one may still deflate it.
+// The square root of a pole's scale. Scales themselves could underflow in a product.
+double root_scale(const Pole& pole) {
+  return std::max(std::sqrt(std::abs(pole.pair.value)), std::abs(pole.z));
+}
+
+// In a merge scaled to order 1, no root scale counts as less. That keeps the secular equation within range.
+constexpr double kLeastRootScale = 0x1p-150;
+
+// Deflates one merge. Kept poles fill its positions from the front, and deflated ones from the back.
 class Deflator {
  public:
-  Deflator(Range rows, double z_norm, double tolerance, DeflatedLevel& out)
-      : free_(rows), z_norm_(z_norm), tolerance_(tolerance), out_(out) {}
+  Deflator(Range rows, double tolerance, DeflatedLevel& out)
+      : free_(rows), tolerance_(tolerance), out_(out) {}
 
+  void run(const std::vector<Pole>& poles) {
+    for (const Pole& pole : poles) relative_norm_ += pole.z == 0 ? 0 : abs2(pole.z / root_scale(pole));
+    relative_norm_ = std::sqrt(relative_norm_);
+    double largest = 0;
+    for (const Pole& pole : poles)
+      largest = is_uncoupled(pole) ? largest : std::max(largest, root_scale(pole));
+    exponent_ = largest > 0 ? std::ilogb(largest) : 0;
+    floor_ = std::scalbn(kLeastRootScale, exponent_);
+
+    const Index first = free_.begin;
+    for (const Pole& pole : poles) add(pole);
+    if (waiting_.z != 0) keep(waiting_);
+    out_.kept.push_back(free_.begin - first);
+    out_.exponents.push_back(exponent_);
+  }
+
+ private:
+  [[nodiscard]] double floored(const Pole& pole) const { return std::max(root_scale(pole), floor_); }
+
+  // Whether all of the pole's row of z z^T is negligible.
+  [[nodiscard]] bool is_uncoupled(const Pole& pole) const {
+    return std::abs(pole.z) * relative_norm_ <= tolerance_ * floored(pole);
+  }
+
+  // Poles come in ascending order. The latest kept pole waits, as the next one may still deflate it.
   void add(Pole pole) {
-    if (std::abs(pole.z) * z_norm_ <= tolerance_) return place(--free_.end, pole, Route::Kind::deflated);
+    if (is_uncoupled(pole)) return place(--free_.end, pole, Route::Kind::deflated);
     if (waiting_.z != 0) {
       // A rotation that moves all of z to this pole leaves gap cosine sine off the diagonal.
-      const double gap = pole.pair.value - waiting_.pair.value, square = abs2(pole.z) + abs2(waiting_.z);
-      if (std::abs(gap * pole.z * waiting_.z) <= tolerance_ * square) {
-        rotate(waiting_, pole, gap, std::sqrt(square));
+      const double gap = pole.pair.value - waiting_.pair.value, length = std::hypot(pole.z, waiting_.z);
+      const double cosine = pole.z / length, sine = waiting_.z / length;
+      if (std::abs(gap * cosine * sine) <= tolerance_ * floored(pole) * floored(waiting_)) {
+        rotate(waiting_, pole, cosine, sine);
+        pole.z = length;
         place(--free_.end, waiting_, Route::Kind::partner);
         pole.route.partner = free_.end;
       } else {
-        place(free_.begin++, waiting_, Route::Kind::kept);
+        keep(waiting_);
       }
     }
     waiting_ = pole;
   }
 
-  // Returns the end of the kept positions.
-  Index finish() {
-    if (waiting_.z != 0) place(free_.begin++, waiting_, Route::Kind::kept);
-    return free_.begin;
-  }
-
- private:
-  static void rotate(Pole& lower, Pole& upper, double gap, double length) {
-    const double cosine = upper.z / length, sine = lower.z / length, shift = sine * sine * gap;
+  static void rotate(Pole& lower, Pole& upper, double cosine, double sine) {
     const Eigenpair a = lower.pair, b = upper.pair;
-    lower.pair = {a.value + shift, cosine * a.first - sine * b.first, cosine * a.last - sine * b.last, 0};
-    // Rounding must not take the pole below the one it replaces, nor so toward the kept one before that.
-    upper.pair = {std::max(b.value - shift, a.value), sine * a.first + cosine * b.first,
+    // Each new value is a small step from the nearer old one, so a small value is not lost in a large one.
+    const bool swaps = std::abs(sine) > std::abs(cosine);
+    const double step = abs2(swaps ? cosine : sine) * (b.value - a.value);
+    lower.pair = {swaps ? b.value - step : a.value + step, cosine * a.first - sine * b.first,
+                  cosine * a.last - sine * b.last, 0};
+    upper.pair = {swaps ? a.value + step : b.value - step, sine * a.first + cosine * b.first,
                   sine * a.last + cosine * b.last, 0};
-    upper.z = length;
     upper.route.cosine = cosine;
     upper.route.sine = sine;
+  }
+
+  void keep(Pole pole) {
+    pole.pair.value = std::scalbn(pole.pair.value, -2 * exponent_);
+    pole.z = std::scalbn(pole.z, -exponent_);
+    place(free_.begin++, pole, Route::Kind::kept);
   }
 
   void place(Index position, Pole pole, Route::Kind kind) {
@@ -63,42 +98,60 @@ class Deflator {
   }
 
   Range free_;
-  double z_norm_, tolerance_;
+  double tolerance_;
   DeflatedLevel& out_;
+  double relative_norm_ = 0;  // Of z, with each entry divided by its root scale.
+  double floor_ = 0;
+  int exponent_ = 0;
   Pole waiting_{};  // Its z is 0 until a pole has been kept.
 };
 
 }  // namespace
 
-void deflate(Level level, const std::vector<Eigenpair>& children, const std::vector<double>& off_diagonal,
-             double tolerance, DeflatedLevel& out) {
+Tear tear_at(const Tridiagonal& t, Index row) {
+  const double b = host_view(t.off_diagonal)[row], size = std::abs(b);
+  const double above = std::abs(host_view(t.diagonal)[row]), below = std::abs(host_view(t.diagonal)[row + 1]);
+  if (size <= kEpsilon<double> * std::sqrt(above) * std::sqrt(below)) return {};
+  // Both neighbours give up the same share of themselves, but the larger gives no more than itself or b.
+  const double larger = std::sqrt(std::max({above, below, size})),
+               smaller = std::sqrt(std::min(above, below));
+  const double small =
+      std::min(std::sqrt(size), std::max(std::sqrt(size) * std::sqrt(smaller / larger), size / larger));
+  const double first = above < below ? small : size / small;
+  return {first, b / first};
+}
+
+void deflate(Level level, const std::vector<Eigenpair>& children, const Tridiagonal& t, double tolerance,
+             DeflatedLevel& out) {
   out.kept.clear();
+  out.exponents.clear();
   out.pairs.resize(children.size());
   out.z.resize(children.size());
   out.routes.resize(children.size());
   const auto pairs = host_view(children);
   const Level below{level.n, level.depth + 1};
+  std::vector<Pole> poles;
+  poles.reserve(static_cast<std::size_t>(level.largest()));
   for (Index node = 0; node < level.nodes(); ++node) {
     Range left = below.rows(2 * node), right = below.rows(2 * node + 1);
     const bool only_child = left.empty() || right.empty();
-    // z = sqrt|b| (the last row of Z1, sign(b) times the first row of Z2).
-    const double b = only_child ? 0 : host_view(off_diagonal)[left.end - 1];
-    const double left_factor = std::sqrt(std::abs(b)), right_factor = std::copysign(left_factor, b);
-    Deflator deflator(level.rows(node), std::sqrt(2 * std::abs(b)), tolerance, out);
+    // z = (above times the last row of Z1, below times the first row of Z2).
+    const Tear tear = only_child ? Tear{} : tear_at(t, left.end - 1);
+    poles.clear();
     while (!left.empty() || !right.empty()) {
       if (right.empty() || (!left.empty() && pairs[left.begin].value <= pairs[right.begin].value)) {
         const Eigenpair& pair = pairs[left.begin++];
-        deflator.add({{pair.value, pair.first, only_child ? pair.last : 0, 0},
-                      left_factor * pair.last,
-                      {.to = pair.position}});
+        poles.push_back({{pair.value, pair.first, only_child ? pair.last : 0, 0},
+                         tear.above * pair.last,
+                         {.to = pair.position}});
       } else {
         const Eigenpair& pair = pairs[right.begin++];
-        deflator.add({{pair.value, only_child ? pair.first : 0, pair.last, 0},
-                      right_factor * pair.first,
-                      {.to = pair.position}});
+        poles.push_back({{pair.value, only_child ? pair.first : 0, pair.last, 0},
+                         tear.below * pair.first,
+                         {.to = pair.position}});
       }
     }
-    out.kept.push_back(deflator.finish() - level.rows(node).begin);
+    Deflator(level.rows(node), tolerance, out).run(poles);
   }
 }
 
@@ -109,6 +162,8 @@ void sort_pairs(Level level, DeflatedLevel& deflated, std::vector<Eigenpair>& so
     const Range rows = level.rows(node);
     const auto begin = deflated.pairs.begin() + rows.begin, end = begin + rows.size();
     const auto middle = begin + host_view(deflated.kept)[node];
+    for (Eigenpair& pair : std::span(begin, middle))
+      pair.value = std::scalbn(pair.value, 2 * host_view(deflated.exponents)[node]);
     // The deflated values came in ascending order, but for those that waited or were rotated.
     std::reverse(middle, end);
     if (!std::is_sorted(middle, end, by_value)) std::stable_sort(middle, end, by_value);

@@ -1,4 +1,7 @@
 // Deflation, on the host: what of diag(d) + z z^T is diagonal already, or after a rotation (LAPACK's laed2).
+//
+// Pole j has the scale s[j] = max(|d[j]|, z[j]^2), and entry (j, k) is negligible beside sqrt(s[j] s[k]). One
+// tolerance for a whole merge would drop the entries that determine its small eigenvalues.
 #pragma once
 
 #include <vector>
@@ -6,6 +9,21 @@
 #include "divide/shape.hpp"
 
 namespace eig::impl {
+
+// On the host, and identical on all ranks. The first n - 1 entries of off_diagonal are read.
+struct Tridiagonal {
+  std::vector<double> diagonal, off_diagonal;
+};
+
+// Tearing T at its off-diagonal entry b = above below subtracts v v^T, with v = (above, below), from two
+// rows.
+struct Tear {
+  double above = 0, below = 0;
+};
+
+// The tear between `row` and the next. It is zero where b is negligible beside its two neighbours, which
+// splits T there. Otherwise v is lopsided enough that the smaller neighbour is not swamped.
+Tear tear_at(const Tridiagonal& t, Index row);
 
 // What a merge needs of a child's eigenpair: the vector's first and last entry stand for the vector.
 struct Eigenpair {
@@ -27,21 +45,26 @@ struct Route {
   double cosine = 1, sine = 0;
 };
 
-// All merges of a level. In each the kept poles take the first positions and ascend strictly.
+// All merges of a level. In each the kept poles take the first positions and ascend strictly. They are
+// scaled to order 1, each merge by itself: the values by 4^-exponent, and z by 2^-exponent.
 struct DeflatedLevel {
-  std::vector<Index> kept;  // By node.
+  // By node.
+  std::vector<Index> kept;
+  std::vector<int> exponents;
   // By position.
   std::vector<Eigenpair> pairs;
   std::vector<double> z;
   std::vector<Route> routes;
 };
 
-// `children` ascend within each node of the next level. Every entry that is dropped is at most `tolerance`.
+// `children` ascend within each node of the next level. Every entry that is dropped is at most `tolerance`
+// times its scale.
 // `out` is only overwritten, so that one can serve all levels.
-void deflate(Level level, const std::vector<Eigenpair>& children, const std::vector<double>& off_diagonal,
-             double tolerance, DeflatedLevel& out);
+void deflate(Level level, const std::vector<Eigenpair>& children, const Tridiagonal& t, double tolerance,
+             DeflatedLevel& out);
 
-// Once the kept poles have been replaced by the roots: each node's pairs, ascending. Spoils deflated.pairs.
+// Once the kept poles have been replaced by the roots: each node's pairs, ascending and no longer scaled.
+// Spoils deflated.pairs.
 void sort_pairs(Level level, DeflatedLevel& deflated, std::vector<Eigenpair>& sorted);
 
 }  // namespace eig::impl

@@ -1,5 +1,6 @@
 #include "divide/far_field.hpp"
 
+#include <algorithm>
 #include <numbers>
 
 namespace eig::impl {
@@ -8,6 +9,9 @@ namespace {
 
 // The band's thin products run slower than a plain one, so they must save at least this share of its flops.
 constexpr double kLeastSaving = 0.2;
+
+// Coupling has entries up to the reciprocal of a block's width. They and their products must fit a float.
+constexpr double kLeastWidth = 0x1p-60;
 
 // Cuts one merge's kept positions into blocks whose intervals join, and end at the last root.
 std::vector<Block> cut_into_blocks(Index node, Range kept, Vector<const double> poles, double last_root,
@@ -70,7 +74,9 @@ LevelLayout lay_out(const TreeGeometry& geometry, int depth, const DeflatedLevel
           cut_into_blocks(node, kept, host_view(poles), host_view(deflated.pairs)[kept.end - 1].value,
                           block_rows, geometry.points);
       const Index padding = std::ssize(blocks) * block_rows - kept.size();
-      if (padding <= spare && saves_work(kept.size(), std::ssize(blocks), block_rows, geometry.points)) {
+      const bool in_range = std::ranges::min(blocks, {}, &Block::width).width >= kLeastWidth;
+      if (in_range && padding <= spare &&
+          saves_work(kept.size(), std::ssize(blocks), block_rows, geometry.points)) {
         spare -= padding;
         layout.blocks.insert(layout.blocks.end(), blocks.begin(), blocks.end());
       }

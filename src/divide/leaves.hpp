@@ -24,7 +24,6 @@ struct Leaves {
 };
 
 // Writes the pairs and vectors of this turn's leaves. One that does not converge gets a NaN eigenvalue.
-// The eigenvectors' signs depend on the backend.
 struct SolveLeaves {
   Leaves leaves;
   Turn turn;

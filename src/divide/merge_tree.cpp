@@ -8,8 +8,8 @@ namespace eig::impl {
 
 namespace {
 
-// Deflation drops entries up to this many roundings of T's largest.
-constexpr double kDeflation = 8;
+// Deflation drops entries up to this many roundings of their scale.
+constexpr double kDeflation = 4;
 
 double largest_entry(const Tridiagonal& t, Index n) {
   expect(std::ssize(t.diagonal) == n && std::ssize(t.off_diagonal) >= n - 1, "T has the size of its tree");
@@ -113,8 +113,8 @@ MergeTree::MergeTree(Arena& arena, const DivideShape& shape) : geometry_(shape) 
 }
 
 Index MergeTree::host_bytes(const DivideShape& shape) {
-  // Three lists of pairs, one of routes and its staged copy, and at most 24 other numbers for each row.
-  Index bytes = shape.n * (3 * kBytes<Eigenpair> + 2 * kBytes<Route> + 24 * kBytes<double>);
+  // Four lists of pairs, three of routes, and at most 24 other numbers for each row.
+  Index bytes = shape.n * (4 * kBytes<Eigenpair> + 3 * kBytes<Route> + 24 * kBytes<double>);
   // Vectors that grow may hold twice their size. A block is never shorter than half the points.
   const TreeGeometry geometry(shape);
   for (int depth = 0; depth < geometry.leaf_depth; ++depth) {
@@ -131,7 +131,6 @@ std::vector<double> MergeTree::solve(Rank& rank, const Tridiagonal& t) {
   const double largest = largest_entry(t, shape.n);
   const int exponent = largest > 0 ? std::ilogb(largest) : 0;
   const Tridiagonal unit = scaled(t, -exponent);
-  const double tolerance = kDeflation * shape.epsilon * std::scalbn(largest, -exponent);
 
   std::vector<Eigenpair> pairs = solve_leaves(rank, unit);
   std::vector<Index> layout_rows = stacked_rows(leaves_.level);
@@ -139,7 +138,7 @@ std::vector<double> MergeTree::solve(Rank& rank, const Tridiagonal& t) {
   DeflatedLevel deflated;
   for (int depth = geometry_.leaf_depth - 1; depth >= 0; --depth) {
     const Secular& secular = host_view(levels_)[depth].secular;
-    deflate(secular.level, pairs, unit.off_diagonal, tolerance, deflated);
+    deflate(secular.level, pairs, unit, kDeflation * shape.epsilon, deflated);
     std::transform(deflated.pairs.begin(), deflated.pairs.end(), poles.begin(),
                    [](const Eigenpair& pair) { return pair.value; });
     solve_merges(rank, secular, deflated);
@@ -166,9 +165,9 @@ std::vector<Eigenpair> MergeTree::solve_leaves(Rank& rank, const Tridiagonal& t)
   for (Index leaf = 0; leaf < level.nodes(); ++leaf) {
     const Range rows = level.rows(leaf);
     if (rows.empty() || rows.end == level.n) continue;
-    const double coupling = std::abs(host_view(t.off_diagonal)[rows.end - 1]);
-    host_view(torn)[rows.end - 1] -= coupling;
-    host_view(torn)[rows.end] -= coupling;
+    const Tear tear = tear_at(t, rows.end - 1);
+    host_view(torn)[rows.end - 1] -= abs2(tear.above);
+    host_view(torn)[rows.end] -= abs2(tear.below);
   }
   rank.queue.upload(torn, leaves_.tridiagonal.column(0));
   rank.queue.upload(t.off_diagonal, leaves_.tridiagonal.column(1));
@@ -183,7 +182,7 @@ std::vector<Eigenpair> MergeTree::solve_leaves(Rank& rank, const Tridiagonal& t)
   std::vector<Eigenpair> pairs(torn.size());
   for (Index p = 0; p < level.n; ++p) {
     if (!std::isfinite(solved(p, 0))) {
-      fail(ErrorCode::no_convergence, "the QL iteration at row ", p,
+      fail(ErrorCode::no_convergence, "Jacobi's method at row ", p,
            " of the tridiagonal matrix did not converge");
     }
     host_view(pairs)[p] = {solved(p, 0), solved(p, 1), solved(p, 2), p};

@@ -1,6 +1,6 @@
 // Divide and conquer for a symmetric tridiagonal matrix, T = Z diag(values) Z^T (LAPACK's stedc).
 //
-// Z is never formed. A node is torn into diag(T1, T2) + |b| v v^T at its off-diagonal entry b, so its
+// Z is never formed. A node is torn into diag(T1, T2) + v v^T at an off-diagonal entry, so its
 // eigenvectors are
 //
 //     diag(Z1, Z2) R diag(U, I),
@@ -20,11 +20,6 @@
 #include "divide/leaves.hpp"
 
 namespace eig::impl {
-
-// On the host, and identical on all ranks. The first n - 1 entries of off_diagonal are read.
-struct Tridiagonal {
-  std::vector<double> diagonal, off_diagonal;
-};
 
 // The merges at one depth.
 struct MergeLevel {

@@ -62,11 +62,4 @@ struct TreeGeometry {
   [[nodiscard]] Index layout_rows(int depth) const;
 };
 
-// A host vector, to be indexed by Index.
-template <class Container>
-auto host_view(Container& container) {
-  return Vector<std::remove_pointer_t<decltype(container.data())>>{container.data(),
-                                                                   static_cast<Index>(container.size())};
-}
-
 }  // namespace eig::impl

@@ -68,6 +68,8 @@ struct Options::Details {
   impl::Selection selection;
   bool check = false;
   double tolerance = 30;
+  bool lapack_metric_rule =
+      false;  // The drop-ins take any B whose Cholesky factor exists, as their callers expect.
   impl::Tuning tuning;
   impl::HandOffRule hand_off = impl::HandOffRule::automatic;
   std::optional<std::uint64_t> checked_seed;
@@ -128,6 +130,7 @@ struct Result::Details {
   double seconds = 0;
   std::vector<StageTime> stages;
   std::optional<Accuracy> accuracy;
+  std::optional<double> metric_condition;
   Index peak_device_bytes = 0, peak_host_bytes = 0, disk_bytes = 0, communicated_bytes = 0;
 };
 

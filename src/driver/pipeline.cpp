@@ -1,5 +1,6 @@
 #include "driver/pipeline.hpp"
 
+#include "backtransform/phase.hpp"
 #include "driver/selection.hpp"
 #include "driver/workspace.hpp"
 
@@ -28,13 +29,11 @@ class Pipeline {
     queue_.synchronize();
     rank_.communicator.meet();  // All memory is allocated before the first collective.
 
-    int exponent = 0;
-    stage(
-        "load", [&] { exponent = work_.loader->load(rank_, ports.a, work_.a); }, work_.metric ? 0.5 : 1);
-    if (work_.metric) exponent += reduce_to_standard(*work_.metric, *ports.b);
+    const int exponent = work_.metric ? load_standard_form(*work_.metric, ports, options) : load(ports.a);
     stage("certificate", [&] { work_.certificate.sample(rank_, work_.a); });
 
-    if (!work_.hand_off || !hand_off(options.selection, ports, exponent)) {
+    // The vendor's errors are relative to the largest eigenvalue.
+    if (!work_.hand_off || grading_.is_graded || !hand_off(options.selection, ports, exponent)) {
       const Tridiagonal t = tridiagonalize();
       std::vector<double> scaled;
       stage("divide_and_conquer", [&] { scaled = work_.tree.solve(rank_, t); });
@@ -64,6 +63,12 @@ class Pipeline {
     if (work_.metric) work_.metric->certificate.check_spectrum(scaled);
     findings_.values = unscaled(scaled, exponent);
     findings_.selected = selected_among(selection, findings_.values);
+    for (Index k = findings_.selected.begin; k < findings_.selected.end; ++k) {
+      const double value = host_view(scaled)[k];
+      if (std::isfinite(std::ldexp(static_cast<Real<T>>(value), exponent))) continue;
+      fail(ErrorCode::overflow, "an eigenvalue, ", value, " * 2^", exponent, ", is too large for ",
+           kIsSingle<T> ? "single" : "double", " precision");
+    }
     if (!plan_.problem.vectors || findings_.selected.empty()) return false;
     check_room(findings_.selected, plan_.problem.most_vectors);
     return true;
@@ -81,6 +86,7 @@ class Pipeline {
       if (accept_spectrum(*scaled, exponent, selection)) {
         x = work_.hand_off->eigenvectors(findings_.selected);
         stage("certificate", [&] {
+          if (!work_.metric) queue_.run<FixPhases<T>>(x);
           work_.certificate.check_slab(rank_, findings_.selected.begin, x);
           work_.certificate.finish(rank_, findings_.selected);
         });
@@ -97,33 +103,73 @@ class Pipeline {
     return true;
   }
 
-  // Replaces A with a matrix whose eigenvalues, times 2^result, are those of the generalized problem.
-  int reduce_to_standard(MetricStages<T>& metric, const HermitianSource<T>& b) {
+  // These three leave a matrix in `a` whose eigenvalues, times 2^result, are those of the problem.
+  int grade_and_scale(const Profile& profile) {
+    grading_ = find_grading(profile);
+    return normalize(queue_, work_.a, profile, grading_.is_graded ? kHighExponent<T> : 0);
+  }
+
+  int load(const HermitianSource<T>& a) {
+    int exponent = 0;
+    stage("load", [&] { exponent = grade_and_scale(work_.loader->load(rank_, a, work_.a)); });
+    return exponent;
+  }
+
+  int load_standard_form(MetricStages<T>& metric, const Ports<T>& ports, const Options::Details& options) {
+    std::vector<double> diagonal;
+    int exponent = 0;
     stage(
-        "load", [&] { metric.exponent = work_.loader->load(rank_, b, metric.b, true); }, 0.5);
-    stage("certificate", [&] { metric.certificate.sample(rank_, work_.a, metric.b); });
-    stage("cholesky", [&] { metric.cholesky->factor(rank_, metric.b); });
-    std::optional<int> exponent;
+        "load",
+        [&] {
+          diagonal = metric.units.choose(queue_, work_.loader->load(rank_, *ports.b, metric.b));
+          rescale(queue_, metric.b, 0, metric.units.of_b());
+        },
+        0.5);
+    stage(
+        "load",
+        [&] {
+          const Profile profile = work_.loader->load(rank_, ports.a, work_.a, metric.units.of_a());
+          exponent = normalize(queue_, work_.a, profile, kHighExponent<T>, metric.units.of_a());
+        },
+        0.5);
+    stage("certificate", [&] { metric.certificate.sample(rank_, work_.a, metric.b, metric.units.of_u()); });
+    stage("cholesky", [&] {
+      metric.cholesky->factor(rank_, metric.b);
+      findings_.metric_condition = metric.condition->estimate(rank_, metric.b, diagonal);
+    });
+    if (const double condition = *findings_.metric_condition;
+        !options.lapack_metric_rule && condition >= kSingularCondition<T>) {
+      throw Error(
+          {.code = ErrorCode::not_positive_definite, .leading_minor = n(), .metric_condition = condition},
+          describe_singular<T>(condition));
+    }
+    int of_c = 0;
     stage("standard_form", [&] {
       metric.standard_form->reduce(rank_, metric.b, work_.a);
-      exponent = work_.loader->normalize(rank_, work_.a);
+      const Profile profile = work_.loader->survey(rank_, work_.a);
+      if (!profile.is_finite) fail(ErrorCode::overflow, "the standard form overflows");
+      of_c = grade_and_scale(profile);
     });
-    if (!exponent) fail(ErrorCode::overflow, "B is so close to singular that the standard form overflows");
     stage("certificate", [&] {
-      metric.certificate.sample_reduced(rank_, metric.b, work_.a, *exponent);
+      metric.certificate.sample_reduced(rank_, metric.b, work_.a, of_c);
       metric.b.give_back();
     });
-    return *exponent + (metric.form == Form::ax_lambda_bx ? -metric.exponent : metric.exponent);
+    return exponent + of_c;
   }
 
   // Replaces a slab of the standard form's eigenvectors with those of the generalized problem.
   void generalize(MetricStages<T>& metric, Index first, Matrix<T> x, double share) {
     stage("certificate", [&] { metric.certificate.sample_slab(queue_, x); });
     stage(
-        "metric_vectors", [&] { metric.vectors->apply(rank_, metric.b, x); }, share);
+        "metric_vectors",
+        [&] {
+          metric.vectors->apply(rank_, metric.b, x);
+          metric.certificate.measure_slab(queue_, x);
+          queue_.run<Rescale<T>>(x, 0, metric.units.of_u_back());
+          queue_.run<FixPhases<T>>(x);
+        },
+        share);
     stage("certificate", [&] { metric.certificate.check_slab(rank_, first, x); });
-    const int exponent = (metric.form == Form::bax_lambda_x ? metric.exponent : -metric.exponent) / 2;
-    if (exponent != 0) queue_.run<Rescale<T>>(x, std::ldexp(Real<T>{1}, exponent), Real<T>{1});
   }
 
   void deliver_factor(const MetricStages<T>& metric, const FactorArray<T>& array) {
@@ -131,13 +177,15 @@ class Pipeline {
         "deliver",
         [&] {
           findings_.writing_factor = true;
-          metric.factor_writer->write(queue_, metric.b, metric.exponent / 2, array);
+          metric.factor_writer->write(queue_, metric.b, metric.units.of_b(), array);
         },
         0);
   }
 
   Tridiagonal tridiagonalize() {
     stage(plan_.two_stage() ? "band_reduction" : "tridiagonalization", [&] {
+      if (!grading_.order.empty()) work_.permutation->apply(rank_, work_.a, grading_.order);
+      if (work_.band_reduction && grading_.is_graded) work_.band_reduction->stop_splitting();
       if (work_.band_reduction) work_.band_reduction->reduce(rank_, work_.a, work_.taus);
       if (work_.one_stage) work_.one_stage->reduce(rank_, work_.a, work_.taus);
       gather_band(rank_, work_.a, work_.taus, work_.band);
@@ -150,14 +198,12 @@ class Pipeline {
     return {{both.begin(), both.begin() + n()}, {both.begin() + n(), both.end() - 1}};
   }
 
+  // A value that is too large for T, which is an error only if it is selected, stays a finite double.
   static std::vector<double> unscaled(std::vector<double> values, int exponent) {
+    constexpr double kMost = std::numeric_limits<double>::max();
     for (double& value : values) {
       const auto rounded = std::ldexp(static_cast<Real<T>>(value), exponent);
-      if (!std::isfinite(rounded)) {
-        fail(ErrorCode::overflow, "an eigenvalue, ", value, " * 2^", exponent, ", is too large for ",
-             kIsSingle<T> ? "single" : "double", " precision");
-      }
-      value = rounded;
+      value = std::isfinite(rounded) ? rounded : std::clamp(std::ldexp(value, exponent), -kMost, kMost);
     }
     return values;
   }
@@ -185,7 +231,11 @@ class Pipeline {
       }
       if (work_.sweeps)
         step("bulge_reflectors", [&] { work_.bulge_reflectors->apply(rank_, *work_.sweeps, x); });
-      step("panel_reflectors", [&] { work_.panel_reflectors->apply(rank_, work_.a, x); });
+      step("panel_reflectors", [&] {
+        work_.panel_reflectors->apply(rank_, work_.a, x);
+        if (!grading_.order.empty()) work_.row_permutation->undo(queue_, grading_.order, x);
+        if (!work_.metric) queue_.run<FixPhases<T>>(x);
+      });
       step("certificate", [&] { work_.certificate.check_slab(rank_, columns.begin, x); });
       if (work_.metric) generalize(*work_.metric, columns.begin, x, share_of(1, rounds));
     }
@@ -228,6 +278,7 @@ class Pipeline {
   const Plan& plan_;
   Findings& findings_;
   Workspace<T> work_;
+  Grading grading_;
 };
 
 }  // namespace

@@ -13,6 +13,7 @@ namespace eig::impl {
 struct Findings {
   std::vector<double> values;  // The whole spectrum.
   Range selected;
+  std::optional<double> metric_condition;
   bool handed_off = false, delivering = false, writing_factor = false;
   StageClock clock;
   Meter meter;

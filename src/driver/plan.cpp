@@ -11,6 +11,8 @@ namespace {
 // How often the preferred sizes may be halved to fit a budget, and the least that they become.
 constexpr int kMostHalvings = 5;
 constexpr Index kLeastSize = 8;
+// Jacobi's method costs the square of a leaf's order for each row. A GPU saves more by having fewer levels.
+constexpr Index kCpuLeaf = 16;
 // One block column is held while two others stream.
 constexpr int kSlots = 3;
 
@@ -89,7 +91,7 @@ Plan choose_sizes(const Problem& problem, const Tuning& given, const Machine& ma
   // A slab is split anew for each group.
   const Index groups = plan.split.edge > 0 && problem.n >= 49152 ? 2 : 1;
   plan.group_width = lesser(size(given.group_width, groups * preferred.group_width), plan.block_width);
-  plan.leaf_size = given.leaf_size.value_or(kLargestLeaf);
+  plan.leaf_size = given.leaf_size.value_or(machine.is_gpu ? kLargestLeaf : kCpuLeaf);
   plan.tile = given.tile.value_or(preferred.tile >> halvings.tile);
   plan.slab_width =
       lesser(given.slab_width.value_or(preferred.slab_width), ceil_div(problem.most_vectors, plan.ranks));

@@ -13,6 +13,7 @@ bool Result::handed_off() const noexcept { return details_->handed_off; }
 double Result::seconds() const noexcept { return details_->seconds; }
 std::vector<StageTime> Result::stages() const { return details_->stages; }
 std::optional<Accuracy> Result::accuracy() const noexcept { return details_->accuracy; }
+std::optional<double> Result::metric_condition() const noexcept { return details_->metric_condition; }
 Index Result::peak_device_bytes() const noexcept { return details_->peak_device_bytes; }
 Index Result::peak_host_bytes() const noexcept { return details_->peak_host_bytes; }
 Index Result::disk_bytes() const noexcept { return details_->disk_bytes; }

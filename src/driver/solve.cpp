@@ -5,6 +5,7 @@
 #include "driver/forecast.hpp"
 #include "driver/host_budget.hpp"
 #include "driver/pipeline.hpp"
+#include "generalized/condition.hpp"
 
 namespace eig::impl {
 
@@ -78,8 +79,13 @@ class Call {
         if (!result_.accuracy) summarize();
         details.refused = std::make_shared<const Result>(result_);
       }
-      throw Error(details,
-                  concatenate(error.what(), details.input_overwritten ? "; the input was overwritten" : ""));
+      std::string message = error.what();
+      const double condition = findings_.front().metric_condition.value_or(0);
+      const bool is_numerical =
+          error.code() == ErrorCode::check_failed || error.code() == ErrorCode::overflow;
+      if (is_numerical && condition >= kSingularCondition<T>)
+        message = describe_singular<T>(condition) + "; " + message;
+      throw Error(details, message + (details.input_overwritten ? "; the input was overwritten" : ""));
     }
   }
 
@@ -183,6 +189,7 @@ class Call {
     for (const Findings& other : findings_) first.clock.merge(other.clock);
     if (first.handed_off) note_hand_off();
     result_.values = {first.values.begin() + first.selected.begin, first.values.begin() + first.selected.end};
+    result_.metric_condition = first.metric_condition;
     result_.first_index = first.selected.begin;
     result_.stages = first.clock.stages();
     result_.seconds = watch_.seconds();

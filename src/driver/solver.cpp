@@ -75,7 +75,9 @@ void log_if_asked(Index n, char precision, const Result& result) {
       "eigmg: n=", n, " precision=", precision,
       " backend=", result.backend() == Backend::cuda ? "cuda" : "cpu", " ranks=", result.ranks(),
       " reduction=", result.reduction() == Reduction::two_stage ? "two-stage" : "one-stage",
-      " seconds=", result.seconds(), result.handed_off() ? " handed_off=1" : "", '\n');
+      " seconds=", result.seconds(), result.handed_off() ? " handed_off=1" : "",
+      result.metric_condition() ? impl::concatenate(" metric_condition=", *result.metric_condition()) : "",
+      '\n');
   std::fputs(line.c_str(), stderr);
 }
 

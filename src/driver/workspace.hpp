@@ -11,6 +11,7 @@
 #include "storage/load.hpp"
 #include "tridiag/band_reduction.hpp"
 #include "tridiag/bulge_chase.hpp"
+#include "tridiag/grading.hpp"
 #include "tridiag/one_stage.hpp"
 #include "verify/certificate.hpp"
 
@@ -51,6 +52,7 @@ struct Workspace {
     if (metric) {
       metric->b.borrow(arena);
       for_a_while(arena, metric->cholesky);
+      for_a_while(arena, metric->condition);
       for_a_while(arena, metric->standard_form, metric->form);
     }
     for_a_while(arena, loader, plan.problem.upper);
@@ -60,6 +62,7 @@ struct Workspace {
     const Arena::Scope scope(arena);
     a.borrow(arena);
     take_for_loading(arena, plan);
+    for_a_while(arena, permutation, plan.deferred_columns);
     if (plan.two_stage()) {
       for_a_while(arena, band_reduction, plan.bandwidth, plan.deferred_columns, plan.splits_a_v(),
                   plan.split);
@@ -75,6 +78,7 @@ struct Workspace {
       sweeps.emplace(arena, layout, plan.slots > 0 ? &cache : nullptr, plan.sweeps);
       for_a_while(arena, bulge_reflectors, plan.bandwidth, plan.slab_width, plan.sweep_kernel);
     }
+    for_a_while(arena, row_permutation, lesser(plan.slab_width, plan.tile));
     if (metric) for_a_while(arena, metric->vectors, metric->form, plan.slab_width);
     const Arena::Scope scope(arena);
     slab_builder.emplace(arena, tree_shape, plan.slab_width);
@@ -93,6 +97,8 @@ struct Workspace {
   std::optional<MetricStages<T>> metric;
   std::optional<Loader<T>> loader;
   std::optional<HandOff<T>> hand_off;
+  std::optional<SymmetricPermutation<T>> permutation;
+  std::optional<RowPermutation<T>> row_permutation;
   std::optional<OneStageReduction<T>> one_stage;
   std::optional<BandReduction<T>> band_reduction;
   std::optional<BulgeChase<T>> chase;

@@ -20,9 +20,9 @@ void Cholesky<T>::factor(Rank& rank, const BlockColumns<T>& b) const {
     });
     for (const int minor : rank.communicator.all_gather(queue.download(minor_))) {
       if (minor == 0) continue;
-      throw Error(
-          {.code = ErrorCode::not_positive_definite, .leading_minor = minor},
-          concatenate("B is not positive definite: its leading minor of order ", minor, " is not positive"));
+      throw Error({.code = ErrorCode::not_positive_definite, .leading_minor = minor},
+                  concatenate("B is not positive definite: its leading minor of order ", minor,
+                              " is not positive, so B is indefinite or singular to working precision"));
     }
 
     // B22 -= L21 L21^H

@@ -1,52 +1,51 @@
 // From a source to block columns of the lower triangle: finite, and scaled.
 #pragma once
 
-#include <optional>
-
-#include "storage/block_columns.hpp"
-#include "storage/source.hpp"
+#include "storage/profile.hpp"
 
 namespace eig::impl {
 
-struct ColumnScan {
-  double largest;       // Of the finite real and imaginary parts, in magnitude.
-  Index first_bad_row;  // The first entry that is not finite, or the number of rows.
-};
-
-template <class T>
-struct ScanColumns {
-  Matrix<T> a;
-  Vector<ColumnScan> scans;
-
-  void cpu() const;
-  void gpu(const Gpu& gpu) const;
-};
-
-// a *= first * second. One factor could not undo a subnormal scale.
-template <class T>
-struct Rescale {
-  Matrix<T> a;
-  Real<T> first, second;
-
-  [[nodiscard]] Extent extent() const { return {a.rows, a.columns}; }
-  EIG_HD void operator()(Index i, Index j) const { a(i, j) = a(i, j) * first * second; }
-};
-
+// All ranks make all calls. A profile is of the matrix in the units that `shifts` give, which may be empty.
 template <class T>
 class Loader {
  public:
   Loader(Arena& arena, const Layout& layout, bool upper);
 
-  // Leaves 2^-e A in `a`, with its largest real or imaginary part in [1, 2), and returns e.
-  // With `even`, e is even, and that part in [1, 4). All ranks throw not_finite for a NaN or an infinity.
-  int load(Rank& rank, const HermitianSource<T>& from, const BlockColumns<T>& a, bool even = false) const;
+  // Fills `a` with the matrix as it is stored. All ranks throw not_finite for a NaN or an infinity.
+  Profile load(Rank& rank, const HermitianSource<T>& from, const BlockColumns<T>& a,
+               Vector<int> shifts = {}) const;
 
-  // Scales what is in `a` likewise. Returns nothing, on all ranks, if that is not finite.
-  std::optional<int> normalize(Rank& rank, const BlockColumns<T>& a) const;
+  // The profile of what is in `a`.
+  Profile survey(Rank& rank, const BlockColumns<T>& a) const;
 
  private:
   Matrix<T> block_row_;  // A block of the upper triangle, before it is turned over.
-  Vector<ColumnScan> scans_;
+  Profiler profiler_;
 };
+
+// Multiplies entry (i, j) by 2^(exponent + shifts[i] + shifts[j]).
+template <class T>
+void rescale(Queue& queue, const BlockColumns<T>& a, int exponent, Vector<int> shifts = {}) {
+  if (exponent == 0 && shifts.size == 0) return;
+  a.for_each_from(0, Access::write, [&](Range columns, Matrix<T> block) {
+    rescale_block(queue, block, columns.begin, exponent, shifts);
+  });
+}
+
+// A matrix whose small entries matter is scaled so that its largest has this exponent, which is as high as
+// the squares of its norms allow. The reductions then see entries down to 28 decades below the largest in
+// single precision, and 260 in double.
+template <class T>
+constexpr int kHighExponent = kIsSingle<T> ? 40 : 400;
+
+// Applies the shifts with which the profile was taken, and divides by the 2^e that gives the largest real or
+// imaginary part the exponent `target`. Returns e.
+template <class T>
+int normalize(Queue& queue, const BlockColumns<T>& a, const Profile& profile, int target,
+              Vector<int> shifts = {}) {
+  const int exponent = profile.exponent == kNoExponent ? 0 : profile.exponent - target;
+  rescale(queue, a, -exponent, shifts);
+  return exponent;
+}
 
 }  // namespace eig::impl

@@ -23,6 +23,9 @@ class BandReduction {
   BandReduction(Arena& arena, const Layout& layout, Index bandwidth, Index deferred_columns,
                 bool tensor_cores = false, SplitShape split = {});
 
+  // A split update's errors are relative to the largest entries, which a graded matrix cannot afford.
+  void stop_splitting() { pending_.stop_splitting(); }
+
   // Leaves the band in `a` and the reflectors' tails under it. Each rank sets the taus of its own columns.
   void reduce(Rank& rank, const BlockColumns<T>& a, Vector<T> taus);
 

@@ -34,6 +34,8 @@ class PendingUpdate {
         inner_(arena.matrix<T>(2 * capacity, step)),
         products_(arena, split) {}
 
+  void stop_splitting() { products_.stop_splitting(); }
+
   // Brings `part` up to date: some columns of A, from the diagonal down.
   void apply(Queue& queue, Range columns, Matrix<T> part) const {
     gemm(queue, -1, left_of(columns), right_of(columns), 1, part);

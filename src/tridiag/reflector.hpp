@@ -12,11 +12,12 @@ struct Reflector {
   Real<T> beta;
 };
 
-// A sum of squares loses its accuracy once its terms underflow, and the reflector its orthogonality. But the
-// matrix was scaled to a norm of 1 or more, so what is under this can be dropped, far below rounding error.
-// Above it, the terms that underflow do not count. So no column needs a pass to rescale it.
+// A sum of squares loses its accuracy once its terms underflow, and the reflector its orthogonality. So a
+// tail whose squares sum to less than this is dropped; above it, the terms that underflow do not count. The
+// matrix was scaled so that this is far below rounding error (storage/load.hpp), and no column needs a pass
+// to rescale it.
 template <class T>
-constexpr Real<T> kNegligibleSquares = static_cast<Real<T>>(kIsSingle<T> ? 0x1p-80 : 0x1p-600);
+constexpr Real<T> kNegligibleSquares = static_cast<Real<T>>(kIsSingle<T> ? 0x1p-110 : 0x1p-960);
 
 template <class T>
 EIG_HD Reflector<T> make_reflector(T head, Real<T> tail_squares) {

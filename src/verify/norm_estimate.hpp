@@ -8,6 +8,9 @@
 
 namespace eig::impl::verify {
 
+// Of a scaled matrix that is not zero. B's diagonal is scaled into [1/2, 2).
+constexpr double kLeastNorm = 0.5;
+
 // The Frobenius norm of a matrix that all ranks hold alike.
 template <class W>
 double frobenius_norm(Rank& rank, const Tally& tally, Matrix<W> x) {
@@ -19,7 +22,7 @@ double frobenius_norm(Rank& rank, const Tally& tally, Matrix<W> x) {
 
 // A lower bound by power iteration, the same on all ranks. It is short by a factor of at most about 2 up to
 // order 10^6. multiply(x, y) sets y = H x on all ranks. H is zero, or its largest entry is of order 1; so it
-// counts as at least 1.
+// counts as at least kLeastNorm.
 template <class W, class Multiply>
 double estimate_norm2(Rank& rank, const Tally& tally, Matrix<W> x, Matrix<W> y, Multiply multiply) {
   constexpr int kSteps = 6;
@@ -32,7 +35,7 @@ double estimate_norm2(Rank& rank, const Tally& tally, Matrix<W> x, Matrix<W> y, 
     length = frobenius_norm(rank, tally, y);
     std::swap(x, y);
   }
-  return worse(length, 1);
+  return worse(length, kLeastNorm);
 }
 
 }  // namespace eig::impl::verify

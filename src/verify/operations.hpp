@@ -9,16 +9,6 @@ namespace eig::impl::verify {
 // The greater, or NaN if either is.
 EIG_HD inline double worse(double a, double b) { return a > b || std::isnan(a) ? a : b; }
 
-// |x|, whose square may be out of range.
-template <class W>
-EIG_HD double modulus(W x) {
-  if constexpr (kIsComplex<W>) {
-    return std::hypot(static_cast<double>(x.re), static_cast<double>(x.im));
-  } else {
-    return std::fabs(static_cast<double>(x));
-  }
-}
-
 // to = from, or from^H.
 template <class T, class W>
 struct Widen {
@@ -94,7 +84,8 @@ struct FillGaussian {
   }
 };
 
-// distances[i] = the 2-norm of row i of y - diag(values) x.
+// distances[i] = the 2-norm of row i of y - diag(values) x. Without values, each is the number of modulus 1
+// that makes this least.
 template <class W>
 struct RowDistances {
   Matrix<W> y, x;
@@ -102,11 +93,15 @@ struct RowDistances {
 
   [[nodiscard]] Extent extent() const { return {y.rows, 1}; }
   EIG_HD void operator()(Index i, Index /*j*/) const {
+    const W factor = values.size > 0 ? W(values[i]) : nearest_phase(i);
     double squares = 0;
-    for (Index k = 0; k < y.columns; ++k) {
-      squares += abs2(convert<Wide<W>>(y(i, k)) - values[i] * convert<Wide<W>>(x(i, k)));
-    }
+    for (Index k = 0; k < y.columns; ++k) squares += abs2(y(i, k) - factor * x(i, k));
     distances[i] = std::sqrt(squares);
+  }
+  [[nodiscard]] EIG_HD W nearest_phase(Index i) const {
+    W product{};
+    for (Index k = 0; k < y.columns; ++k) product += conj(x(i, k)) * y(i, k);
+    return product == W{} ? W(1) : product / modulus(product);
   }
 };
 

@@ -1,5 +1,6 @@
 #include "verify/pencil_certificate.hpp"
 
+#include "storage/profile.hpp"
 #include "verify/norm_estimate.hpp"
 
 namespace eig::impl {
@@ -12,7 +13,7 @@ constexpr std::uint64_t kSeed = 0x42;
 const double kProbeRoot = std::sqrt(double{kProbes});
 
 // The vectors in by_column_.
-enum : Index { kValues, kOnes, kSums, kLargest, kSquares, kResiduals, kMismatches, kVectors };
+enum : Index { kValues, kSums, kLargest, kSquares, kResiduals, kMismatches, kVectors };
 
 template <class W>
 Matrix<W> group(Matrix<W> groups, Index k) {
@@ -74,7 +75,8 @@ double PencilCertificate<T>::distance(Rank& rank, Matrix<W> spent, Matrix<W> kep
 }
 
 template <class T>
-void PencilCertificate<T>::sample(Rank& rank, const BlockColumns<T>& a, const BlockColumns<T>& b) {
+void PencilCertificate<T>::sample(Rank& rank, const BlockColumns<T>& a, const BlockColumns<T>& b,
+                                  Vector<int> u_shifts) {
   Queue& queue = rank.queue;
   const auto times = [&](const BlockColumns<T>& m) {
     return [&, of = &m](Matrix<W> x, Matrix<W> y) { multiply(rank, *of, Reading::hermitian, x, y); };
@@ -94,6 +96,7 @@ void PencilCertificate<T>::sample(Rank& rank, const BlockColumns<T>& a, const Bl
   const bool third = form_ == Form::bax_lambda_x;
   copy(queue, third ? spare_ : of_a_, group(sides_, 0));
   copy(queue, third ? x_ : of_b_, group(sides_, 1));
+  u_shifts_ = u_shifts;
 }
 
 template <class T>
@@ -110,6 +113,7 @@ void PencilCertificate<T>::sample_reduced(Rank& rank, const BlockColumns<T>& l, 
   norm_a_ *= a_unit;
   queue.run<Scale<W>>(of_a_, a_unit);
   queue.run<Scale<W>>(group(sides_, 0), a_unit);
+  queue.run<Rescale<W>>(sides_, 0, u_shifts_);
 
   multiply(rank, c, Reading::hermitian, of_l_, x_);
   queue.run<Scale<W>>(x_, value_unit_);
@@ -132,6 +136,14 @@ void PencilCertificate<T>::sample_slab(Queue& queue, Matrix<T> y) const {
 }
 
 template <class T>
+void PencilCertificate<T>::measure_slab(Queue& queue, Matrix<T> u) const {
+  if (u.empty()) return;
+  const Matrix<double> table = by_column_.as_matrix(u.columns, kVectors, u.columns);
+  fill(queue, table, 0.0);
+  queue.run<AddNorms<T>>(u, false, table.column(kSums), table.column(kSquares), table.column(kLargest));
+}
+
+template <class T>
 void PencilCertificate<T>::check_slab(Rank& rank, Index first, Matrix<T> u) const {
   Queue& queue = rank.queue;
   const Index count = u.columns;
@@ -139,15 +151,12 @@ void PencilCertificate<T>::check_slab(Rank& rank, Index first, Matrix<T> u) cons
   if (count > 0) {
     const Matrix<double> table = by_column_.as_matrix(count, kVectors, count);
     const Matrix<W> products = products_.row_range({0, count});
-    fill(queue, table, 0.0);
-    fill(queue, table.column(kOnes), 1.0);
     queue.upload(std::vector<double>(values_.begin() + first, values_.begin() + first + count),
                  table.column(kValues));
     tiles_.project(queue, u, sides_, products.column_range({0, 2 * kProbes}));
-    queue.run<AddNorms<T>>(u, false, table.column(kSums), table.column(kSquares), table.column(kLargest));
     queue.run<RowDistances<W>>(group(products, 0), group(products, 1), table.column(kValues),
                                table.column(kResiduals));
-    queue.run<RowDistances<W>>(group(products, 1), group(products, 2), table.column(kOnes),
+    queue.run<RowDistances<W>>(group(products, 1), group(products, 2), Vector<double>{},
                                table.column(kMismatches));
 
     std::vector<double> host = queue.download(table.storage());

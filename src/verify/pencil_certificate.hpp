@@ -17,8 +17,9 @@ class PencilCertificate {
   PencilCertificate(Arena& arena, const Layout& layout, Form form, Index slab_width,
                     verify::WideTiles<T> tiles);
 
-  // `a` and `b` are loaded, and scaled so that their largest entries are of order 1.
-  void sample(Rank& rank, const BlockColumns<T>& a, const BlockColumns<T>& b);
+  // `a` and `b` are loaded and scaled. Row i of an eigenvector as it is delivered, times 2^u_shifts[i], is in
+  // their units.
+  void sample(Rank& rank, const BlockColumns<T>& a, const BlockColumns<T>& b, Vector<int> u_shifts);
 
   // `c` is 2^-exponent C.
   void sample_reduced(Rank& rank, const BlockColumns<T>& l, const BlockColumns<T>& c, int exponent);
@@ -26,8 +27,10 @@ class PencilCertificate {
   // All n eigenvalues of `c`.
   void check_spectrum(std::span<const double> values);
 
-  // Once per round, a slab of y, and then the same slab of u, which starts with eigenvector `first`.
+  // Once per round, three states of one slab: y; then u in the units of `a` and `b`, whose lengths the errors
+  // are measured against; and then u as it is delivered, which starts with eigenvector `first`.
   void sample_slab(Queue& queue, Matrix<T> y) const;
+  void measure_slab(Queue& queue, Matrix<T> u) const;
   void check_slab(Rank& rank, Index first, Matrix<T> u) const;
 
  private:
@@ -49,6 +52,7 @@ class PencilCertificate {
   Matrix<W> x_, spare_;
   Matrix<W> products_;        // [U^H Y, U^H Z, y^H H], for the columns of one slab.
   Vector<double> by_column_;  // Several vectors as long as a slab is wide.
+  Vector<int> u_shifts_;
   verify::Tally tally_;
   std::vector<double> values_;
   double norm_a_ = 0, norm_b_ = 0;

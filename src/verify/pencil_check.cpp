@@ -1,6 +1,7 @@
 #include "verify/pencil_check.hpp"
 
 #include "backend/blas.hpp"
+#include "storage/metric_units.hpp"
 #include "verify/norm_estimate.hpp"
 #include "verify/panels.hpp"
 
@@ -10,13 +11,13 @@ namespace {
 
 constexpr Index kPowerVectors = 4;
 
-// A or B, which is read as 2^-exponent times what is stored. The norms are of that.
+// A or B, which is read in the units of MetricUnits and divided by 2^exponent. The norms are of that.
 template <class T>
 struct Scaled {
   HermitianSource<T> stored;
+  Vector<int> shifts = {};
   int exponent = 0;
   double norm1 = 0, norm2 = 0;
-  std::vector<double> own_diagonal = {};  // Of this rank's blocks, not scaled.
 };
 
 template <class T, class W>
@@ -26,6 +27,8 @@ class PencilCheck final : public FullCheck<T>::Method {
       : n_(shape.n),
         m_(shape.m),
         form_(shape.form.value()),
+        units_(arena, n_, form_),
+        profiler_(arena, n_, shape.block_width),
         reader_(arena, n_ * shape.block_width),
         chunk_(arena.matrix<W>(n_, shape.block_width)),
         u_(arena.matrix<W>(n_, lesser(shape.block_width * shape.panel_blocks, ceil_div(m_, shape.ranks)))),
@@ -47,13 +50,17 @@ class PencilCheck final : public FullCheck<T>::Method {
     Queue& queue = rank.queue;
     reader_.start(queue);
     steps_done_ = 0;
-    const Scaled<T> a = survey(rank, stored_a), b = survey(rank, *stored_b);
+    const Profile of_b = profile(rank, *stored_b, {});
+    units_.choose(queue, of_b);
+    const Profile of_a = profile(rank, stored_a, units_.of_a());
+    const int exponent = std::max(of_a.exponent, std::ilogb(kSmallestNormal));
+    const Scaled<T> a = with_norms(rank, {stored_a, units_.of_a(), exponent}),
+                    b = with_norms(rank, {*stored_b, units_.of_b()});
 
-    const int to_scaled = (form_ == Form::ax_lambda_bx ? b.exponent : -b.exponent) - a.exponent;
+    const int to_scaled = -exponent;
     std::vector<double> scaled_values;
     for (const double value : values) scaled_values.push_back(std::ldexp(value, to_scaled));
     queue.upload(scaled_values, values_);
-    u_factor_ = std::ldexp(1.0, (form_ == Form::bax_lambda_x ? -b.exponent : b.exponent) / 2);
     weigh_vectors(rank, u);
 
     // What the residuals are measured against: `size2` in the 2-norm, and `size1` in the 1-norm.
@@ -61,7 +68,7 @@ class PencilCheck final : public FullCheck<T>::Method {
     const double product2 = std::max(a.norm2 * b.norm2, smallest);
     double size2 = product2, size1 = std::max(a.norm1 * b.norm1, smallest);
     if (form_ == Form::ax_lambda_bx) {
-      const double most = largest_value ? *largest_value : least_largest_value(rank, a, b, values);
+      const double most = largest_value ? *largest_value : least_largest_value(of_a, of_b, values);
       const double scaled_most = std::max(std::ldexp(most, to_scaled), smallest);
       size2 = a.norm2 + scaled_most * b.norm2;
       size1 = a.norm1 + scaled_most * b.norm1;
@@ -120,7 +127,7 @@ class PencilCheck final : public FullCheck<T>::Method {
     const Matrix<W> block = chunk_.top_left(n_ - columns.begin, columns.size());
     reader_.read(rank, h.stored.source, columns.begin, columns.begin, block, h.stored.upper);
     rank.queue.run<Mirror<W>>(block.top_left(block.columns, block.columns));
-    rank.queue.run<Scale<W>>(block, std::ldexp(1.0, -h.exponent));
+    rescale_block(rank.queue, block, columns.begin, -h.exponent, h.shifts);
     return block;
   }
 
@@ -130,7 +137,7 @@ class PencilCheck final : public FullCheck<T>::Method {
       reader_.read(rank, u, 0, columns.begin + place.begin, room.column_range(place));
     });
     const Matrix<W> vectors = room.column_range({0, columns.size()});
-    rank.queue.run<Scale<W>>(vectors, u_factor_);
+    rank.queue.run<Rescale<W>>(vectors, 0, units_.of_u());
     return vectors;
   }
 
@@ -152,34 +159,24 @@ class PencilCheck final : public FullCheck<T>::Method {
   }
 
   // Refuses an entry that is not finite.
-  Scaled<T> survey(Rank& rank, HermitianSource<T> stored) {
-    Queue& queue = rank.queue;
-    Scaled<T> h{stored};
-    double largest = kSmallestNormal;
+  Profile profile(Rank& rank, HermitianSource<T> stored, Vector<int> shifts) {
+    profiler_.start(rank.queue);
     for_own_chunks(rank, n_, [&](Range columns) {
-      const Matrix<W> block = read_lower(rank, h, columns);
-      tally_.clear(queue);
-      tally_.add_columns(queue, block, columns.begin);
-      const Norms norms = tally_.combine(rank);
-      if (!std::isfinite(norms.largest)) {
-        refuse_not_finite(queue, stored, columns, block, norms);
-        rank.communicator.meet();  // Only the modulus of a complex entry overflowed.
-      }
-      largest = std::max(largest, std::fmin(norms.largest, std::numeric_limits<double>::max()));
-
-      const Matrix<W> diagonal = power_.storage().as_matrix(1, block.columns, 1);
-      copy(queue, {block.data, 1, block.columns, block.ld + 1, block.owner}, diagonal);
-      for (const W entry : queue.download(diagonal.storage())) h.own_diagonal.push_back(real(entry));
+      profiler_.add(rank.queue, read_lower(rank, {stored}, columns), shifts);
+      profiler_.require_finite(rank, columns, stored.name, stored.upper);
     });
-    h.exponent = std::ilogb(largest) & ~1;  // U is scaled by the square root.
+    return profiler_.finish(rank);
+  }
 
+  Scaled<T> with_norms(Rank& rank, Scaled<T> h) {
+    Queue& queue = rank.queue;
     tally_.clear(queue);
     for_own_chunks(rank, n_, [&](Range columns) {
       const Matrix<W> block = read_lower(rank, h, columns);
       tally_.add_columns(queue, block, columns.begin);
       tally_.add_rows(queue, block.rows_from(block.columns), columns.end);
     });
-    h.norm1 = worse(worst(tally_.combine(rank).sums), 1);
+    h.norm1 = worse(worst(tally_.combine(rank).sums), kLeastNorm);
 
     const auto multiply = [&](Matrix<W> x, Matrix<W> y) {
       fill(queue, y, W{});
@@ -192,13 +189,13 @@ class PencilCheck final : public FullCheck<T>::Method {
   }
 
   // A lower bound on the largest |eigenvalue| of type 1. Each a_ii / b_ii is a Rayleigh quotient.
-  static double least_largest_value(Rank& rank, const Scaled<T>& a, const Scaled<T>& b,
-                                    std::span<const double> values) {
+  static double least_largest_value(const Profile& a, const Profile& b, std::span<const double> values) {
     double most = 0;
     const auto consider = [&](double x) { most = std::isfinite(x) ? std::max(most, std::abs(x)) : most; };
     for (const double value : values) consider(value);
-    for (std::size_t i = 0; i < a.own_diagonal.size(); ++i) consider(a.own_diagonal[i] / b.own_diagonal[i]);
-    return worst_of_ranks(rank, most);
+    for (std::size_t i = 0; i < a.columns.size(); ++i)
+      consider(a.columns[i].diagonal / b.columns[i].diagonal);
+    return most;
   }
 
   // The weights are 1 / |u|; in type 3 they are 1.
@@ -249,7 +246,7 @@ class PencilCheck final : public FullCheck<T>::Method {
       place = {lesser(place.begin, own.size()), lesser(place.end, own.size())};
       reader_.read_hermitian(rank, b.stored, place.shifted(own.begin), v_.column_range(place));
     });
-    rank.queue.run<Scale<W>>(remainder, std::ldexp(1.0, -b.exponent));
+    rank.queue.run<Rescale<W>>(remainder, 0, b.shifts, b.shifts.slice(own));
     for_all_chunks(m_, !own.empty(), [&](Range columns) {
       const Matrix<W> chunk = read_vectors(rank, u, columns, chunk_);
       gemm(rank.queue, -1, chunk, adjoint(chunk.row_range(own)), 1, remainder);
@@ -259,13 +256,14 @@ class PencilCheck final : public FullCheck<T>::Method {
 
   Index n_, m_;
   Form form_;
+  MetricUnits units_;
+  Profiler profiler_;
   Reader<T, W> reader_;
   Matrix<W> chunk_;      // One block's width of A, B or U.
   Matrix<W> u_, v_, w_;  // This round's vectors, and two products of them.
   Matrix<W> overlaps_, power_;
   Vector<double> values_, weights_;
   Tally tally_, overlap_tally_;
-  double u_factor_ = 1;
   Index steps_done_ = 0;
 };
 

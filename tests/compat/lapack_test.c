@@ -165,6 +165,15 @@ static void generalized(const char* jobz, const char* uplo) {
   CHECK(info64 == N + 5);
 }
 
+/* LAPACK takes any B whose Cholesky factor exists, and so must its stand-in. */
+static void nearly_singular_metric(void) {
+  const int one = 1, two = 2;
+  double identity[] = {1, 0, 0, 1}, b[] = {1, 1, 1, 1 + 0x1p-52}, values[2];
+  setenv("EIGMG_MIN_N", "0", 1);
+  dsygvd_(&one, "V", "L", &two, identity, &two, b, &two, values, work, &room, iwork, &room, &info);
+  CHECK(info == 0 && fabs(values[1] * 0x1p-53 - 1) < 1e-12);
+}
+
 /* Arguments 1 to 15 of a generalized driver are just legal, but for number `wrong`. */
 static int generalized_info(char type, int wrong) {
   static Array b;
@@ -234,6 +243,7 @@ int main(int argc, char** argv) {
   generalized("V", "L");
   generalized("V", "U");
   generalized("N", "U");
+  nearly_singular_metric();
   generalized_error_exits_match_lapack('d');
   generalized_error_exits_match_lapack('z');
   threads_and_fork();

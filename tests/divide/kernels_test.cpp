@@ -57,7 +57,7 @@ HostMatrix<double> solve_level(bool gpu, HostMatrix<double> numbers, int depth,
 // The blocks and the layout of a level whose first merge is the given one, and whose second keeps nothing.
 LevelLayout lay_out_one(const TreeGeometry& geometry, const HostMatrix<double>& solved) {
   const Index n = solved.rows;
-  DeflatedLevel deflated{{n, 0}, std::vector<Eigenpair>(static_cast<std::size_t>(2 * n)), {}, {}};
+  DeflatedLevel deflated{{n, 0}, {}, std::vector<Eigenpair>(static_cast<std::size_t>(2 * n)), {}, {}};
   for (Index i = 0; i < n; ++i) {
     host_view(deflated.pairs)[i].value = solved(i, Secular::kOrigin) + solved(i, Secular::kOffset);
   }
@@ -167,14 +167,7 @@ TEST_CASE("the leaf kernel matches its CPU twin", "[gpu]") {
                         bench.put(HostMatrix<double>(n, 3)),
                         bench.put(HostMatrix<double>(level.stacked_rows(), level.stride()))};
     bench.queue.run<SolveLeaves>(leaves, Turn{1, 2});
-    std::pair result{bench.get(leaves.pairs), bench.get(leaves.vectors)};
-    // A vector's sign is free.
-    for (Index i = 0; i < n; ++i) {
-      result.first(i, 1) *= result.first(i, 2);
-      result.first(i, 2) = std::abs(result.first(i, 2));
-    }
-    for (double& entry : result.second.entries) entry = std::abs(entry);
-    return result;
+    return std::pair{bench.get(leaves.pairs), bench.get(leaves.vectors)};
   };
   const auto got = run(true), want = run(false);
   CHECK(distance(got.first, want.first) <= 1e-13);

@@ -64,7 +64,7 @@ std::string complaint(Form form, Fault fault, int ranks) {
       };
 
       PencilCertificate<T> certificate(arena, layout, form, kOrder, {arena, layout});
-      certificate.sample(rank, a, b);
+      certificate.sample(rank, a, b, {});
       Cholesky<T>(arena, layout).factor(rank, b);
       spoil(Fault::factor, corner(b));
       StandardForm<T>(arena, layout, form).reduce(rank, b, a);
@@ -87,6 +87,7 @@ std::string complaint(Form form, Fault fault, int ranks) {
       queue.synchronize();
       certificate.sample_slab(queue, x);
       MetricVectors<T>(arena, layout, form, kOrder).apply(rank, b, x);
+      certificate.measure_slab(queue, x);
       spoil(Fault::vector, x.block({0, 10}, {3, 4}));
       spoil(Fault::length, x.column_range({3, 4}));
       certificate.check_slab(rank, own.begin, x);

@@ -95,6 +95,20 @@ double factor_error(Dense b, const Dense& l) {
   return norms_of(b).largest_entry / norm;
 }
 
+// How many columns have no real and positive entry among their largest.
+Index unfixed_phases(const Dense& u, Precision precision) {
+  Index count = 0;
+  for (Index j = 0; j < u.columns; ++j) {
+    double largest = 0, largest_positive = 0;
+    for (Index i = 0; i < u.rows; ++i) {
+      largest = std::max(largest, std::abs(u(i, j)));
+      if (u(i, j).imag() == 0) largest_positive = std::max(largest_positive, u(i, j).real());
+    }
+    count += largest_positive < largest * (1 - (is_single(precision) ? 1e-5 : 1e-9)) ? 1 : 0;
+  }
+  return count;
+}
+
 }  // namespace
 
 Entry random_entry(Index i, Index j, std::uint64_t seed) {
@@ -178,16 +192,23 @@ Pairs reference_pairs(const Pencil& pencil, Precision precision) {
   return pairs;
 }
 
-Accuracy measure(const Pencil& pencil, double most, const std::vector<double>& values, const Dense& u,
+Accuracy measure(const Pencil& pencil, double most, const std::vector<double>& values, const Dense& given,
                  Precision precision) {
-  const Dense &a = pencil.a, &b = pencil.b;
+  const bool first = pencil.form == Form::ax_lambda_bx, third = pencil.form == Form::bax_lambda_x;
+  // In the units that bring B's diagonal into [1/2, 2).
+  const auto unit = [&](Index i) {
+    return std::exp2(std::floor((std::logb(pencil.b(i, i).real()) + 1) / 2));
+  };
+  Dense a = pencil.a, b = pencil.b, u = given;
+  change(a, [&](Entry x, Index i, Index j) { return first ? x / unit(i) / unit(j) : x * unit(i) * unit(j); });
+  change(b, [&](Entry x, Index i, Index j) { return x / unit(i) / unit(j); });
+  change(u, [&](Entry x, Index i, Index) { return third ? x / unit(i) : x * unit(i); });
   const Index n = a.rows, count = u.columns;
   const double a2 = spectral_norm(a), b2 = spectral_norm(b), a1 = norms_of(a).one, b1 = norms_of(b).one;
   const auto value = [&](Index j) { return values[static_cast<std::size_t>(j)]; };
   const auto length = [&](Index j) {
     return cblas_dznrm2(static_cast<int>(n), &u.entries[static_cast<std::size_t>(j * n)], 1);
   };
-  const bool first = pencil.form == Form::ax_lambda_bx, third = pencil.form == Form::bax_lambda_x;
 
   const Dense inner = product(third ? a : b, u);
   Dense residuals = first ? inner : u;
@@ -274,6 +295,8 @@ void verify(const Solution& solution, Index first, Index last) {
                                 : measure(solution.a, norm, values, solution.u, precision);
   CAPTURE(found.residual, found.orthogonality, found.worst_pair, found.worst_overlap);
   CHECK(found.ok);
+  CHECK(unfixed_phases(solution.u, precision) == 0);
+  CHECK(solution.result.metric_condition().has_value() == pencil.has_value());
   if (const auto own = solution.result.accuracy()) CHECK(own->ok);
 }
 

@@ -203,6 +203,21 @@ TEST_CASE("the benzene molecule BNZ30", "[published][generalized]") {
                published, 1e-13);
 }
 
+TEST_CASE("hydrogen chains in a nearly dependent basis", "[published][metric]") {
+  const auto folder = test::find_data("dft/hydrogen");
+  if (!folder) return;
+  EIG_FOR_EACH_SETUP(1, 3);
+  expect_match(checked_values(setup.plain(), read_dense(*folder / "h10_H.npy.gz"),
+                              read_dense(*folder / "h10_S.npy.gz")),
+               {-4.6785}, 1e-4);
+
+  Solver solver(setup.plain());
+  const Dense s = read_dense(*folder / "h12_S.npy.gz");
+  const Error error = failure_of(solver, read_dense(*folder / "h12_H.npy.gz"), {.metric = {.b = &s}});
+  CHECK(error.code() == ErrorCode::not_positive_definite);
+  CHECK_THAT(error.what(), contains("singular to working precision"));
+}
+
 TEST_CASE("the 61 normal modes of NM1", "[published][generalized][.large]") {
   const auto folder = test::find_data("mtx");
   if (!folder) return;

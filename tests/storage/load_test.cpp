@@ -18,7 +18,8 @@ HostMatrix<T> load(const HostMatrix<T>& stored, bool upper, int ranks, int& expo
     const Layout layout{kOrder, kWidth, ranks, rank.index};
     const BlockColumns<T> a(arena, layout);
     DeviceArray<T> source(stored.view());
-    const int found = Loader<T>(arena, layout, upper).load(rank, {source, kOrder, upper}, a);
+    const Profile profile = Loader<T>(arena, layout, upper).load(rank, {source, kOrder, upper}, a);
+    const int found = normalize(rank.queue, a, profile, 0);
     gather(rank.queue, a, loaded);
     if (rank.index == 0) exponent = found;
   });

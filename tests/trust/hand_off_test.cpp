@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "solver/hard_matrices.hpp"
+#include "solver/relative.hpp"
 #include "trust/trials.hpp"
 #include "trust/vendor_stand_in.hpp"
 
@@ -89,6 +90,15 @@ TEST_CASE("a hand-off keeps the input checks, the scaling and the limits on hard
   }
   CHECK(handed_off > 0);
   std::cout << "Hard matrices: " << cases << ", solved by the vendor: " << handed_off << '\n';
+}
+
+TEST_CASE("a graded matrix is not handed off", "[hand-off][scales]") {
+  Injector injector;
+  const VendorStandIn vendor(injector);
+  Solver solver(one_rank().set("hand-off", "always"));
+  const Dense a = in_units(correlation(kSmall), [](Index i) { return std::pow(0.5, i); });
+  CHECK(relative_error(solve(solver, a).result.values(), definite_values(a)) < 1e-12);
+  CHECK(vendor.solves == 0);
 }
 
 TEST_CASE("any failure of the vendor leads to the bits of our own stages", "[hand-off]") {
