@@ -1,9 +1,57 @@
 # MPI, which is optional, and ScaLAPACK, which only a test and a benchmark link.
+
+# Whether the header and the libraries that the cache names exist.
+function(eigmg_mpi_files_exist result)
+  set(${result} OFF PARENT_SCOPE)
+  foreach(name IN LISTS MPI_CXX_LIB_NAMES)
+    if(NOT EXISTS "${MPI_${name}_LIBRARY}")
+      return()
+    endif()
+  endforeach()
+  if(EXISTS "${MPI_CXX_HEADER_DIR}/mpi.h")
+    set(${result} ON PARENT_SCOPE)
+  endif()
+endfunction()
+
+# FindMPI stops with an error, even if QUIET, when a compiler wrapper names headers that are not installed.
+# So the search is first tried in a project of its own, with this project's settings.
+function(eigmg_mpi_search_is_safe result)
+  set(folder ${PROJECT_BINARY_DIR}/CMakeFiles/mpi_trial)
+  file(REMOVE_RECURSE ${folder})
+  get_cmake_property(settings VARIABLES)
+  list(FILTER settings INCLUDE REGEX "^MPI|^CMAKE_(CXX_COMPILER|CXX_FLAGS|MAKE_PROGRAM|PREFIX_PATH|TOOLCHAIN_FILE)$")
+  foreach(name IN LISTS settings)
+    file(APPEND ${folder}/settings.cmake "set(${name} [==[${${name}}]==] CACHE STRING \"\")\n")
+  endforeach()
+  execute_process(COMMAND ${CMAKE_COMMAND} -S ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/mpi_trial -B ${folder}
+                          -G ${CMAKE_GENERATOR} -C ${folder}/settings.cmake
+                  RESULT_VARIABLE status OUTPUT_FILE ${folder}/log ERROR_FILE ${folder}/log)
+  string(COMPARE EQUAL "${status}" 0 is_safe)
+  set(${result} ${is_safe} PARENT_SCOPE)
+  if(NOT is_safe)
+    message(STATUS "eigmg: the MPI that was found cannot be compiled against; see ${folder}/log")
+  endif()
+endfunction()
+
 set(EIGMG_WITH_MPI OFF)
 if(EIGMG_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
-  find_package(MPI 3.0 QUIET COMPONENTS CXX)
-  set(EIGMG_WITH_MPI ${MPI_CXX_FOUND})
+  eigmg_mpi_files_exist(can_search)
+  if(NOT can_search)
+    # While the cache has a wrapper's answers, FindMPI does not look for the libraries again.
+    if(MPI_CXX_COMPILER AND MPI_CXX_COMPILER_INCLUDE_DIRS)
+      unset(MPI_CXX_COMPILER_INCLUDE_DIRS CACHE)
+      unset(MPI_CXX_LIB_NAMES CACHE)
+      unset(MPI_CXX_HEADER_DIR CACHE)
+    endif()
+    eigmg_mpi_search_is_safe(can_search)
+  endif()
+  if(can_search)
+    find_package(MPI 3.0 QUIET COMPONENTS CXX)
+    if(MPI_CXX_FOUND)
+      set(EIGMG_WITH_MPI ON)
+    endif()
+  endif()
 endif()
 message(STATUS "eigmg: MPI ${EIGMG_WITH_MPI}")
 

@@ -56,7 +56,8 @@ install_test_tools() {
   has_program "${FC:-gfortran}" || missing+=(gfortran)
   has_file lib lapack/xeigtstd || missing+=(liblapack-test)
   /usr/bin/python3 -c 'import numpy' 2>/dev/null || missing+=(python3-numpy)
-  has_program mpicxx || missing+=(libopenmpi-dev openmpi-bin)
+  # Debian's openmpi-bin has the compiler wrapper, but not the headers.
+  mpicxx -E -x c++ - <<<'#include <mpi.h>' &>/dev/null || missing+=(libopenmpi-dev openmpi-bin)
   has_file lib 'libscalapack*.so' || missing+=(libscalapack-openmpi-dev)
   has_file lib scalapack/openmpi-tests/xdsep || missing+=(scalapack-mpi-test)
   (install_packages "${missing[@]}") || say "Going on without them."

@@ -88,6 +88,9 @@ else()
 endif()
 
 add_subdirectory(mpi)
+add_test(NAME mpi_detection COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/mpi_detection_test.sh
+  ${CMAKE_COMMAND} ${CMAKE_GENERATOR} ${CMAKE_CXX_COMPILER})
+set_tests_properties(mpi_detection PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120)
 
 add_test(NAME symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJDUMP=${CMAKE_OBJDUMP}
   -DLIBRARY=$<TARGET_FILE:eigmg> "-DDROP_INS=${drop_ins}" -P ${CMAKE_CURRENT_SOURCE_DIR}/install/symbols_test.cmake)
