@@ -56,6 +56,8 @@ if(EIGMG_PROGRAMS)
   add_dependencies(test_programs eigmg_cli bench_syevd)
 endif()
 
+eigmg_test(fork CPU_ONLY eigmg)
+
 include(trust/Trust.cmake)
 
 # A test in C. It runs on a GPU if there is one.
@@ -72,6 +74,9 @@ add_test(NAME capi COMMAND test_capi)
 
 if(EIGMG_DROP_INS)
   add_subdirectory(compat)
+  if(EIGMG_PROGRAMS)
+    add_dependencies(test_programs calls_dsyevd)
+  endif()
   set(drop_ins $<TARGET_FILE:eigmg::lapack> $<TARGET_FILE:eigmg::magma> $<TARGET_FILE:eigmg::magma64>)
 endif()
 

@@ -142,6 +142,30 @@ def test_a_forked_child_solves_and_exits():
     assert done.stdout == "[2.0, 3.0]\n" * 2
 
 
+def test_workers_that_are_forked_during_a_solve_can_solve(own_tuning):
+    script = """if True:
+        import multiprocessing, threading, eigmg, numpy as np
+        n = 400
+        a = 2 * np.eye(n) - np.eye(n, k=1) - np.eye(n, k=-1)
+        exact = 2 - 2 * np.cos(np.arange(1, n + 1) * np.pi / (n + 1))
+        def is_right(ranks):
+            return abs(eigmg.eigh(a, backend="cpu", ranks=ranks)[0] - exact).max() < 1e-13
+        done, verdicts = threading.Event(), []
+        def keep_solving():
+            while not done.is_set():
+                verdicts.append(is_right(2))
+        thread = threading.Thread(target=keep_solving, daemon=True)
+        thread.start()
+        for k in range(6):
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                assert pool.apply_async(is_right, [1 + k % 2]).get(timeout=30)
+        done.set()
+        thread.join()
+        assert verdicts and all(verdicts)"""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", script], env=environment, timeout=120, check=True)
+
+
 def test_generalized_example(own_tuning, capsys):
     runpy.run_path(str(ROOT / "examples/vibration.py"))
     assert "mode 1: omega = 1.00000 pi" in capsys.readouterr().out

@@ -141,8 +141,8 @@ void forward(void* routine, Arguments... arguments) {
   extern "C" EIGMG_EXPORT void prefix##name##suffix parameters {                                            \
     const auto request = driver(__VA_ARGS__);                                                               \
     if (is_small(request.call)) {                                                                           \
-      static void* const replaced = find_replaced(#prefix #name #suffix);                                   \
-      if (replaced != nullptr) return forward(replaced, __VA_ARGS__);                                       \
+      static constinit Replaced replaced(#prefix #name #suffix);                                            \
+      if (replaced.find() != nullptr) return forward(replaced.find(), __VA_ARGS__);                         \
     }                                                                                                       \
     request.answer(#name);                                                                                  \
   }

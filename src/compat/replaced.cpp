@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,14 @@ extern "C" EIGMG_EXPORT void eigmg_drop_in() {}
 namespace eig::compat {
 
 namespace {
+
+// Held while the loaded libraries are listed. glibc would leave its own lock on that list held in a child.
+constinit std::mutex listing;
+
+[[gnu::constructor]] void hold_listing_over_forks() {
+  const auto unlock = [] { listing.unlock(); };
+  pthread_atfork([] { listing.lock(); }, unlock, unlock);
+}
 
 // The handle is never closed. Null if the library is not loaded.
 void* hold(const char* path) { return dlopen(path, RTLD_LAZY | RTLD_NOLOAD); }
@@ -32,6 +42,7 @@ std::vector<std::string> libraries_after_this() {
   link_map* self = nullptr;
   if (dladdr1(&here, &place, reinterpret_cast<void**>(&self), RTLD_DL_LINKMAP) == 0) return {};
   std::vector<std::string> paths;
+  const std::lock_guard lock(listing);
   dl_iterate_phdr(
       [](dl_phdr_info* library, std::size_t, void* found) {
         static_cast<std::vector<std::string>*>(found)->emplace_back(library->dlpi_name);
@@ -43,9 +54,7 @@ std::vector<std::string> libraries_after_this() {
   return {own == paths.end() ? own : own + 1, paths.end()};
 }
 
-}  // namespace
-
-void* find_replaced(const char* symbol) noexcept {
+void* find_replaced(const char* symbol) {
   if (void* const next = dlsym(RTLD_NEXT, symbol); is_replaced(next)) return next;
   // RTLD_NEXT misses what a plug-in or a Python module has brought along.
   for (const std::string& path : libraries_after_this()) {
@@ -58,6 +67,16 @@ void* find_replaced(const char* symbol) noexcept {
   }
   dlerror();  // The caller must not see these searches as its own failure.
   return nullptr;
+}
+
+}  // namespace
+
+void* Replaced::find() noexcept {
+  if (!is_known_) {
+    function_ = find_replaced(symbol_);
+    is_known_ = true;
+  }
+  return function_;
 }
 
 }  // namespace eig::compat

@@ -1,15 +1,28 @@
 // Finding the library that a drop-in stands in front of.
 #pragma once
 
+#include <atomic>
+
 namespace eig::compat {
 
-// The next definition of a function among the loaded libraries, or null. It is never a drop-in's, and its
-// library stays loaded.
-void* find_replaced(const char* symbol) noexcept;
+// The next definition of a function among the loaded libraries. It is never a drop-in's, and its library
+// stays loaded. The first search is remembered without a lock, which a forked child could inherit.
+class Replaced {
+ public:
+  constexpr explicit Replaced(const char* symbol) : symbol_(symbol) {}
+
+  // Null if there is none.
+  void* find() noexcept;
+
+ private:
+  const char* symbol_;
+  std::atomic<void*> function_ = nullptr;
+  std::atomic<bool> is_known_ = false;
+};
 
 }  // namespace eig::compat
 
 // In the drop-in's `function`: leaves the call to the replaced library, if one is loaded.
-#define EIG_LEAVE_TO_REPLACED(function, ...)                                                    \
-  if (static void* const replaced = eig::compat::find_replaced(#function); replaced != nullptr) \
-  return reinterpret_cast<decltype(&(function))>(replaced)(__VA_ARGS__)
+#define EIG_LEAVE_TO_REPLACED(function, ...)                                                  \
+  if (static constinit eig::compat::Replaced replaced(#function); replaced.find() != nullptr) \
+  return reinterpret_cast<decltype(&(function))>(replaced.find())(__VA_ARGS__)

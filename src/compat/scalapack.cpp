@@ -97,7 +97,8 @@ std::optional<int> answer(const GridCall& call, bool can_forward, const T* a, Re
                                     const int* jz, const int* descz, T* work, const int* lwork,             \
                                     COMPLEX(Real<T>* rwork, const int* lrwork) int* iwork,                  \
                                     const int* liwork, int* info, std::size_t, std::size_t) {               \
-    static const auto replaced = reinterpret_cast<decltype(&name)>(find_replaced(#name));                   \
+    static constinit Replaced next(#name);                                                                  \
+    const auto replaced = reinterpret_cast<decltype(&name)>(next.find());                                   \
     const GridCall call{.routine = #NAME, .jobz = *jobz, .uplo = *uplo, .n = *n, .a = {*ia, *ja, desca},    \
                         .z = {*iz, *jz, descz}, .work = {work, *lwork},                                     \
                         COMPLEX(.rwork = {rwork, *lrwork}) .iwork = {iwork, *liwork}};                      \

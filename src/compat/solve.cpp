@@ -55,20 +55,16 @@ Options options_for(const Call& call, const Gpus& gpus) {
   return options;
 }
 
+// The solver is never destroyed, since CUDA may shut down first at exit.
 struct Shared {
   std::mutex turn;
-  std::optional<Solver> solver;
+  Solver* solver = nullptr;
 };
+constinit Shared shared;
 
-// Never destroyed, since CUDA may shut down first at exit. A forked child has none of its parent's threads,
-// so it starts afresh, over the old object.
-Shared& shared() {
-  static Shared* const instance = [] {
-    auto* const made = new Shared;
-    pthread_atfork(nullptr, nullptr, [] { std::construct_at(&shared()); });
-    return made;
-  }();
-  return *instance;
+// A forked child has none of its parent's threads, so it starts afresh.
+[[gnu::constructor]] void reset_in_children() {
+  pthread_atfork(nullptr, nullptr, [] { std::construct_at(&shared); });
 }
 
 template <Scalar T>
@@ -118,12 +114,12 @@ Outcome solve(const char* routine, const Call& call, const Gpus& gpus) noexcept 
   if (call.n == 0) return {};
   try {
     const Options options = options_for(call, gpus);
-    const std::scoped_lock turn(shared().turn);
-    std::optional<Solver>& solver = shared().solver;
-    if (solver) {
+    const std::scoped_lock turn(shared.turn);
+    Solver*& solver = shared.solver;
+    if (solver != nullptr) {
       solver->configure(options);
     } else {
-      solver.emplace(options);
+      solver = new Solver(options);
     }
     return {std::visit([&](const auto& arrays) { return solve_on(*solver, call, arrays); }, call.arrays)};
   } catch (const Error& error) {

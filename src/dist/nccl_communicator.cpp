@@ -1,5 +1,7 @@
 #include "dist/nccl_communicator.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <condition_variable>
 #include <map>
@@ -124,10 +126,15 @@ struct Turns {
   std::map<int, std::thread::id> holders;  // By CUDA ordinal.
 };
 
-// The library's only process-wide state.
 Turns& turns() {
   static Turns all;
   return all;
+}
+
+// A forked child has none of the threads that hold turns. They are made here, so that no fork comes midway.
+[[gnu::constructor]] void reset_in_children() {
+  turns();
+  pthread_atfork(nullptr, nullptr, [] { std::construct_at(&turns()); });
 }
 
 }  // namespace

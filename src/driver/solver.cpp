@@ -104,7 +104,10 @@ struct Solver::State {
 Solver::Solver(const Options& options) { configure(options); }
 Solver::Solver(Solver&&) noexcept = default;
 Solver& Solver::operator=(Solver&&) noexcept = default;
-Solver::~Solver() = default;
+// A forked child may inherit a solver in mid-call. Destroying that would wait for threads that it lacks.
+Solver::~Solver() {
+  if (state_ && state_->busy) static_cast<void>(state_.release());
+}
 
 void Solver::configure(const Options& given) {
   if (state_) State::claim(state_);

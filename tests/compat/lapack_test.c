@@ -221,9 +221,8 @@ static void* solve_repeatedly(void* unused) {
 static void threads_and_fork(void) {
   pthread_t threads[4];
   for (int t = 0; t < 4; ++t) CHECK(pthread_create(&threads[t], NULL, solve_repeatedly, NULL) == 0);
-  for (int t = 0; t < 4; ++t) CHECK(pthread_join(threads[t], NULL) == 0);
 
-  const pid_t child = fork();
+  const pid_t child = fork(); /* The threads are solving. */
   if (child == 0) {
     alarm(60);
     setenv("EIGMG_BACKEND", "cpu", 1); /* CUDA does not survive a fork. */
@@ -232,6 +231,7 @@ static void threads_and_fork(void) {
   }
   int status = 1;
   CHECK(waitpid(child, &status, 0) == child && status == 0);
+  for (int t = 0; t < 4; ++t) CHECK(pthread_join(threads[t], NULL) == 0);
 }
 
 int main(int argc, char** argv) {

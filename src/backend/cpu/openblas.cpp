@@ -2,7 +2,7 @@
 
 #include "backend/blas.hpp"
 #include "backend/by_type.hpp"
-#include "backend/cpu/workers.hpp"
+#include "backend/cpu/turns.hpp"
 
 namespace eig::impl {
 

@@ -53,9 +53,4 @@ void for_each_tile(Extent extent, const void* op, void (*visit)(const void* op, 
   parallel_for(down * ceil_div(columns.end, width), rows.end * columns.end * kWorkOfEntry, std::cref(tile));
 }
 
-std::unique_lock<std::mutex> turn_on_cores() {
-  static std::mutex cores;
-  return openblas_get_num_threads() > 1 ? std::unique_lock(cores) : std::unique_lock<std::mutex>();
-}
-
 }  // namespace eig::impl

@@ -1,9 +1,9 @@
 // The threads that share a CPU operation.
 #pragma once
 
-#include <mutex>
 #include <optional>
 
+#include "backend/cpu/turns.hpp"
 #include "backend/thread_pool.hpp"
 
 namespace eig::impl {
@@ -34,9 +34,5 @@ class Workers {
 };
 
 void parallel_for(Index tasks, Index work, const Workers::Task& task);
-
-// A threaded operation takes all cores, so those of different ranks and solvers take turns. OpenBLAS has one
-// pool for the process, and callers that find it busy spin, which can cost a hundred times the product.
-[[nodiscard]] std::unique_lock<std::mutex> turn_on_cores();
 
 }  // namespace eig::impl
