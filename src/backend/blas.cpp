@@ -22,7 +22,7 @@ void gemm(Queue& queue, double alpha, std::type_identity_t<Operand<T>> a, std::t
   if (k.empty() && beta == 0) return fill(queue, c, T{});
 
   // Halve the dimension that runs along the columns of an operand that is too large.
-  const auto too_large = [&](Matrix<T> x) { return x.columns > 1 && x.storage().size > largest; };
+  const auto too_large = [&](Matrix<T> x) { return spans_more_than(x, largest); };
   const bool peels = std::is_same_v<T, double> && queue.gpu() != nullptr &&
                      static_cast<double>(c.rows * c.columns) * static_cast<double>(k.end) >= kWorthPeeling;
   const auto is_odd = [&](Range along) { return peels && along.end > 1 && along.end % 2 == 1; };
@@ -51,8 +51,25 @@ void gemm(Queue& queue, double alpha, std::type_identity_t<Operand<T>> a, std::t
   }
 }
 
-#define EIG_GEMM_FOR(T) \
-  template void gemm<T>(Queue&, double, Operand<T>, Operand<T>, double, Matrix<T>, Index);
-EIG_FOR_EACH_SCALAR(EIG_GEMM_FOR)
+template <class T>
+void solve_upper(Queue& queue, Matrix<T> a, Matrix<T> b, Index largest) {
+  if (spans_more_than(a, largest)) {
+    // b2 = a22^-1 b2, and b1 = a11^-1 (b1 - a12 b2)
+    const Range one = Range{0, b.rows}.share(0, 2), two{one.end, b.rows};
+    solve_upper(queue, a.block(two, two), b.row_range(two), largest);
+    gemm(queue, -1, a.block(one, two), b.row_range(two), 1, b.row_range(one), largest);
+    solve_upper(queue, a.block(one, one), b.row_range(one), largest);
+  } else if (spans_more_than(b, largest)) {
+    for (const Index half : {0, 1})
+      solve_upper(queue, a, b.column_range(Range{0, b.columns}.share(half, 2)), largest);
+  } else {
+    queue.run<SolveUpper<T>>(a, b);
+  }
+}
+
+#define EIG_BLAS_FOR(T)                                                                    \
+  template void gemm<T>(Queue&, double, Operand<T>, Operand<T>, double, Matrix<T>, Index); \
+  template void solve_upper<T>(Queue&, Matrix<T>, Matrix<T>, Index);
+EIG_FOR_EACH_SCALAR(EIG_BLAS_FOR)
 
 }  // namespace eig::impl

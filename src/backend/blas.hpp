@@ -29,11 +29,21 @@ Operand<T> adjoint(Matrix<T> matrix) {
 // Vendor libraries have faulted on operands that span 2^31 elements, even through their 64-bit calls.
 constexpr Index kLargestOperand = (Index{1} << 31) - 1;
 
+// A single column cannot be cut further.
+template <class T>
+bool spans_more_than(Matrix<T> x, Index largest) {
+  return x.columns > 1 && x.storage().size > largest;
+}
+
 // c = alpha a b + beta c, of any size and any dimension 0. With beta = 0, c is not read. The product is cut
 // until no operand spans more than `largest` elements.
 template <class T>
 void gemm(Queue& queue, double alpha, std::type_identity_t<Operand<T>> a, std::type_identity_t<Operand<T>> b,
           double beta, Matrix<T> c, Index largest = kLargestOperand);
+
+// b = a^-1 b, for an upper triangular a whose other triangle is not read. It is cut as gemm() is.
+template <class T>
+void solve_upper(Queue& queue, Matrix<T> a, Matrix<T> b, Index largest = kLargestOperand);
 
 // One vendor call; use gemm().
 template <class T>
@@ -47,7 +57,7 @@ struct Gemm {
   void gpu(const Gpu& gpu) const;
 };
 
-// b = a^-1 b, for an upper triangular a whose other triangle is not read.
+// One vendor call; use solve_upper().
 template <class T>
 struct SolveUpper {
   Matrix<T> a, b;

@@ -37,7 +37,7 @@ void PanelReflectors<T>::prepare(Queue& queue, const BlockColumns<T>& v, Vector<
     gemm(queue, 1, adjoint(part), part, 0, inverse);
     queue.run<SetInverseTaus<T>>(inverse, taus.slice(group.columns));
     queue.run<Fill<T>>(group.t.row_range({0, group.t.ld}), T{}, T(1));  // Its padding is broadcast too.
-    queue.run<SolveUpper<T>>(inverse, group.t);
+    solve_upper(queue, inverse, group.t);
   }
 }
 

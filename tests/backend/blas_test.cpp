@@ -27,6 +27,25 @@ TEMPLATE_TEST_CASE("gemm is right however its operands are cut", "", EIG_TEST_SC
   CHECK(distance(bench.get(c), want) <= 100 * kEpsilon<T>);
 }
 
+TEMPLATE_TEST_CASE("an upper triangular solve is right however its operands are cut", "", EIG_TEST_SCALARS) {
+  using T = TestType;
+  const Index n = 11, largest = GENERATE(Index{1}, Index{70}, kLargestOperand);
+  auto a = random_matrix<T>(n, n, 1);
+  const auto x = random_matrix<T>(n, 7, 2);
+  HostMatrix<T> product(n, x.columns);
+  for (Index k = 0; k < n; ++k) {
+    a(k, k) += convert<T>(4.0);
+    for (Index i = k + 1; i < n; ++i) a(i, k) = convert<T>(double{NAN});
+    for (Index j = 0; j < x.columns; ++j) {
+      for (Index i = 0; i <= k; ++i) product(i, j) += a(i, k) * x(k, j);
+    }
+  }
+  Bench bench;
+  const Matrix<T> b = bench.put(product);
+  solve_upper(bench.queue, bench.put(a), b, largest);
+  CHECK(distance(bench.get(b), x) <= 100 * kEpsilon<T>);
+}
+
 TEST_CASE("a large gemm of odd sizes is right") {
   const Index m = 1025, n = 1023, k = 1027;
   const auto a = random_matrix<double>(k, m, 1), b = random_matrix<double>(k, n, 2);
