@@ -1,7 +1,9 @@
 // Files as the solver's inputs, within the job's budgets.
 #pragma once
 
+#include "backend/cpu/blas_buffers.hpp"
 #include "backend/host.hpp"
+#include "backend/memory_limits.hpp"
 #include "commands.hpp"
 #include "common/launch.hpp"
 #include "common/progress.hpp"
@@ -13,7 +15,9 @@ namespace eig::cli {
 
 // What the files may take: a quarter of the host's budget, and then the scratch folder.
 inline std::shared_ptr<io::Room> make_room(const Options& options) {
-  const Index free = impl::free_host_bytes();
+  // The BLAS has yet to map its buffer.
+  const Index free =
+      std::clamp<Index>(impl::mappable_bytes() - impl::kBlasBufferBytes, 0, impl::free_host_bytes());
   auto room = std::make_shared<io::Room>();
   if (impl::Processes* const all = program::launched().get()) {
     room->rank = all->rank();

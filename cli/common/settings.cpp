@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "common/blas_threads.hpp"
 #include "common/launch.hpp"
 #include "common/progress.hpp"
 #include "common/signals.hpp"
@@ -13,6 +14,9 @@
 namespace eig::program {
 
 namespace {
+
+// The loader calls what is in this section before any library's constructor.
+[[gnu::used, gnu::section(".preinit_array")]] constexpr auto* kBeforeLibraries = fit_blas_threads;
 
 Status status_of(ErrorCode code) {
   switch (code) {

@@ -18,6 +18,8 @@ namespace {
 
 constexpr Index kHugePage = Index{2} << 20;
 constexpr Index kSampledColumns = 256;
+// Helper threads take at most one part in so many of what the process may still map.
+constexpr Index kThreadsInRoom = 8;
 
 Index page_bytes() { return sysconf(_SC_PAGESIZE); }
 
@@ -54,7 +56,7 @@ double share_in_memory(Matrix<std::byte> array) {
 
 }  // namespace
 
-Index free_host_bytes() { return free_host_bytes_under("/"); }
+Index free_host_bytes() { return lesser(free_host_bytes_under("/"), mappable_bytes()); }
 
 // A page that was only read seems to exist, and in some sandboxes all do; the resident size bounds that
 // error.
@@ -66,12 +68,19 @@ Index untouched_bytes(Matrix<std::byte> array) {
 }
 
 int usable_cores() {
-  static const int quota = cores_in_quota("/", std::numeric_limits<int>::max());
+  // A static with an initializer has a lock, which a forked child could inherit while it is held.
+  static constinit std::atomic<int> quota = 0;
+  if (quota == 0) quota = cores_in_quota("/", std::numeric_limits<int>::max());
   cpu_set_t cores;
   const Index allowed = sched_getaffinity(0, sizeof cores, &cores) == 0
                             ? CPU_COUNT(&cores)
                             : greater(std::thread::hardware_concurrency(), 1);
   return static_cast<int>(lesser(allowed, quota));
+}
+
+int usable_threads() {
+  const Index helpers = mappable_bytes() / kThreadsInRoom / (thread_stack_bytes() + kMallocArenaBytes);
+  return static_cast<int>(lesser(usable_cores(), 1 + helpers));
 }
 
 Memory allocate_host(Index bytes) {
@@ -86,7 +95,7 @@ Memory allocate_host(Index bytes) {
 }
 
 void touch_pages(Vector<std::byte> memory) {
-  const int cores = usable_cores();
+  const int cores = usable_threads();
   const Index page = page_bytes();
   ThreadPool(cores).run(cores, [&](Index k) {
     const Vector<std::byte> share = memory.slice(Range{0, memory.size}.share(k, cores));

@@ -5,7 +5,7 @@
 
 namespace eig::impl {
 
-// Memory that can be had without swapping, within the limits of this process's container.
+// Memory that can be had without swapping, within the limits of this process and of its container.
 Index free_host_bytes();
 
 // How much host memory it will take to write all of an array. Pages that were never written count as free.
@@ -13,6 +13,9 @@ Index untouched_bytes(Matrix<std::byte> array);
 
 // Cores that this thread may run on, within the quota that its container had at the first call.
 int usable_cores();
+
+// As many threads as there are usable cores, or fewer if they would crowd a limited address space.
+int usable_threads();
 
 // Aligned to 256 bytes and not initialized.
 Memory allocate_host(Index bytes);

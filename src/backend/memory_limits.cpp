@@ -1,8 +1,12 @@
 #include "backend/memory_limits.hpp"
 
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
+#include <charconv>
 
 #include "backend/cgroups.hpp"
 
@@ -41,5 +45,43 @@ Index free_host_bytes_under(const std::filesystem::path& root) {
 }
 
 Index resident_bytes() { return read_number("/proc/self/status", "VmRSS:").value_or(0) * 1024; }
+
+Mappings mapping_limits() {
+  const auto limit_of = [](auto resource) {
+    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(resource, &limit);
+    return static_cast<Index>(std::min<rlim_t>(limit.rlim_cur, Mappings::kUnlimited));
+  };
+  return {limit_of(RLIMIT_AS), limit_of(RLIMIT_DATA)};
+}
+
+Mappings mapped_bytes() {
+  std::array<char, 256> text{};
+  if (const int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC); file >= 0) {
+    if (read(file, text.data(), text.size() - 1) < 0) text.front() = '\0';
+    close(file);
+  }
+  // The first number counts all pages, and the sixth those of data.
+  std::array<Index, 6> pages{};
+  const char* next = text.data();
+  for (Index& count : pages) next = std::from_chars(next, &text.back(), count).ptr + 1;
+  return {pages.front() * sysconf(_SC_PAGESIZE), pages.back() * sysconf(_SC_PAGESIZE)};
+}
+
+Index mappable_bytes() {
+  const Mappings limits = mapping_limits();
+  if (!limits.any_is_finite()) return Mappings::kUnlimited;
+  const Mappings used = mapped_bytes();
+  return greater(lesser(limits.all - used.all, limits.data - used.data), 0);
+}
+
+Index thread_stack_bytes() {
+  pthread_attr_t defaults;
+  std::size_t stack = 0;
+  pthread_attr_init(&defaults);
+  pthread_attr_getstacksize(&defaults, &stack);
+  pthread_attr_destroy(&defaults);
+  return static_cast<Index>(stack) + sysconf(_SC_PAGESIZE);
+}
 
 }  // namespace eig::impl

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "backend/address_space.hpp"
 #include "backend/cpu/cpu_device.hpp"
 #include "backend/cpu/workers.hpp"
 #include "backend/cuda/cuda_device.hpp"
@@ -170,6 +171,7 @@ class LocalTeam final : public Team {
           ErrorCode::host_memory, concatenate("no thread could be started for a rank: ", error.what()))));
     }
     mailbox.serve(threads.size());
+    note_threads(static_cast<int>(threads.size()));
   }
 
   void run_rank(Device& device, TeamCommunicator& communicator, const OnCaller& reach_caller,

@@ -1,6 +1,8 @@
 #include "driver/crew.hpp"
 
+#include "backend/cpu/workers.hpp"
 #include "backend/host.hpp"
+#include "backend/memory_limits.hpp"
 
 namespace eig::impl {
 
@@ -10,6 +12,8 @@ namespace {
 constexpr Index kGpuRingBytes = Index{128} << 20, kCpuRingBytes = Index{2} << 20;
 // The rings leave most of a tight budget to the host tier.
 constexpr Index kRingsInBudget = 8;
+// A rank's smallest plan takes less than this many columns of the matrix, unless its sizes are given.
+constexpr Index kColumnsInLeastPlan = 512;
 
 }  // namespace
 
@@ -19,8 +23,13 @@ Index Crew::ring_bytes_held() const {
   return held;
 }
 
-Index Crew::free_host(const Matrix<std::byte>& output) const {
-  const Index free = free_host_bytes() + sum_on_host(ring_bytes_held()), bytes = output.rows * output.columns;
+Index Crew::free_host(const Matrix<std::byte>& output) {
+  Index reused = ring_bytes_held();
+  for (const KeptArena& arena : arenas_) reused += on_gpu() ? 0 : arena.bytes();
+  address_space_ = claim_address_space(team_.local_ranks(), !on_gpu(), reused);
+
+  const Index free = free_host_bytes_under("/") + sum_on_host(ring_bytes_held());
+  const Index bytes = output.rows * output.columns;
   const Index untouched = sum_on_host(bytes > free / 64 ? untouched_bytes(output) : bytes);
   if (untouched > free) {
     fail_for_memory(ErrorCode::host_memory, "on the host for the array of eigenvectors", untouched, free,
@@ -29,12 +38,20 @@ Index Crew::free_host(const Matrix<std::byte>& output) const {
   return free - untouched;
 }
 
-void Crew::share_host(const Options::Details& options, Index free, const HostNeeds& needs) {
-  const int ranks = team_.local_ranks() * team_.neighbours().on_host;
+Index Crew::host_budget(const Options::Details& options, Index free) const {
   const Index budget = lesser(options.host_memory.value_or(free), free);
-  const Index least_ring = Staging::least_bytes(needs.column_bytes);
-  if (needs.fixed + ranks * least_ring > budget)
-    fail_for_memory(ErrorCode::host_memory, "on the host", needs.fixed + ranks * least_ring, budget);
+  return address_space_ ? lesser(budget, address_space_->spare() * team_.neighbours().on_host) : budget;
+}
+
+void Crew::share_host(const Options::Details& options, Index free, const HostNeeds& needs) {
+  const int processes = team_.neighbours().on_host, ranks = team_.local_ranks() * processes;
+  const Index budget = host_budget(options, free);
+  const Index least_ring = Staging::least_bytes(needs.column_bytes), least = needs.fixed + ranks * least_ring;
+  if (address_space_ && least > address_space_->spare() * processes) {
+    const Index plans = on_gpu() ? 0 : ranks * kColumnsInLeastPlan * needs.column_bytes;
+    address_space_->refuse((least + plans) / processes);
+  }
+  if (least > budget) fail_for_memory(ErrorCode::host_memory, "on the host", least, budget);
 
   // A ring that an earlier call left is kept, unless the budget forbids it.
   const Index wanted = greater(lesser(on_gpu() ? kGpuRingBytes : kCpuRingBytes, needs.matrix_bytes),
@@ -46,14 +63,16 @@ void Crew::share_host(const Options::Details& options, Index free, const HostNee
            .fixed = needs.fixed,
            .ring = ring,
            .has_rings = needs.is_staged || ring_bytes_held() > 0,
-           .spare = budget - needs.fixed - ranks * ring};
+           .spare = budget - needs.fixed - ranks * ring,
+           .address_space = address_space_};
 }
 
 Staging* Crew::open_ring(std::size_t local, bool wanted) {
   std::unique_ptr<Staging>& ring = rings_[local];
   if (ring && ring->bytes() != host_.ring) ring.reset();
   if (!ring && (wanted || host_.has_rings)) {
-    const int threads = on_gpu() ? static_cast<int>(greater(usable_cores() / host_.ranks, 1)) : 1;
+    int threads = on_gpu() ? static_cast<int>(greater(usable_cores() / host_.ranks, 1)) : 1;
+    if (address_space_) threads = std::min(threads, address_space_->threads);
     ring = std::make_unique<Staging>(team_.device(static_cast<int>(local)), host_.ring, threads);
   }
   return ring.get();
@@ -68,6 +87,7 @@ std::optional<Machine> Crew::kept_machine(const Options::Details& options) const
   machine.device_budget = options.device_memory.value_or(KeptArena::kMostBytes);
   for (const KeptArena& arena : arenas_) machine.device_budget = lesser(machine.device_budget, arena.bytes());
   if (machine.device_budget == 0 || options.processes || options.checked_seed) return std::nullopt;
+  if (address_space_ || mapping_limits().any_is_finite()) return std::nullopt;
   if (!options.scratch.empty()) ScratchDirectory{options.scratch};  // It refuses one that is unusable.
   machine.host_allowance = machine.disk_budget = 0;
   machine.link_speed = options.link_speed;
@@ -91,6 +111,8 @@ void Crew::run(const Options::Details& options, const std::optional<Machine>& ke
       if (team_.device(r).traits().ordinal == rank.device.traits().ordinal) ++sharers;
     }
     sharers *= team_.neighbours().on_device;
+    std::optional<Workers> fewer;
+    if (address_space_ && address_space_->threads < Workers::count()) fewer.emplace(address_space_->threads);
     KeptArena& arena = arenas_[local];
     Member member{rank, local, kept ? *kept : survey(rank, options, sharers, host_, arena.bytes())};
     if (local == 0) surveyed_ = member.machine;

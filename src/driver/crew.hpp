@@ -36,8 +36,11 @@ class Crew {
 
   // If the ranks are processes, this and free_host() are collective, and count all those of this host.
   [[nodiscard]] Index sum_on_host(Index own) const { return team_.sum_on_host(own); }
-  // The host memory that a call can have, once it has written all of `output`.
-  [[nodiscard]] Index free_host(const Matrix<std::byte>& output = {}) const;
+  // The host memory that is free for a call, once it has written all of `output`. This also takes stock of
+  // the address space, for what follows.
+  [[nodiscard]] Index free_host(const Matrix<std::byte>& output = {});
+  // How much of that the options and the limits on the address space allow.
+  [[nodiscard]] Index host_budget(const Options::Details& options, Index free) const;
   // What share_host() was last given.
   [[nodiscard]] Index last_free_host() const { return host_.free; }
   // Divides the host's budget for the runs that follow, or refuses. It allocates nothing.
@@ -46,7 +49,7 @@ class Crew {
   [[nodiscard]] Index host_bytes(bool uses_disk, int all_ranks) const;
 
   // A machine that has only the arenas that earlier runs have left. Processes get none: they would have to
-  // agree.
+  // agree. Nor does a process whose address space is limited.
   [[nodiscard]] std::optional<Machine> kept_machine(const Options::Details& options) const;
   // Of the first rank's device, or null. It is opened on the first call.
   VendorSolver* vendor();
@@ -60,6 +63,7 @@ class Crew {
   Staging* open_ring(std::size_t local, bool wanted);
 
   Team& team_;
+  std::optional<AddressSpace> address_space_;  // As free_host() found it, if it is limited.
   HostShare host_;
   std::vector<std::unique_ptr<Staging>> rings_;  // Kept from call to call, as pinning is slow.
   std::vector<KeptArena> arenas_;

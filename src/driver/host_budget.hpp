@@ -52,8 +52,8 @@ Index share_host_for_solve(Crew& crew, const Options::Details& options, Index fr
                                        copies.input_bytes());
   const Index u_bytes = crew.sum_on_host(copies.u_bytes());
   const Index rings = crew.sum_on_host(ranks * Staging::least_bytes(column_bytes));
-  const bool u_fits = holds_for_all(
-      options, u_bytes <= (lesser(options.host_memory.value_or(free), free) - fixed - rings) / 2);
+  const bool u_fits =
+      holds_for_all(options, u_bytes <= (crew.host_budget(options, free) - fixed - rings) / 2);
   crew.share_host(options, free, {fixed + (u_fits ? u_bytes : 0), n * column_bytes, column_bytes, staged});
   return u_fits ? 0 : copies.u_bytes() * process_count(options);
 }

@@ -16,10 +16,17 @@ constexpr Index kHostReserve = Index{2} << 30;
 }  // namespace
 
 void Machine::refuse(Index needed, const std::string& remedy) const {
+  if (address_space) address_space->refuse(address_space->ranks * (host_share + needed));
   if (budget_is_host)
     fail_for_memory(ErrorCode::host_memory, "on the host", needed * ranks, device_budget * ranks, remedy);
   fail_for_memory(ErrorCode::device_memory, ranks > 1 ? "on each rank's device" : "on the device", needed,
                   device_budget, remedy);
+}
+
+void Machine::refuse_disk(const std::string& scratch, Index needed) const {
+  const ScratchDirectory directory(scratch);
+  directory.require_usable(scratch_error);
+  directory.refuse(needed, disk_budget);
 }
 
 Machine survey(Rank& rank, const Options::Details& options, int sharers, const HostShare& host, Index kept) {
@@ -42,11 +49,23 @@ Machine survey(Rank& rank, const Options::Details& options, int sharers, const H
               .link_speed = options.link_speed,
               .device_budget = lesser(options.device_memory.value_or(free + kept), free / sharers + kept),
               .is_watched = options.progress != nullptr};
-  if (!traits.is_gpu) unclaimed -= sharers * greater(all.device_budget - kept, 0);
-  all.host_allowance = lesser(host.spare, unclaimed) / host.ranks;
+  // A scratch directory takes no address space, so a limit on that bounds only the other two.
+  Index mappable = std::numeric_limits<Index>::max();
+  if (const std::optional<AddressSpace>& space = host.address_space) {
+    all.host_share = host.fixed / host.ranks + host.ring;
+    mappable = greater(space->spare() / space->ranks - all.host_share, 0);
+  }
+  if (!traits.is_gpu) {
+    if (mappable < all.device_budget) all.address_space = host.address_space;
+    all.device_budget = lesser(all.device_budget, mappable);
+    mappable -= all.device_budget;
+    unclaimed -= sharers * greater(all.device_budget - kept, 0);
+  }
+  all.host_allowance = lesser(lesser(host.spare, unclaimed) / host.ranks, mappable);
   unclaimed -= host.ranks * all.host_allowance;
   const ScratchDirectory scratch(options.scratch);
   all.disk_budget = scratch.is_in_memory() ? lesser(scratch.free_bytes(), unclaimed) : scratch.free_bytes();
+  if (all.disk_budget == 0) all.scratch_error = scratch.error();
 
   all.budget_is_host = !all.is_gpu && options.device_memory != all.device_budget;
 
@@ -57,7 +76,12 @@ Machine survey(Rank& rank, const Options::Details& options, int sharers, const H
     all.is_watched = all.is_watched || other.is_watched;
     all.fast_fp64 = all.fast_fp64 && other.fast_fp64;
     all.tensor_cores = all.tensor_cores && other.tensor_cores;
-    if (other.device_budget <= all.device_budget) all.budget_is_host = other.budget_is_host;
+    if (other.device_budget <= all.device_budget) {
+      all.budget_is_host = other.budget_is_host;
+      all.address_space = other.address_space;
+      all.host_share = other.host_share;
+    }
+    all.scratch_error = std::max(all.scratch_error, other.scratch_error);
     all.device_budget = lesser(all.device_budget, other.device_budget);
     all.host_allowance = lesser(all.host_allowance, other.host_allowance);
     all.disk_budget = lesser(all.disk_budget, other.disk_budget);

@@ -1,6 +1,7 @@
 // What there is to solve with.
 #pragma once
 
+#include "backend/address_space.hpp"
 #include "dist/rank.hpp"
 #include "driver/details.hpp"
 
@@ -13,7 +14,8 @@ struct HostShare {
   Index fixed = 0;  // Taken whatever the plan.
   Index ring = 0;   // For each rank, if `has_rings` or the plan uses the disk.
   bool has_rings = false;
-  Index spare = 0;  // What the budget leaves after those.
+  Index spare = 0;                                           // What the budget leaves after those.
+  std::optional<AddressSpace> address_space = std::nullopt;  // This process's, if it is limited.
 };
 
 // What all ranks have.
@@ -29,8 +31,14 @@ struct Machine {
   // Whether the device's budget is the host's free memory, as by default on the CPU backend.
   bool budget_is_host = false;
   bool is_watched = false;  // By a progress callback, in any process.
+  // Present if a limit on the address space sets the device's budget. It leaves each rank `host_share` more.
+  std::optional<AddressSpace> address_space = std::nullopt;
+  Index host_share = 0;
+  int scratch_error = 0;  // Why some rank cannot use its scratch directory, as an errno.
 
   [[noreturn]] void refuse(Index needed, const std::string& remedy = "") const;
+  // `scratch` is the option.
+  [[noreturn]] void refuse_disk(const std::string& scratch, Index needed) const;
 };
 
 // Collective. `sharers` ranks, this one included, draw on its device's memory, of which this one

@@ -134,7 +134,7 @@ class Search {
       if (wanted(reduction) && consider(smallest(reduction))) try_all(reduction);
     }
     if (best_) return counted(*best_);
-    if (least_disk_ < kNever) ScratchDirectory(options_.scratch).refuse(least_disk_, machine_.disk_budget);
+    if (least_disk_ < kNever) machine_.refuse_disk(options_.scratch, least_disk_);
 
     const Index least = least_device_;
     if (!wanted(Reduction::two_stage)) consider(smallest(Reduction::two_stage));
@@ -264,7 +264,7 @@ class Search {
 template <class T>
 Plan make_plan(const Problem& problem, const Options::Details& options, const Machine& machine) {
   if (problem.other_disk_bytes > machine.disk_budget)
-    ScratchDirectory(options.scratch).refuse(problem.other_disk_bytes, machine.disk_budget);
+    machine.refuse_disk(options.scratch, problem.other_disk_bytes);
   const bool automatic = options.reduction == Reduction::automatic;
   Plan preferred =
       choose_sizes(problem, options.tuning, machine,

@@ -52,7 +52,7 @@ std::shared_ptr<void> map_array(Shape shape, Index entry_bytes, const std::strin
 }
 
 void for_columns(Index rows, Index columns, const std::function<void(Index, Index)>& body) {
-  const Index cores = usable_cores();
+  const Index cores = usable_threads();
   const Index width =
       greater(ceil_div(kEntriesPerPiece, greater(rows, 1)), columns / (cores * kPiecesPerCore));
   const Index threads = std::clamp<Index>(columns / width / kPiecesPerThread, 1, cores);

@@ -19,26 +19,37 @@ namespace {
 
 std::string describe(int error) { return std::generic_category().message(error); }
 
-bool is_writable(const std::string& directory) {
-  return access((directory + "/.").c_str(), W_OK | X_OK) == 0;
+int error_in_writing_to(const std::string& directory) {
+  return access((directory + "/.").c_str(), W_OK | X_OK) == 0 ? 0 : errno;
 }
 
 }  // namespace
 
 ScratchDirectory::ScratchDirectory(const std::string& given) : path(given) {
-  if (!given.empty()) {
-    if (is_writable(given)) return;
-    const int error = errno;
-    fail(ErrorCode::invalid_argument, "the scratch directory ", given, " cannot be used: ", describe(error));
-  }
-  // /tmp comes last because it is often in memory.
   const char* const named = std::getenv("TMPDIR");
-  path = named != nullptr && *named != '\0' ? named : is_writable("/var/tmp") ? "/var/tmp" : "/tmp";
+  if (!given.empty()) {
+    require_usable();
+  } else if (named != nullptr && *named != '\0') {
+    path = named;
+    is_from_environment = true;
+  } else {
+    path = error_in_writing_to("/var/tmp") == 0 ? "/var/tmp" : "/tmp";  // /tmp is often in memory.
+  }
+}
+
+int ScratchDirectory::error() const { return error_in_writing_to(path); }
+
+void ScratchDirectory::require_usable(int error_elsewhere) const {
+  const int own = error();
+  if (own == 0 && error_elsewhere == 0) return;
+  fail(ErrorCode::invalid_argument, "the scratch directory ", own != 0 ? path : "of another process",
+       is_from_environment ? " (from $TMPDIR)" : "",
+       " cannot be used: ", describe(own != 0 ? own : error_elsewhere));
 }
 
 Index ScratchDirectory::free_bytes() const {
   struct statfs system {};
-  if (!is_writable(path) || statfs(path.c_str(), &system) != 0) return 0;
+  if (error() != 0 || statfs(path.c_str(), &system) != 0) return 0;
   auto bytes = static_cast<rlim_t>(system.f_bavail) * static_cast<rlim_t>(system.f_frsize);
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0) bytes = std::min(bytes, limit.rlim_cur);
   return static_cast<Index>(std::min(bytes, rlim_t{1} << 62));

@@ -11,6 +11,10 @@ struct ScratchDirectory {
   // The default one if `given` is empty. Refuses a given one that cannot be written to.
   explicit ScratchDirectory(const std::string& given);
 
+  // Why no file can be made there, as an errno; 0 if one can.
+  [[nodiscard]] int error() const;
+  // Refuses the directory, unless its error() in this process and `error_elsewhere` are both 0.
+  void require_usable(int error_elsewhere = 0) const;
   // What one file there can take now.
   [[nodiscard]] Index free_bytes() const;
   // Whether its files take host memory, as on tmpfs.
@@ -18,6 +22,7 @@ struct ScratchDirectory {
   [[noreturn]] void refuse(Index needed, Index available) const;
 
   std::string path;
+  bool is_from_environment = false;
 };
 
 // Any thread may read and write.

@@ -1,0 +1,11 @@
+// Keeps OpenBLAS's threads within the limits on the process's mappings.
+#pragma once
+
+namespace eig::program {
+
+// OpenBLAS starts its threads as it is loaded, and they hang or kill the process if they find no room. If
+// they would take more than an eighth of the room, this starts the program again with fewer. It must run
+// before the libraries' constructors, so it uses neither the heap nor `environ`.
+void fit_blas_threads(int argc, char** argv, char** environment);
+
+}  // namespace eig::program
