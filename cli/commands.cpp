@@ -80,23 +80,11 @@ Accuracy check_files(const Options& options, Problem& problem, io::MatrixFile& v
   return solver.check<T>(a, {w.data(), static_cast<std::size_t>(u.columns)}, columns_of<T>(u));
 }
 
+// As in solve_files(), the check keeps no copy of U.
 template <Scalar T>
-Costs plan_files(const Request& request, Index n, bool vectors) {
-  Options options = request.settings.options();
+Estimate plan_files(const Request& request, Index n, bool vectors) {
   const Input<T> a = outline<T>(n, request.form, request.settings.triangle.value_or(Triangle::lower));
-  Solver solver(Options(options).check(false));
-  Costs costs = solver.plan(a, outline_of_output<T>(vectors));
-  if (!vectors || !options.details().check) return costs;
-  // Only the time of the check is taken from this plan, which also finds room for a copy of U.
-  solver.configure(options);
-  try {
-    for (const StageTime& stage : solver.plan(a, outline_of_output<T>(vectors)).stages()) {
-      if (stage.name == "check") costs.stages.push_back(stage);
-    }
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::disk_space) throw;
-  }
-  return costs;
+  return Solver(request.settings.options().check(false)).plan(a, outline_of_output<T>(vectors));
 }
 
 // Whether --ngpu asks for GPUs that are not here.
@@ -155,7 +143,7 @@ Status print(const Request& request, const Report& report) {
   return report.status();
 }
 
-void print_plan(const Costs& costs, std::optional<Index> vector_bytes) {
+void print_plan(const Costs& costs, std::optional<Index> vector_bytes, double check_seconds) {
   fmt::print("runs on: {}\ndevice:  {} per rank\nhost:    {}\nscratch: {}\n", describe_run(costs),
              binary_units(costs.device_bytes), binary_units(costs.host_bytes),
              binary_units(costs.disk_bytes));
@@ -163,8 +151,12 @@ void print_plan(const Costs& costs, std::optional<Index> vector_bytes) {
     fmt::print("traffic: {} over all ranks\n", binary_units(costs.communicated_bytes.value_or(0)));
   if (vector_bytes)
     fmt::print("vectors: {} more, in their file or in the caller's array\n", binary_units(*vector_bytes));
-  fmt::print("time:    about {} less the full check, from a model and not from a measurement\nstages:  {}\n",
-             clock_time(costs.seconds), describe_stages(costs));
+  fmt::print("time:    about {}, from a model and not from a measurement\n", clock_time(costs.seconds));
+  if (check_seconds > 0) {
+    fmt::print("parts:   {} to solve, and {} for the full check, which --nocheck leaves out\n",
+               clock_time(costs.seconds - check_seconds), clock_time(check_seconds));
+  }
+  fmt::print("stages:  {}\n", describe_stages(costs));
 }
 
 }  // namespace
@@ -211,6 +203,7 @@ Status plan(const Request& request, Index n, bool vectors) {
   report.n = n;
   report.precision = precision;
   std::optional<Index> vector_bytes;
+  std::optional<double> solve_seconds, check_seconds;
   std::optional<std::string> assumed;
   report.attempt(kProgram, [&] {
     const Options options = request.settings.options();
@@ -220,20 +213,28 @@ Status plan(const Request& request, Index n, bool vectors) {
                             std::min(gpus, impl::kProjectedCardsInHost),
                             static_cast<double>(options.details().link_speed) / 1e9);
     }
-    report.costs = io::with_type(precision, [&]<class T>(T) -> Costs {
+    const Estimate estimate = io::with_type(precision, [&]<class T>(T) {
       if (assumed) return impl::project<T>(options, gpus, n, vectors, request.form);
       return plan_files<T>(request, n, vectors);
     });
+    // A job's time limit is taken from `seconds`, so here it covers the check too.
+    Costs& costs = report.costs.emplace(estimate);
+    solve_seconds = estimate.seconds();
+    check_seconds = options.details().check ? estimate.check_seconds() : 0;
+    costs.seconds += *check_seconds;
+    if (*check_seconds > 0) costs.stages.push_back({"check", *check_seconds});
     const Index count = count_selected(options, n).value_or(n);
     if (vectors) vector_bytes = n * count * io::encoding_of(precision).bytes;
   });
+  report.more.emplace_back("solve_seconds", figure(solve_seconds));
+  report.more.emplace_back("check_seconds", figure(check_seconds));
   report.more.emplace_back("vector_bytes", figure(vector_bytes));
   report.more.emplace_back("projected_for", figure(assumed));
   if (request.settings.json) {
     fmt::print("{}\n", to_json(report));
   } else if (report.costs) {
     if (assumed) fmt::print("A projection for GPUs that this machine does not have: {}\n", *assumed);
-    print_plan(*report.costs, vector_bytes);
+    print_plan(*report.costs, vector_bytes, check_seconds.value_or(0));
   }
   return report.status();
 }

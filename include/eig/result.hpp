@@ -77,6 +77,8 @@ class EIGMG_EXPORT Estimate {
   /// From a model of typical hardware, not from a measurement of this machine.
   [[nodiscard]] double seconds() const noexcept;
   [[nodiscard]] std::vector<StageTime> stages() const;
+  /// What the full check adds to seconds(), whether the solve runs it or Solver::check() does afterwards.
+  [[nodiscard]] double check_seconds() const noexcept;
 
   [[nodiscard]] Index peak_device_bytes() const noexcept;
   [[nodiscard]] Index peak_host_bytes() const noexcept;

@@ -128,6 +128,7 @@ struct Result::Details {
   int ranks = 1;
   bool handed_off = false;
   double seconds = 0;
+  double check_seconds = 0;  // Only an estimate has this.
   std::vector<StageTime> stages;
   std::optional<Accuracy> accuracy;
   std::optional<double> metric_condition;

@@ -35,7 +35,7 @@ Estimate project(const Options& options, int gpus, Index n, bool vectors, std::o
   found.reduction = plan.reduction;
   found.stages = forecast(plan, machine);
   found.seconds = total_seconds(found.stages);
-  if (given.check && vectors) found.stages.push_back(forecast_check(problem, machine));
+  found.check_seconds = forecast_check(problem, machine).seconds;
   found.peak_device_bytes = plan.device_bytes;
   found.peak_host_bytes = plan.host_bytes;
   found.disk_bytes = plan.disk_bytes;

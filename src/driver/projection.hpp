@@ -11,7 +11,8 @@ constexpr Index kProjectedDeviceBytes = Index{77} << 30;
 constexpr int kProjectedCardsInHost = 8;
 
 // Hosts and disks are as large as need be, unless the options give a budget for each host.
-// The host's bytes are those of the block columns that the devices do not hold.
+// The stages leave out the full check. The host's bytes are those of the block columns that the devices do
+// not hold.
 template <Scalar T>
 EIGMG_EXPORT Estimate project(const Options& options, int gpus, Index n, bool vectors,
                               std::optional<Form> form);

@@ -28,6 +28,7 @@ int Estimate::ranks() const noexcept { return details_->ranks; }
 bool Estimate::handed_off() const noexcept { return details_->handed_off; }
 double Estimate::seconds() const noexcept { return details_->seconds; }
 std::vector<StageTime> Estimate::stages() const { return details_->stages; }
+double Estimate::check_seconds() const noexcept { return details_->check_seconds; }
 Index Estimate::peak_device_bytes() const noexcept { return details_->peak_device_bytes; }
 Index Estimate::peak_host_bytes() const noexcept { return details_->peak_host_bytes; }
 Index Estimate::disk_bytes() const noexcept { return details_->disk_bytes; }

@@ -51,6 +51,7 @@ class Call {
       if (plan->hands_off()) note_hand_off();
       result_.seconds = total_seconds(forecast(*plan, member.machine));
       result_.stages = stages_of(*plan, member.machine);
+      result_.check_seconds = forecast_check(problem_, member.machine).seconds;
       result_.communicated_bytes = forecast_communicated_bytes(*plan);
     });
     return Estimate(result_);

@@ -60,7 +60,7 @@ grep -qi 'signal:\? 9\|killed' out err || fail "no rank was killed"
 
 exits 0 eigmg plan -N 110000 --ngpu 64 --backend auto --json
 once out '"backend":"cuda","ranks":64,.*"projected_for":"64 x .* 50 GB/s"'
-seconds() { sed 's/.*"seconds":\([0-9]*\).*/\1/' out; }
+seconds() { sed 's/.*"solve_seconds":\([0-9]*\).*/\1/' out; }
 fast=$(seconds)
 exits 0 eigmg plan -N 110000 --ngpu 64 --backend auto --link-speed 1GB --json
 (($(seconds) > 5 * fast)) || fail "a slow link should cost time"

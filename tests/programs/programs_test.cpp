@@ -196,6 +196,45 @@ TEST_CASE("a failure of eigmg solve leaves every file as it was", "[cpu]") {
   CHECK(folder.file_count() == 4);
 }
 
+TEST_CASE("the time of eigmg plan covers the check that eigmg solve would run", "[cpu]") {
+  // The second has no room for a copy of U, which eigmg solve does not need. The third is a projection.
+  const std::string plan =
+      GENERATE("eigmg plan -N 2000"s, "ulimit -f 1024; eigmg plan -N 2000 --host-memory 16MiB"s,
+               "eigmg plan -N 110000 --backend auto --ngpu 64"s);
+  CAPTURE(plan);
+  const nlohmann::json checked = succeeds(plan + " --json").object();
+  const double solving = checked.at("solve_seconds"), checking = checked.at("check_seconds");
+  double stages = 0;
+  for (const double seconds : checked.at("stages")) stages += seconds;
+  CHECK(checking > 0);
+  CHECK(checked.at("stages").at("check") == checking);
+  CHECK(checked.at("seconds") == solving + checking);
+  CHECK(std::abs(stages / (solving + checking) - 1) < 1e-12);
+  CHECK(succeeds(plan + " --json --nocheck").object().at("seconds") == solving);
+  CHECK(succeeds(plan + " --json -JN").object().at("check_seconds") == 0);
+
+  const auto headline = [&](const std::string& flags) {
+    const std::string text = succeeds(plan + flags).out;
+    CHECK(contains(text, "for the full check") == flags.empty());
+    const std::size_t start = text.find("time:");
+    return text.substr(start, text.find('\n', start) - start);
+  };
+  if (checking >= 1) CHECK(headline("") != headline(" --nocheck"));
+}
+
+TEST_CASE("a scratch directory that is missing is named as missing", "[cpu]") {
+  const Scratch folder;
+  folder.write("file", "");
+  const std::string small = " -N 700 --device-memory 2MiB --host-memory 1MiB";
+  for (const std::string& command : {"bench_syevd" + small, "eigmg plan" + small}) {
+    fails("TMPDIR=absent " + command, 2, "absent (from $TMPDIR) cannot be used: No such file", folder);
+    fails("TMPDIR=file " + command, 2, "file (from $TMPDIR) cannot be used: Not a directory", folder);
+    fails(command + " --scratch absent", 2, "absent cannot be used: No such file", folder);
+    succeeds("TMPDIR=absent " + command + " --scratch .", folder);
+  }
+  succeeds("TMPDIR=absent bench_syevd -N 50", folder);  // It needs no scratch file.
+}
+
 TEST_CASE("eigmg info names the version") {
   const std::string version = succeeds("eigmg --version").out.substr(std::string("eigmg ").size());
   CHECK(contains(succeeds("eigmg info").out, version.substr(0, version.find('\n'))));
