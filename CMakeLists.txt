@@ -42,6 +42,9 @@ endif()
 
 if(EIGMG_PROGRAMS OR EIGMG_TESTS)
   find_package(ZLIB REQUIRED)
+  # The static library is preferred, so that the programs run where libcsv is not installed.
+  find_library(EIGMG_CSV NAMES libcsv.a csv REQUIRED)
+  find_path(EIGMG_CSV_INCLUDE csv.h REQUIRED)
   add_subdirectory(src/io)
 endif()
 

@@ -43,6 +43,7 @@ install_build_tools() {
   has_file lib libopenblas.so || missing+=(libopenblas-dev)
   has_file include lapacke.h || missing+=(liblapacke-dev)
   has_file include zlib.h || missing+=(zlib1g-dev)
+  has_file lib libcsv.so || missing+=(libcsv-dev)
   has_file include CLI/CLI.hpp || missing+=(libcli11-dev)
   has_file include fmt/core.h || missing+=(libfmt-dev)
   has_file include nlohmann/json.hpp || missing+=(nlohmann-json3-dev)

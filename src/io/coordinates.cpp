@@ -94,10 +94,10 @@ void Coordinates::sort() {
 
 std::complex<double> Coordinates::sum(std::complex<double> held, const Entry& entry) const {
   if (held == entry.value && held != 0.0 && !file_.sum_duplicates) {
-    fail(ErrorCode::invalid_argument, file_.name, ", line ", entry.line, ": entry (",
-         entry.place % file_.rows + 1, ", ", entry.place / file_.rows + 1,
-         ") is a duplicate with the same value; remove it if it is a copy, or give --sum-duplicates to add "
-         "it");
+    file_.refuse_at(
+        entry.line, "entry (", entry.place % file_.rows + 1, ", ", entry.place / file_.rows + 1,
+        ") is a duplicate with the same value; remove it if it is a copy, or give --sum-duplicates to add "
+        "it");
   }
   return held + entry.value;
 }

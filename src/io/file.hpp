@@ -9,6 +9,9 @@
 
 namespace eig::io {
 
+// As a file's name, this stands for standard input or standard output.
+constexpr const char* kStandardStream = "-";
+
 // A lack of room is a disk_space error, and any other failure an io error.
 class File {
  public:

@@ -24,17 +24,20 @@ constexpr std::size_t kLongestQuote = 60;
 }  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path, std::shared_ptr<Room> room)
-    : name_(path.string()), room_(std::move(room)), file_(nullptr, gzclose) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    : name_(input_name(path)), room_(std::move(room)), file_(nullptr, gzclose) {
+  const bool is_standard = path == kStandardStream;
+  const int descriptor = is_standard ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) refuse("cannot open: ", std::strerror(errno));
   raw_ = File(descriptor, "'" + name_ + "'");
   struct stat status {};
   if (fstat(descriptor, &status) != 0) raw_.fail_to("read");
   if (S_ISDIR(status.st_mode)) refuse("this is a directory");
+  if (S_ISREG(status.st_mode)) room_->inputs.emplace_back(raw_, is_standard ? "" : path, name_);
   file_.reset(gzdopen(dup(descriptor), "rb"));
   if (!file_) raw_.fail_to("open");
   gzbuffer(file_.get(), kChunk);
-  if (!S_ISREG(status.st_mode)) return;
+  // Standard input may be a file that has been read in part, and is then taken as a pipe.
+  if (!S_ISREG(status.st_mode) || lseek(descriptor, 0, SEEK_CUR) != 0) return;
   raw_bytes_ = status.st_size;
   most_bytes_ = status.st_size * (gzdirect(file_.get()) == 1 ? 1 : kBestCompression);
 }
@@ -97,6 +100,10 @@ std::optional<std::string_view> InputFile::next_line() {
 void InputFile::finish() {
   while (!take(kChunk).empty()) {
   }
+}
+
+std::string input_name(const std::filesystem::path& path) {
+  return path == kStandardStream ? "standard input" : path.string();
 }
 
 std::string quote(std::string_view text) {

@@ -65,6 +65,8 @@ class InputFile {
   Index most_bytes_ = std::numeric_limits<Index>::max(), taken_ = 0, line_ = 0;
 };
 
+// Gives the name by which messages call an input.
+std::string input_name(const std::filesystem::path& path);
 // A piece of a file in quotes, shortened and made printable for a message.
 std::string quote(std::string_view text);
 

@@ -4,6 +4,7 @@
 #include "io/matrix_market.hpp"
 #include "io/npy.hpp"
 #include "io/table.hpp"
+#include "io/words.hpp"
 
 namespace eig::io {
 
@@ -11,7 +12,7 @@ using impl::fail;
 
 namespace {
 
-// The first character that is not blank is looked for this far.
+// A Matrix Market banner is looked for this far.
 constexpr Index kLookAhead = 4096;
 
 // The first bytes of files that are often given by mistake.
@@ -29,7 +30,14 @@ constexpr std::pair<std::string_view, const char*> kOtherFormats[] = {
 
 }  // namespace
 
-std::unique_ptr<MatrixFile> open_matrix(const std::filesystem::path& path, std::shared_ptr<Room> room) {
+std::string Description::title() const {
+  std::string text = name;
+  for (const std::string& part : skipped) text += (&part == skipped.data() ? ", without " : " and ") + part;
+  return text;
+}
+
+std::unique_ptr<MatrixFile> open_matrix(const std::filesystem::path& path, std::shared_ptr<Room> room,
+                                        const TableOptions& table) {
   InputFile file(path, std::move(room));
   if (file.peek(3) == "\xEF\xBB\xBF") file.take(3);
   const std::string_view start = file.peek(kLookAhead);
@@ -43,16 +51,17 @@ std::unique_ptr<MatrixFile> open_matrix(const std::filesystem::path& path, std::
   if (start.find('\0') != std::string_view::npos) {
     file.refuse("this is neither .npy nor text in ASCII or UTF-8: it holds a zero byte");
   }
-  const std::size_t first = start.find_first_not_of(" \t\r\n");
-  if (first != std::string_view::npos && start[first] == '%') return open_matrix_market(std::move(file));
-  return open_table(std::move(file));
+  // A banner that is misspelt or out of place must not pass for a table's comment.
+  const bool like_banner = start.starts_with("%%") && start.find_first_not_of("% \t\r\n", 2) == 2;
+  if (like_banner || lower_case(start).find("%matrixmarket") != std::string::npos)
+    return open_matrix_market(std::move(file));
+  return open_table(std::move(file), table);
 }
 
 void require_square(const Description& file) {
   if (file.rows == file.columns) return;
-  const bool one_more = std::abs(file.rows - file.columns) == 1 && file.by_rows;
-  fail(ErrorCode::invalid_argument, file.name, ": the matrix is ", file.rows, " x ", file.columns,
-       ", not square", one_more ? "; if its rows or columns are numbered, remove those numbers" : "");
+  fail(ErrorCode::invalid_argument, file.title(), ": the matrix is ", file.rows, " x ", file.columns,
+       ", not square", file.by_rows ? "; --size skips a table's heading or labels that are numbers" : "");
 }
 
 void require_readable_as(const Description& file, Precision precision) {

@@ -28,6 +28,23 @@ struct Description {
   Symmetry symmetry = Symmetry::general;
   // With a symmetry, and once it is loaded: where it first holds an entry on each side of the diagonal, or 0.
   Index first_line_below = 0, first_line_above = 0;
+  // These phrases say what part of the file is not the matrix, such as a heading.
+  std::vector<std::string> skipped = {};
+
+  // Gives "NAME, without WHAT WAS SKIPPED".
+  [[nodiscard]] std::string title() const;
+  template <class... Parts>
+  [[noreturn]] void refuse_at(Index line, const Parts&... parts) const {
+    impl::fail(ErrorCode::invalid_argument, name, ", line ", line, ": ", parts...);
+  }
+};
+
+// The user's choices for a table of text. A 0 leaves the choice to the reader.
+struct TableOptions {
+  bool square = true;
+  std::optional<Triangle> triangle = std::nullopt;  // The other triangle may be absent.
+  Index size = 0;                                   // The matrix is this many last rows and columns.
+  char decimal = 0, separator = 0;
 };
 
 // A file whose size is known, and no larger than the file could hold. A table has been read to learn it.
@@ -44,7 +61,8 @@ class MatrixFile : public Description {
 
 // The content decides the format, and not the name.
 std::unique_ptr<MatrixFile> open_matrix(const std::filesystem::path& path,
-                                        std::shared_ptr<Room> room = std::make_shared<Room>());
+                                        std::shared_ptr<Room> room = std::make_shared<Room>(),
+                                        const TableOptions& table = {});
 
 // Each throws invalid_argument if it is not so.
 void require_square(const Description& file);

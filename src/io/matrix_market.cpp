@@ -98,8 +98,7 @@ class MatrixMarket final : public MatrixFile {
       split_at_blanks(line_, words_);
     }
     if (const std::string tag = lower_case(words_[0]); tag != "%%matrixmarket" && tag != "%matrixmarket") {
-      file_.refuse_line("a Matrix Market file starts with %%MatrixMarket, and a table's comments with #: ",
-                        quote(line_));
+      file_.refuse_line("a Matrix Market file must start with %%MatrixMarket, not ", quote(line_));
     }
     if (words_.size() != 5) {
       file_.refuse_line("the banner must be '%%MatrixMarket matrix FORMAT FIELD SYMMETRY', not ",

@@ -44,7 +44,18 @@ fs::path resolve(fs::path path) {
 // The way by which a nameless file gets a name.
 std::string link_to(int descriptor) { return concatenate("/proc/self/fd/", descriptor); }
 
+bool leads_to(const fs::path& path, int descriptor) {
+  struct stat named {};
+  struct stat own {};
+  return stat(path.c_str(), &named) == 0 && fstat(descriptor, &own) == 0 && own.st_dev == named.st_dev &&
+         own.st_ino == named.st_ino;
+}
+
 }  // namespace
+
+bool is_standard_output(const fs::path& path) {
+  return path == kStandardStream || (leads_to(path, STDOUT_FILENO) && resolve(path) != "/dev/null");
+}
 
 OutputFile::OutputFile(const fs::path& path, Draft draft)
     : target_(path), name_(concatenate("'", path.string(), "'")) {
@@ -52,6 +63,12 @@ OutputFile::OutputFile(const fs::path& path, Draft draft)
     fail(is_full(error) ? ErrorCode::disk_space : ErrorCode::invalid_argument, "cannot write ", name_, ": ",
          std::strerror(error));
   };
+  if (path == kStandardStream) {
+    file_ = File(dup(STDOUT_FILENO), "standard output");
+    if (!file_) file_.fail_to("write");
+    stream_ = true;
+    return;
+  }
   struct stat old {};
   const bool exists = stat(path.c_str(), &old) == 0;
   if (!exists && (errno != ENOENT || path.empty())) refuse(errno);
@@ -59,10 +76,7 @@ OutputFile::OutputFile(const fs::path& path, Draft draft)
   if (exists && access(path.c_str(), W_OK) != 0) refuse(errno);
   // /dev/stdout may lead to a log, which must not be replaced.
   for (const int descriptor : {STDOUT_FILENO, STDERR_FILENO}) {
-    struct stat own {};
-    if (exists && fstat(descriptor, &own) == 0 && own.st_dev == old.st_dev && own.st_ino == old.st_ino) {
-      file_ = File(dup(descriptor), name_);
-    }
+    if (leads_to(path, descriptor)) file_ = File(dup(descriptor), name_);
   }
   stream_ = file_ || (exists && !S_ISREG(old.st_mode));
   if (stream_) return;
@@ -103,6 +117,7 @@ void OutputFile::remove_named_drafts() noexcept {
 }
 
 bool OutputFile::replaces(const fs::path& path) const {
+  if (path == kStandardStream) return !stream_ && leads_to(target_, STDIN_FILENO);
   std::error_code absent;
   return !stream_ && (fs::equivalent(target_, path, absent) || target_ == resolve(path));
 }

@@ -5,6 +5,9 @@
 
 namespace eig::io {
 
+// Whether what is written to `path` would mix with what the program prints.
+bool is_standard_output(const std::filesystem::path& path);
+
 // It is written beside its target without a name, so that nothing is left even after a kill. On a file system
 // that cannot do that, it is called eigmg-NUMBER.partial until then. A device or a pipe is written directly.
 class OutputFile {
@@ -17,7 +20,7 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
-  // Whether committing would replace the file at `path`, under whatever name.
+  // Whether committing would replace the file at `path`, under whatever name. "-" is standard input.
   [[nodiscard]] bool replaces(const std::filesystem::path& path) const;
   // A device or a pipe, which takes append() alone.
   [[nodiscard]] bool is_stream() const { return stream_; }

@@ -3,8 +3,9 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
-#include "io/file.hpp"
+#include "io/file_version.hpp"
 
 namespace eig::io {
 
@@ -22,8 +23,13 @@ struct Room {
     return bytes;
   };
   Index memory_taken = 0, disk_taken = 0;
+  // Each regular file that the job opens for reading is listed here.
+  std::vector<FileVersion> inputs = {};
 
   [[nodiscard]] Index memory_left() const { return memory - memory_taken; }
+  void require_inputs_unchanged() const {
+    for (const FileVersion& input : inputs) input.require_unchanged();
+  }
 };
 
 // Bytes that start as zeros. They lie in memory while the room has that much, and then in a scratch file.

@@ -5,7 +5,7 @@
 
 namespace eig::io {
 
-// Reads the whole file, since a table does not say its size.
-std::unique_ptr<MatrixFile> open_table(InputFile file);
+// Reads the whole file, since a table does not say its size. The matrix is its square block of numbers.
+std::unique_ptr<MatrixFile> open_table(InputFile file, const TableOptions& options);
 
 }  // namespace eig::io

@@ -12,8 +12,11 @@ constexpr std::string_view kExponentLetters = "dDeE";
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 // Fortran writes 1.5D+03, and leaves out the letter when the exponent has three digits: 1.5-100.
-std::string with_c_exponent(std::string_view word) {
+// Typeset text has a minus sign of its own.
+std::string in_c_notation(std::string_view word) {
+  constexpr std::string_view kMinusSign = "\u2212";
   std::string text(word);
+  if (text.starts_with(kMinusSign)) text.replace(0, kMinusSign.size(), "-");
   const std::size_t sign = text.find_last_of("+-"), letter = text.find_first_of(kExponentLetters);
   if (letter != std::string::npos) {
     text[letter] = 'e';
@@ -35,12 +38,6 @@ void split_at_blanks(std::string_view line, Words& words) {
   }
 }
 
-std::string_view without_blanks_around(std::string_view text) {
-  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-  return text;
-}
-
 std::string lower_case(std::string_view text) {
   std::string lowered(text);
   for (char& c : lowered) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
@@ -50,7 +47,7 @@ std::string lower_case(std::string_view text) {
 std::optional<double> parse_real(const InputFile& file, std::string_view word) {
   double value = 0;
   if (parse_whole(word, value) == std::errc()) return value;
-  const std::string text = with_c_exponent(word);
+  const std::string text = in_c_notation(word);
   const std::errc status = parse_whole(text, value);
   if (status == std::errc::invalid_argument) return std::nullopt;
   // from_chars does not tell an underflow, which is harmless, from an overflow.
@@ -59,22 +56,21 @@ std::optional<double> parse_real(const InputFile& file, std::string_view word) {
   return value;
 }
 
-std::optional<std::complex<double>> parse_complex(const InputFile& file, std::string_view word) {
+std::optional<std::complex<double>> parse_complex(const InputFile& file, std::string word) {
+  std::erase(word, ' ');
   if (word.starts_with('(') && word.ends_with(')')) word = word.substr(1, word.size() - 2);
-  if (!word.ends_with('j') && !word.ends_with('i')) return std::nullopt;
-  word.remove_suffix(1);
-  std::size_t sign = 0;
-  do {
-    sign = word.find_first_of("+-", sign + 1);
-  } while (sign != std::string_view::npos && kExponentLetters.find(word[sign - 1]) != std::string_view::npos);
-
-  const bool has_real = sign != std::string_view::npos;
-  std::string_view second = has_real ? word.substr(sign) : word;
-  if (second.starts_with("+-")) second.remove_prefix(1);  // Older NumPy.
-  const std::optional<double> re = has_real ? parse_real(file, word.substr(0, sign)) : 0.0;
-  const std::optional<double> im = second == "+" ? 1.0 : second == "-" ? -1.0 : parse_real(file, second);
-  if (!re || !im) return std::nullopt;
-  return std::complex(*re, *im);
+  std::size_t cut = word.find(',');
+  if (cut == word.npos) {
+    if (!word.ends_with('j') && !word.ends_with('i') && !word.ends_with("im")) return std::nullopt;
+    word.erase(word.find_last_of("ij"));
+    if (word.ends_with('+') || word.ends_with('-')) word += '1';
+    cut = word.find_first_of("+-", 1);
+    if (cut != word.npos && std::isalpha(word[cut - 1]) != 0) cut = word.find_first_of("+-", cut + 1);
+  }
+  const std::optional<double> re = cut == word.npos ? 0.0 : parse_real(file, word.substr(0, cut));
+  if (cut != word.npos) word.erase(0, word[cut] == '-' ? cut : cut + 1);
+  const std::optional<double> im = parse_real(file, word);
+  return re && im ? std::optional(std::complex(*re, *im)) : std::nullopt;
 }
 
 }  // namespace eig::io

@@ -17,7 +17,8 @@ constexpr Index kLargestSize = 200;
 // The bytes of the entries, or nothing.
 std::optional<std::string> read(const std::string& path, Index memory, std::optional<Triangle> triangle) {
   try {
-    const auto file = io::open_matrix(path, std::make_shared<io::Room>(io::Room{.memory = memory}));
+    const auto file =
+        io::open_matrix(path, std::make_shared<io::Room>(io::Room{.memory = memory}), {.triangle = triangle});
     if (file->rows > kLargestSize || file->columns > kLargestSize) return std::nullopt;
     const io::StoredMatrix a = io::StoredMatrix(*file).by_columns();
     std::vector<Z> entries(static_cast<std::size_t>(a.rows * a.columns));
@@ -38,7 +39,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const io::File file(memfd_create("input", 0), "the input");
   file.append(data, static_cast<Index>(size));
   const std::string path = "/proc/self/fd/" + std::to_string(file.descriptor());
-  const std::optional<Triangle> triangle = size % 2 == 0 ? std::optional(Triangle::upper) : std::nullopt;
+  const std::optional<Triangle> triangle =
+      size % 3 == 0 ? std::nullopt : std::optional(size % 3 == 1 ? Triangle::upper : Triangle::lower);
   const std::optional<std::string> in_memory = read(path, Index{1} << 24, triangle);
   if (in_memory && read(path, 0, triangle) != in_memory) std::abort();
   return 0;

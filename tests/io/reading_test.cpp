@@ -1,70 +1,17 @@
-#include <zlib.h>
+#include "io/reading.hpp"
 
 #include <algorithm>
 #include <cstring>
+#include <random>
+#include <thread>
 
-#include "io/hermitian.hpp"
-#include "support/catch.hpp"
 #include "support/data.hpp"
-#include "support/scratch.hpp"
 
 namespace eig::test {
 namespace {
 
-using namespace io;
-using namespace std::string_literals;
-using Z = std::complex<double>;
-using Columns = std::vector<Z>;
-namespace fs = std::filesystem;
-
-template <class T>
-Columns entries(const HostArray<T>& a) {
-  return {a.data(), a.data() + a.rows() * a.columns()};
-}
-
-std::shared_ptr<Room> room_of(Index memory, const Scratch& scratch) {
-  return std::make_shared<Room>(Room{.memory = memory, .scratch = scratch / "."});
-}
-
-// The same in memory and through a scratch file.
-Columns read_path(const fs::path& path) {
-  const Scratch scratch;
-  Columns found = entries(read_matrix<Z>(*open_matrix(path)));
-  CHECK(entries(read_matrix<Z>(*open_matrix(path, room_of(0, scratch)))) == found);
-  return found;
-}
-Columns read_content(const std::string& content) { return read_path(Scratch().write("a", content)); }
-
-// The message by which a file is refused as a Hermitian matrix; empty if it is not.
-template <class T = Z>
-std::string refusal(const fs::path& path, ErrorCode code = ErrorCode::invalid_argument) {
-  try {
-    read_hermitian<T>(*open_matrix(path));
-    return "";
-  } catch (const Error& error) {
-    CHECK(error.code() == code);
-    return error.what();
-  }
-}
-
-template <class T = Z>
-void check_refused(const std::string& content, const std::string& cause,
-                   ErrorCode code = ErrorCode::invalid_argument) {
-  const std::string message = refusal<T>(Scratch().write("a", content), code);
-  CAPTURE(content.substr(0, 200), cause, message);
-  CHECK(message.find(cause) != std::string::npos);
-}
-
 std::string mtx(const std::string& kind, const std::string& body) {
   return "%%MatrixMarket matrix " + kind + "\n" + body;
-}
-
-std::string gzipped(const std::string& content) {
-  const Scratch scratch;
-  gzFile file = gzopen((scratch / "z").c_str(), "wb");
-  REQUIRE(gzwrite(file, content.data(), static_cast<unsigned>(content.size())) == std::ssize(content));
-  REQUIRE(gzclose(file) == Z_OK);
-  return file_content(scratch / "z");
 }
 
 std::string npy(const std::string& dtype, const std::string& order, const std::string& shape,
@@ -121,8 +68,9 @@ TEST_CASE("each symmetry fills in the other triangle in its own way") {
 TEST_CASE("a wrong Matrix Market file is refused with its cause and line") {
   const std::string general = "coordinate real general";
   check_refused("", "empty");
-  check_refused("% a comment\n2 2 0\n", "line 1: a Matrix Market file starts with %%MatrixMarket");
-  check_refused("a title\n" + mtx(general, "2 2 0\n"), "line 2: the Matrix Market banner must be the first");
+  check_refused("%%MatrixMarkt matrix\n2 2 0\n",
+                "line 1: a Matrix Market file must start with %%MatrixMarket");
+  check_refused("a title\n" + mtx(general, "2 2 0\n"), "line 1: a Matrix Market file must start with");
   check_refused(mtx(general, "9 9 2\n1 1 5\n1 1 5\n"), "line 4: entry (1, 1) is a duplicate");
   check_refused(mtx(general, "1 1 2\n1 1 5\n1 1 5\n"), "line 4: entry (1, 1) is a duplicate");
   check_refused(mtx("coordinate reel general", ""), "line 1: the field is 'reel'");
@@ -161,47 +109,7 @@ TEST_CASE("the limits on a line and on a header are the stated ones") {
   check_refused("\x93NUMPY\2\0\1\0\x10\0"s, "the limit is 1048576");
 }
 
-TEST_CASE("every spelling of a table gives the same matrix") {
-  for (const std::string& content : {
-           "4 -1.5\n-1.5 300"s,
-           gzipped("4.000000000000000000e+00 -1.5e+00\n-1.5D0 3.0e+02\n"),
-           "# a header, 2 2\n\n  4\t-1.5 # first\n\n  -1.5\t300\n# a footer\n"s,
-           "\xEF\xBB\xBF\x34,-1.5\r\n-1.5,300\r\n,\r\n"s,
-           "4, -1.5,\r-1.5, +300,\r"s,
-           "\"4\",\"-1.5\"\n\"-1.5\",\"300\"\n"s,
-           "sep=;\n4;-1,5\n-1,500;300\n"s,
-           "4\t-1,5\n-1,5\t3,0E+02\n"s,
-           "4,\"-1,5\"\n\"-1,5\",300\n"s,
-           "Stiffness of beam 7,\nx one,x two\n4,-1.5\n-1.5,300\n"s,
-           ",0,1\n0,4,-1.5\n1,-1.5,300\n"s,
-           "\"\",\"V1\",\"V2\"\n\"1\",4,-1.5\n\"2\",-1.5,300\n"s,
-           "site,s,p\ns,4,-1.5\np,-1.5,300\n"s,
-           "s p\ns 4 -1.5\np -1.5 300\n"s,
-       }) {
-    CAPTURE(content);
-    CHECK(read_content(content) == Columns{4, -1.5, -1.5, 300});
-  }
-  for (const char* content :
-       {" (1.0e+00+0.0e+00j)  (2.0e+00-1.0e+00j)\n (2.0e+00+1.0e+00j)  (4+-0j)\n", "1,2-i\n2+1i,4\n"}) {
-    CHECK(read_content(content) == Columns{1, {2, 1}, {2, -1}, 4});
-  }
-  CHECK(read_content("1 2\n3 4\n5 -6e-1j\n") == Columns{1, 3, 5, 2, 4, {0, -0.6}});
-  CHECK(read_content("index,eigenvalue\n7,0.5\n8,2\n") == Columns{0.5, 2});
-}
-
-TEST_CASE("a wrong or ambiguous table is refused with its cause and line") {
-  check_refused("words\nalone\n", "line 2: no row of numbers");
-  check_refused("1,2\n\n2\n", "line 3: the first row has 2 fields, and this one has 1");
-  check_refused("1,,2\n", "line 1: field 2 is empty");
-  check_refused(",2,3\n2,4,5\n3,5,6\n", "line 1: field 1 is empty");
-  check_refused("l,2\n2,1\n", "line 1: field 1, 'l', is not a number");
-  check_refused("1,2\n2,#N/A\n", "line 2: field 2, '#N/A', is not a number");
-  check_refused("#DIV/0!,2\n2,1\n", "line 1: field 1, '#DIV/0!', is not a number");
-  check_refused("1;2\n2;1,234\n", "line 2: the comma in '1,234' may mark decimals or thousands");
-  check_refused("1.5;2\n2;1,25\n",
-                "line 2: at '1,25' the file has numbers with a point and numbers with a comma");
-  check_refused("0,1\n1,2\n2,1\n", "3 x 2, not square; if its rows or columns are numbered");
-  check_refused("1 2\n3 1\n", "between (2, 1) = 3 and (1, 2) = 2");
+TEST_CASE("a file in another format is refused with the name of that format") {
   check_refused("\xFF\xFE\x31\0"s, "UTF-16");
   check_refused("PK\3\4", "zip archive");
   check_refused("\1\0\0\0"s, "zero byte");
@@ -282,6 +190,42 @@ TEST_CASE("a file that is cut short while in use is an error") {
                     "cannot read '" + (scratch / "a").string() + "': it was cut short while in use");
 }
 
+TEST_CASE("a change to an input is noticed, however it is made") {
+  const Scratch scratch;
+  const fs::path path = scratch / "a", moved = scratch / "moved";
+  const auto is_noticed = [&](const std::function<void()>& change) {
+    scratch.write("a", "1 2\n2 1\n");
+    const auto room = std::make_shared<Room>();
+    const auto file = open_matrix(path, room);
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));  // The clock of files is coarse.
+    change();
+    try {
+      room->require_inputs_unchanged();
+      return false;
+    } catch (const Error& error) {
+      CHECK(error.code() == ErrorCode::io);
+      return std::string(error.what()).starts_with(path.string() + ": the file changed");
+    }
+  };
+  CHECK(is_noticed([&] { scratch.write("a", "1 3\n3 1\n"); }));
+  CHECK(is_noticed([&] { fs::resize_file(path, 4); }));
+  CHECK(is_noticed([&] { fs::rename(scratch.write("new", "1 3\n3 1\n"), path); }));
+  CHECK(is_noticed([&] {
+    const fs::file_time_type time = fs::last_write_time(path);
+    fs::last_write_time(scratch.write("a", "1 3\n3 1\n"), time);
+  }));
+  CHECK(is_noticed([&] {
+    fs::rename(path, moved);
+    scratch.write("moved", "1 3\n3 1\n");
+  }));
+
+  CHECK_FALSE(is_noticed([&] { file_content(path); }));
+  CHECK_FALSE(is_noticed([&] { fs::permissions(path, fs::perms::owner_all); }));
+  CHECK_FALSE(is_noticed([&] { fs::create_hard_link(path, scratch / "link"); }));
+  CHECK_FALSE(is_noticed([&] { fs::rename(path, moved); }));
+  CHECK_FALSE(is_noticed([&] { fs::remove(path); }));
+}
+
 TEST_CASE("a damaged gzip stream is refused") {
   for (const std::string& content :
        {mtx("array real general", "1 1\n7\n"), npy("<f8", "True", "(1, 1)", "12345678")}) {
@@ -307,6 +251,92 @@ TEST_CASE("both triangles must agree to rounding, unless one is chosen") {
     const fs::path path = scratch.write("nan", content);
     CHECK(read_hermitian<double>(*open_matrix(path), Triangle::lower)(1, 0) == 2);
     CHECK_THROWS_AS(read_hermitian<double>(*open_matrix(path), Triangle::upper), Error);
+  }
+}
+
+TEST_CASE("a large entry hides no asymmetry in other rows, in any format") {
+  const std::string cause = "too large for its own row and column, between (3, 2) = 0 and (2, 3) = 0.25";
+  check_refused("1e16 1 0.5\n0 3 0.25\n0 0 2\n", cause);
+  check_refused(mtx("array real general", "3 3\n1e16\n0\n0\n1\n3\n0\n0.5\n0.25\n2\n"), cause);
+  check_refused(mtx("coordinate real general", "3 3 4\n1 1 1e16\n2 2 3\n2 3 0.25\n3 3 2\n"), cause);
+  check_refused(npy("<f8", "False", "(3, 3)", bytes<double>({1e16, 1, 0.5, 0, 3, 0.25, 0, 0, 2})), cause);
+  check_refused(npy("<f4", "True", "(3, 3)", bytes<float>({1e8, 0, 0, 1, 3, 0, 0.5, 0.25, 2})), cause);
+  check_refused("1e16 1\n0 3\n", "between (2, 1) = 0 and (1, 2) = 1");
+  check_refused("1e16 1e8 1e8\n1e8 3 0.25\n1e8 0 2\n", cause);
+  check_refused("1 0 0\n0 3e-200 1e-200\n0 2e-200 3e-200\n", "between (3, 2) = 2e-200");
+  check_refused("1e16 0 0\n0 2 1j\n0 1j 2\n", "not Hermitian");
+  check_refused("1e16 0\n0 2+1j\n", "between (2, 2)");
+
+  const Scratch scratch;
+  const StoredMatrix far(*open_matrix(
+      scratch.write("a",
+                    mtx("coordinate real general", "999 999 4\n5 5 1e20\n700 2 1\n2 700 1\n300 999 1\n")),
+      room_of(1000, scratch)));
+  CHECK_THROWS_WITH(
+      require_hermitian(far, Precision::d, std::nullopt),
+      (scratch / "a").string() +
+          ": the matrix is not symmetric: an asymmetry is too large for its own row and column, between "
+          "(999, 300) = 0 and (300, 999) = 1, counted from 1; give -L or -U to read only the lower or "
+          "the upper triangle");
+}
+
+// Computes X^T A X in the precision T, for square matrices in Fortran order.
+template <class T>
+std::vector<T> congruence(const std::vector<T>& x, const std::vector<T>& a, std::size_t n) {
+  std::vector<T> ax(n * n), product(n * n);
+  for (std::size_t k = 0; k < n * n * n; ++k)
+    ax[k / n] += a[k / n % n + k % n * n] * x[k % n + k / n / n * n];
+  for (std::size_t k = 0; k < n * n * n; ++k)
+    product[k / n] += x[k % n + k / n % n * n] * ax[k % n + k / n / n * n];
+  return product;
+}
+
+TEMPLATE_TEST_CASE("products that were computed in floating point are Hermitian to rounding", "", float,
+                   double) {
+  using T = TestType;
+  constexpr std::size_t n = 60;
+  constexpr double kDecades = std::is_same_v<T, float> ? 2 : 6;
+  std::mt19937 random(1);
+  std::normal_distribution<double> normal;
+  // Q is the orthogonal sine transform, which is its own inverse.
+  std::vector<T> q(n * n), graded(n * n), spectrum(n * n), indefinite(n * n), blocks(n * n), bipartite(n * n);
+  for (std::size_t j = 0; j < n; ++j) {
+    const double place = static_cast<double>(j) / n;
+    spectrum[j + j * n] = static_cast<T>((j % 2 == 0 ? 1 : -1) * std::pow(10, -kDecades * place));
+    for (std::size_t i = 0; i < n; ++i) {
+      q[i + j * n] = static_cast<T>(std::sqrt(2.0 / (n + 1)) *
+                                    std::sin(M_PI * static_cast<double>((i + 1) * (j + 1)) / (n + 1)));
+      graded[i + j * n] = static_cast<T>(normal(random) * std::pow(10, 2 * kDecades * place));
+      if (i <= j) indefinite[i + j * n] = indefinite[j + i * n] = static_cast<T>(normal(random));
+      if (i <= j && (i + j) % 2 == 1) bipartite[i + j * n] = bipartite[j + i * n] = indefinite[i + j * n];
+      if ((i + j) % 2 == 0) blocks[i + j * n] = static_cast<T>(normal(random));
+    }
+  }
+  std::vector<T> dense = congruence(q, spectrum, n);
+  const std::vector<T> rounded = dense;
+  for (std::size_t k = 0; k < n * n; ++k) dense[k] = rounded[std::max(k, k / n + k % n * n)];
+  for (const std::vector<T>& a : {rounded, congruence(q, dense, n), congruence(graded, indefinite, n),
+                                  congruence(blocks, bipartite, n)}) {
+    std::size_t unequal = 0;
+    for (std::size_t k = 0; k < n * n; ++k) unequal += a[k] != a[k / n + k % n * n];
+    CHECK(unequal > n);
+    const std::string type = std::is_same_v<T, float> ? "<f4" : "<f8";
+    CHECK(refusal(Scratch().write("a", npy(type, "True", "(60, 60)", bytes(a)))).empty());
+  }
+}
+
+TEST_CASE("the public matrices are Hermitian to rounding") {
+  for (const char* folder : {"mtx", "dft/elsi", "dft/hydrogen"}) {
+    const std::optional<fs::path> data = find_data(folder);
+    if (!data) continue;
+    int matrices = 0;
+    for (const fs::path& path : fs::directory_iterator(*data)) {
+      if (path.extension() != ".mtx" && path.extension() != ".gz") continue;
+      CAPTURE(path.string());
+      CHECK_NOTHROW(require_hermitian(StoredMatrix(*open_matrix(path)), Precision::z, std::nullopt));
+      ++matrices;
+    }
+    CHECK(matrices >= 3);
   }
 }
 
