@@ -47,6 +47,7 @@ void solve_files(const Request& request, Problem& problem, Outputs& outputs,
   outputs.prepare(io::kPrecision<T>, n, count, vectors && !solver_checks, room);
 
   const Input<T> a = problem.read<T>();
+  room->require_inputs_unchanged();
   room->memory = room->memory_taken;  // The rest is the solver's.
   solver.configure(beside(*room, options));
   const Result result = solver.solve(a, solver_checks ? outline_of_output<T>(true) : outputs.sink<T>());
@@ -111,35 +112,44 @@ void require_matching(Index n, const io::MatrixFile& w, const io::MatrixFile& u)
 }
 
 // Every line but an eigenvalue starts with '#', so that the output can be loaded as a column of numbers.
-void print_text(const Request& request, const Report& report) {
+void print_text(const Request& request, const Report& report, const Notes& skipped, std::FILE* to) {
   if (!report.result && !report.accuracy) return;
   const io::Precision precision = report.precision.value();
-  fmt::print("# matrix: {}, N = {}, precision {}\n", printable(request.matrix), report.n.value(),
-             static_cast<char>(precision));
+  fmt::print(to, "# matrix: {}, N = {}, precision {}\n", printable(io::input_name(request.matrix)),
+             report.n.value(), static_cast<char>(precision));
   if (request.metric) {
-    fmt::print("# metric: {}, type {}\n", printable(*request.metric),
+    fmt::print(to, "# metric: {}, type {}\n", printable(io::input_name(*request.metric)),
                static_cast<int>(request.form.value_or(Form::ax_lambda_bx)));
   }
+  for (const std::string& note : skipped) fmt::print(to, "# skipped: {}\n", printable(note));
   if (const std::optional<Costs>& costs = report.costs) {
-    fmt::print("# ran on: {}, in {:.3f} s\n# stages: {}\n# memory: {}\n", describe_run(*costs),
+    fmt::print(to, "# ran on: {}, in {:.3f} s\n# stages: {}\n# memory: {}\n", describe_run(*costs),
                costs->seconds, describe_stages(*costs), describe_memory(*costs));
   }
-  if (report.accuracy) fmt::print("# check:  {}\n", describe_accuracy(*report.accuracy));
+  if (report.accuracy) fmt::print(to, "# check:  {}\n", describe_accuracy(*report.accuracy));
   if (report.result && !report.failure) {
     const std::vector<double> values = report.result->values();
     const auto text = [&](double x) { return value_text(x, precision); };
     fmt::print(
-        "# values: {}{}\n", values.size(),
+        to, "# values: {}{}\n", values.size(),
         values.empty() ? "" : fmt::format(", from {} to {}", text(values.front()), text(values.back())));
     if (!request.values) {
-      for (const double value : values) fmt::print("{}\n", text(value));
+      for (const double value : values) fmt::print(to, "{}\n", text(value));
     }
   }
-  fmt::print("# {}\n", report.verdict());
+  fmt::print(to, "# {}\n", report.verdict());
 }
 
-Status print(const Request& request, const Report& report) {
-  request.settings.json ? fmt::print("{}\n", to_json(report)) : print_text(request, report);
+// `to` takes the report as text. JSON always goes to standard output.
+Status print(const Request& request, Report report, const Notes& skipped, std::FILE* to) {
+  std::optional<std::string> all;
+  for (const std::string& note : skipped) all = all ? *all + "; " + note : note;
+  report.more.emplace_back("skipped", figure(all));
+  if (request.settings.json) {
+    fmt::print("{}\n", to_json(report));
+  } else if (is_first_process()) {
+    print_text(request, report, skipped, to);
+  }
   return report.status();
 }
 
@@ -163,38 +173,48 @@ void print_plan(const Costs& costs, std::optional<Index> vector_bytes, double ch
 
 Status solve(const Request& request) {
   Report report;
+  Notes skipped;
   report.attempt(kProgram, [&] {
+    check_standard_input({request.matrix, request.metric});
     const std::shared_ptr<io::Room> room = make_room(request.settings.options());
     Outputs outputs(request);
-    Problem problem(request, room);
-    report.n = problem.size();
-    report.precision = request.settings.precision.value_or(problem.precision());
-    io::with_type(*report.precision,
-                  [&]<class T>(T) { solve_files<T>(request, problem, outputs, room, report); });
+    blaming_changed_inputs(*room, [&] {
+      Problem problem(request, room, skipped);
+      report.n = problem.size();
+      report.precision = request.settings.precision.value_or(problem.precision());
+      io::with_type(*report.precision,
+                    [&]<class T>(T) { solve_files<T>(request, problem, outputs, room, report); });
+    });
   });
-  return print(request, report);
+  return print(request, report, skipped, on_standard_output(request).empty() ? stdout : stderr);
 }
 
 Status check(const Request& request) {
   Report report;
+  Notes skipped;
   report.attempt(kProgram, [&] {
+    check_standard_input({request.matrix, request.metric, request.values, request.vectors});
     const Options options = request.settings.options();
     const std::shared_ptr<io::Room> room = make_room(options);
-    Problem problem(request, room);
-    const auto w = io::open_matrix(request.values.value(), room);
-    const auto u = io::open_matrix(request.vectors.value(), room);
-    w->sum_duplicates = u->sum_duplicates = request.sum_duplicates;
-    require_matching(problem.size(), *w, *u);
-    report.n = problem.size();
-    report.more.emplace_back("pairs", u->columns);
-    // The eigenvectors' type tells the precision that they were computed in.
-    report.precision = request.settings.precision.value_or(io::make_precision(
-        io::is_single(u->precision), io::is_complex(problem.precision()) || io::is_complex(u->precision)));
-    report.accuracy = io::with_type(*report.precision,
-                                    [&]<class T>(T) { return check_files<T>(options, problem, *w, *u); });
-    require_ok(*report.accuracy);
+    blaming_changed_inputs(*room, [&] {
+      Problem problem(request, room, skipped);
+      const io::TableOptions table{
+          .square = false, .decimal = request.table.decimal, .separator = request.table.separator};
+      const auto w = open_input(request.values.value(), request, table, room, skipped);
+      const auto u = open_input(request.vectors.value(), request, table, room, skipped);
+      require_matching(problem.size(), *w, *u);
+      report.n = problem.size();
+      report.more.emplace_back("pairs", u->columns);
+      // The eigenvectors' type tells the precision that they were computed in.
+      report.precision = request.settings.precision.value_or(io::make_precision(
+          io::is_single(u->precision), io::is_complex(problem.precision()) || io::is_complex(u->precision)));
+      report.accuracy = io::with_type(*report.precision,
+                                      [&]<class T>(T) { return check_files<T>(options, problem, *w, *u); });
+      require_ok(*report.accuracy);
+    });
+    room->require_inputs_unchanged();
   });
-  return print(request, report);
+  return print(request, report, skipped, stdout);
 }
 
 Status plan(const Request& request, Index n, bool vectors) {

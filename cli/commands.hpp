@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/report.hpp"
+#include "io/matrix_file.hpp"
 
 namespace eig::cli {
 
@@ -15,6 +16,7 @@ struct Request {
   std::optional<std::string> metric, plot;
   std::optional<Form> form;
   bool sum_duplicates = false;
+  io::TableOptions table;
 };
 
 // Each prints its result or its failure.

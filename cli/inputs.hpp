@@ -13,6 +13,8 @@
 
 namespace eig::cli {
 
+using Notes = std::vector<std::string>;
+
 // What the files may take: a quarter of the host's budget, and then the scratch folder.
 inline std::shared_ptr<io::Room> make_room(const Options& options) {
   // The BLAS has yet to map its buffer.
@@ -31,6 +33,34 @@ inline std::shared_ptr<io::Room> make_room(const Options& options) {
     program::progress_display().show(task, "", fraction);
   };
   return room;
+}
+
+// Refuses "-" where standard input cannot serve.
+inline void check_standard_input(std::initializer_list<std::optional<std::string>> inputs) {
+  const auto readers = std::ranges::count(inputs, std::optional<std::string>(io::kStandardStream));
+  if (readers > 1) impl::fail(ErrorCode::invalid_argument, "only one input can be standard input (-)");
+  if (readers > 0 && program::launched() && program::launched()->ranks() > 1)
+    impl::fail(ErrorCode::invalid_argument, "several processes cannot share standard input (-); name a file");
+}
+
+// Runs `work`. If that fails and an input has changed, the change is given as the cause.
+inline void blaming_changed_inputs(const io::Room& room, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error&) {
+    room.require_inputs_unchanged();
+    throw;
+  }
+}
+
+// Opens an input, and notes what part of it is skipped.
+inline std::unique_ptr<io::MatrixFile> open_input(const std::string& path, const Request& request,
+                                                  const io::TableOptions& table,
+                                                  const std::shared_ptr<io::Room>& room, Notes& skipped) {
+  std::unique_ptr<io::MatrixFile> file = io::open_matrix(path, room, table);
+  file->sum_duplicates = request.sum_duplicates;
+  for (const std::string& part : file->skipped) skipped.push_back(file->name + ": " + part);
+  return file;
 }
 
 // The options with what the files have left of the host's budget.
@@ -72,10 +102,10 @@ Input<T> outline(Index n, std::optional<Form> form, Triangle triangle = Triangle
 // A, and B if there is one, of which only the sizes have been read.
 class Problem {
  public:
-  Problem(const Request& request, const std::shared_ptr<io::Room>& room)
-      : triangle_(request.settings.triangle), a_(open(request.matrix, request, room)) {
+  Problem(const Request& request, const std::shared_ptr<io::Room>& room, Notes& skipped)
+      : triangle_(request.settings.triangle), a_(open(request.matrix, request, room, skipped)) {
     if (!request.metric) return;
-    b_ = open(*request.metric, request, room);
+    b_ = open(*request.metric, request, room, skipped);
     form_ = request.form.value_or(Form::ax_lambda_bx);
     if (b_->rows == size()) return;
     impl::fail(ErrorCode::invalid_argument, b_->name, ": the metric is ", b_->rows, " x ", b_->rows,
@@ -99,9 +129,14 @@ class Problem {
 
  private:
   static std::unique_ptr<io::MatrixFile> open(const std::string& path, const Request& request,
-                                              const std::shared_ptr<io::Room>& room) {
-    std::unique_ptr<io::MatrixFile> file = io::open_matrix(path, room);
-    file->sum_duplicates = request.sum_duplicates;
+                                              const std::shared_ptr<io::Room>& room, Notes& skipped) {
+    io::TableOptions table = request.table;
+    table.triangle = request.settings.triangle;
+    std::unique_ptr<io::MatrixFile> file = open_input(path, request, table, room, skipped);
+    if (table.size > 0 && (file->rows != table.size || file->columns != table.size)) {
+      impl::fail(ErrorCode::invalid_argument, file->title(), ": the matrix is ", file->rows, " x ",
+                 file->columns, ", and --size is ", table.size);
+    }
     io::require_square(*file);
     if (request.settings.precision) io::require_readable_as(*file, *request.settings.precision);
     return file;

@@ -15,9 +15,17 @@ constexpr Index kLargestSize = Index{1} << 29;
 CLI::Option* add_file(CLI::App& command, const std::string& name, std::optional<std::string>& path,
                       const std::string& help) {
   const auto keep = [&path](const std::string& text) { path = text; };
-  return command.add_option_function<std::string>(name, keep, help)
-      ->type_name("FILE")
-      ->required(name.front() != '-');
+  CLI::Option* const option = command.add_option_function<std::string>(name, keep, help)->type_name("FILE");
+  return option->get_positional() ? option->required() : option->check(check_path);
+}
+
+// Adds a flag that takes the name of a character.
+void add_character(CLI::App& command, const std::string& name, char& character,
+                   const std::vector<std::pair<std::string, char>>& choices, const std::string& help) {
+  const auto keep = [&character, choices](const std::string& text) {
+    character = std::ranges::find(choices, text, &std::pair<std::string, char>::first)->second;
+  };
+  command.add_option_function<std::string>(name, keep, help)->check(CLI::IsMember(choices))->group("Tables");
 }
 
 CLI::Option* add_form(CLI::App& command, Request& request) {
@@ -30,7 +38,8 @@ CLI::Option* add_form(CLI::App& command, Request& request) {
 
 void add_matrices(CLI::App& command, Request& request) {
   command
-      .add_option("matrix", request.matrix, "The matrix: .npy, Matrix Market, text or CSV, gzipped or not")
+      .add_option("matrix", request.matrix,
+                  "The matrix: .npy, Matrix Market, text or CSV, gzipped or not; - is standard input")
       ->type_name("FILE")
       ->required();
   add_form(command, request)
@@ -38,6 +47,15 @@ void add_matrices(CLI::App& command, Request& request) {
           add_file(command, "--metric", request.metric, "The positive definite B of a generalized problem"));
   command.add_flag("--sum-duplicates", request.sum_duplicates,
                    "Add Matrix Market entries that repeat with the same value");
+  command.add_option("--size", request.table.size, "The matrix is a table's last N rows and columns")
+      ->type_name("N")
+      ->check(CLI::Range(Index{1}, kLargestSize))
+      ->group("Tables");
+  add_character(command, "--decimal", request.table.decimal, {{"point", '.'}, {"comma", ','}},
+                "The decimal mark; the other mark may group thousands");
+  add_character(command, "--separator", request.table.separator,
+                {{"tab", '\t'}, {"semicolon", ';'}, {"comma", ','}, {"blank", ' '}},
+                "What separates fields; blank is any run of spaces and tabs");
 }
 
 Status run(int argc, const char* const* argv) {
@@ -49,7 +67,7 @@ Status run(int argc, const char* const* argv) {
   CLI::App& solving = *app.add_subcommand("solve", "Solve the matrix in a file");
   add_matrices(solving, request);
   add_file(solving, "--values", request.values,
-           "Write the eigenvalues as .npy, .txt or .csv, and do not list them");
+           "Write the eigenvalues as .npy, .txt or .csv, and do not list them; - is standard output");
   add_file(solving, "--vectors", request.vectors, "Compute the eigenvectors, and write them as .npy");
   add_file(solving, "--plot", request.plot, "Draw the spectrum and the density of states as SVG");
   add_solve_flags(solving, request.settings);

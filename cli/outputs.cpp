@@ -1,6 +1,8 @@
 #include "outputs.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "common/launch.hpp"
 #include "common/signals.hpp"
@@ -21,11 +23,34 @@ std::string extension(const std::string& path) {
   return io::lower_case(std::filesystem::path(path).extension().string());
 }
 
+// These endings promise a format. Any other ending, or none, gets the output's own format.
+constexpr std::string_view kFormatEndings =
+    ".npy .npz .pkl .pickle .pt .pth .safetensors .zarr .h5 .hdf .hdf5 .he5 .nc .fits .mat .m .jld .jld2 "
+    ".rds .rda "
+    ".rdata .dta .sav .parquet .feather .arrow .bin .raw .mtx .mm .rb .txt .dat .csv .tsv .tab .json .xml "
+    ".yaml "
+    ".yml .xls .xlsx .ods .html .md .tex .svg .svgz .png .jpg .jpeg .gif .bmp .tif .tiff .webp .pdf .eps .ps "
+    ".gz .tgz .bz2 .xz .zst .lz4 .zip .tar .7z ";
+
 // Refuses a name that promises another format than the file would have.
-void refuse_extensions(const std::optional<std::string>& path, std::initializer_list<std::string_view> others,
-                       const char* formats) {
-  if (!path || std::find(others.begin(), others.end(), extension(*path)) == others.end()) return;
-  fail(ErrorCode::invalid_argument, "cannot write '", *path, "': ", formats);
+void check_ending(const std::optional<std::string>& path, std::initializer_list<std::string_view> written,
+                  const char* formats) {
+  const std::string ending = extension(path.value_or(""));
+  if (ending.empty() || std::ranges::count(written, ending) > 0) return;
+  if (path && kFormatEndings.find(ending + ' ') != std::string_view::npos)
+    fail(ErrorCode::invalid_argument, "cannot write '", *path, "': ", formats);
+}
+
+void check_standard_output(const Request& request) {
+  const std::vector<std::string> flags = on_standard_output(request);
+  if (flags.size() + (request.settings.json ? 1 : 0) > 1) {
+    fail(ErrorCode::invalid_argument, flags[0], " and ", flags.size() > 1 ? flags[1] : "--json",
+         " cannot both write to standard output; give ", flags[0], " the name of a file");
+  }
+  // Another output would otherwise be opened under its descriptor.
+  if (!flags.empty() && fcntl(STDOUT_FILENO, F_GETFD) < 0) fail(ErrorCode::io, "standard output is closed");
+  if (request.vectors && io::is_standard_output(*request.vectors) && isatty(STDOUT_FILENO) == 1)
+    fail(ErrorCode::invalid_argument, "eigenvectors are binary .npy, and standard output is a terminal");
 }
 
 }  // namespace
@@ -34,8 +59,18 @@ std::string value_text(double value, io::Precision precision) {
   return io::is_single(precision) ? fmt::format("{}", static_cast<float>(value)) : fmt::format("{}", value);
 }
 
+std::vector<std::string> on_standard_output(const Request& request) {
+  std::vector<std::string> flags;
+  for (const auto& [flag, path] :
+       {std::pair("--values", request.values), {"--vectors", request.vectors}, {"--plot", request.plot}}) {
+    if (path && io::is_standard_output(*path)) flags.emplace_back(flag);
+  }
+  return flags;
+}
+
 Outputs::Outputs(const Request& request) : request_(request) {
   if (!program::is_first_process()) return;
+  check_standard_output(request);
   std::vector<std::string> earlier;
   for (const auto& [file, path] :
        {std::pair(&values_, request.values), {&vectors_, request.vectors}, {&plot_, request.plot}}) {
@@ -49,19 +84,18 @@ Outputs::Outputs(const Request& request) : request_(request) {
     }
     for (const std::string& input : {request.matrix, request.metric.value_or(request.matrix)}) {
       if (output.replaces(input))
-        fail(ErrorCode::invalid_argument, "an output would replace the input ", input);
+        fail(ErrorCode::invalid_argument, "an output would replace the input ", io::input_name(input));
     }
     for (const std::string& other : earlier) {
       if (output.replaces(other))
         fail(ErrorCode::invalid_argument, "two outputs name the same file, ", other);
     }
-    earlier.push_back(*path);
+    if (!output.is_stream()) earlier.push_back(*path);
   }
-  refuse_extensions(request.values, {".mtx", ".gz", ".npz", ".json"},
-                    "eigenvalues are written as .npy, .txt or .csv");
-  refuse_extensions(request.vectors, {".mtx", ".gz", ".npz", ".txt", ".csv"},
-                    "eigenvectors are written as .npy");
-  refuse_extensions(request.plot, {".png", ".pdf", ".jpg", ".eps"}, "the plot is written as .svg");
+  check_ending(request.values, {".npy", ".txt", ".dat", ".csv"},
+               "eigenvalues are written as .npy, .txt or .csv");
+  check_ending(request.vectors, {".npy"}, "eigenvectors are written as .npy");
+  check_ending(request.plot, {".svg"}, "the plot is written as .svg");
 }
 
 Index Outputs::column_offset(Index j) const { return io::kNpyHeaderBytes + j * column_bytes_; }
@@ -101,7 +135,7 @@ io::StoredMatrix Outputs::vectors(Index count) const {
 std::string Outputs::values_content(const Result& result) const {
   const std::vector<double> values = result.values();
   const std::string kind = extension(request_.values.value_or(""));
-  if (kind == ".csv" || kind == ".txt" || kind == ".dat") {
+  if (kind == ".csv" || kind == ".txt" || kind == ".dat" || request_.values == io::kStandardStream) {
     std::string text = kind == ".csv" ? "index,eigenvalue\n" : "";
     for (Index index = result.first_index(); const double value : values) {
       if (kind == ".csv") text += std::to_string(++index) + ',';
@@ -129,7 +163,8 @@ void Outputs::finish_vectors(io::OutputFile& file, Index count) {
 }
 
 void Outputs::commit(const Result& result) {
-  program::in_every_process([] {});  // None has failed.
+  // This also shows that no process has failed.
+  program::in_every_process([&] { u_.room->require_inputs_unchanged(); });
   const std::vector<double> values = result.values();
   if (vectors_) finish_vectors(*vectors_, std::ssize(values));
   if (values_) {
@@ -138,7 +173,7 @@ void Outputs::commit(const Result& result) {
   }
   if (plot_) {
     const auto short_name = [](const std::string& path) {
-      return std::filesystem::path(path).filename().string();
+      return std::filesystem::path(io::input_name(path)).filename().string();
     };
     std::string title = short_name(request_.matrix);
     if (request_.metric) title += " with the metric " + short_name(*request_.metric);

@@ -31,7 +31,7 @@ class Outputs {
   // What the sinks have taken, read from where it was written.
   [[nodiscard]] io::StoredMatrix vectors(Index count) const;
 
-  // None takes its name until all are on the disk.
+  // No output takes its name until all are on the disk, and none is written if an input has changed.
   void commit(const Result& result);
 
  private:
@@ -49,6 +49,9 @@ class Outputs {
   // The bytes of U.npy.
   std::shared_ptr<io::Store> store_;
 };
+
+// Gives the flags whose files are standard output.
+std::vector<std::string> on_standard_output(const Request& request);
 
 // The fewest digits that give the same number in that precision.
 std::string value_text(double value, io::Precision precision);

@@ -8,6 +8,12 @@
 
 namespace eig::program {
 
+// Refuses a path that looks like a flag, since the path was then most likely forgotten.
+inline std::string check_path(const std::string& text) {
+  if (text.size() < 2 || text.front() != '-') return "";
+  return "a name is needed, and '" + text + "' looks like a flag; write ./" + text + " if it is the name";
+}
+
 inline CLI::Option* add_forwarded(CLI::App& app, Settings& settings, const std::string& group,
                                   const std::string& name, const std::string& form, const std::string& help) {
   const auto keep = [&settings, name](const std::string& text) { settings.given[name] = text; };
@@ -42,7 +48,8 @@ inline void add_common_flags(CLI::App& app, Settings& settings) {
   add_forwarded(app, settings, group, "transport", "auto|nccl|mpi", "What carries the data under mpirun");
   add_forwarded(app, settings, group, "device-memory", "8GiB", "The most that a rank takes on its device");
   add_forwarded(app, settings, group, "host-memory", "100GiB", "The most host memory, beside the matrix");
-  add_forwarded(app, settings, group, "scratch", "DIR", "The folder for what fits neither budget");
+  add_forwarded(app, settings, group, "scratch", "DIR", "The folder for what fits neither budget")
+      ->check(check_path);
 }
 
 inline void add_solve_flags(CLI::App& app, Settings& settings) {

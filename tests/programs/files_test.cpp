@@ -203,8 +203,110 @@ TEST_CASE("eigenvalues are written as text or CSV, and eigenvectors to a pipe", 
   succeeds("eigmg check a.csv w.txt u.txt", folder);
 
   folder.write("log", "earlier\n");
-  succeeds("eigmg solve a.csv --plot /dev/stdout >>log", folder);
+  CHECK(run("eigmg solve a.csv --plot /dev/stdout >>log", folder).err.ends_with("# ok\n"));
   CHECK(file_content(folder / "log").starts_with("earlier\n<svg"));
+  CHECK(file_content(folder / "log").ends_with("</svg>\n"));
+}
+
+TEST_CASE("an output's name must not promise another format", "[cpu]") {
+  const Scratch folder;
+  for (const std::string name :
+       {"x.h5", "x.MAT", "x.mtx", "x.npz", "x.npy.gz", "x.xlsx", "x.json", "x.png"}) {
+    fails("eigmg solve absent --values " + name, 2, "written as .npy, .txt or .csv", folder);
+    fails("eigmg solve absent --vectors " + name, 2, "written as .npy", folder);
+    fails("eigmg solve absent --plot " + name, 2, "written as .svg", folder);
+  }
+  fails("eigmg solve absent --values w.svg", 2, "written as", folder);
+  fails("eigmg solve absent --vectors u.dat", 2, "written as", folder);
+  fails("eigmg solve absent --plot p.npy", 2, "written as", folder);
+  CHECK(folder.file_count() == 0);
+  succeeds("echo 7 | eigmg solve - --values w.run1 --vectors u", folder);
+  CHECK(file_content(folder / "w.run1").starts_with(io::kNpyMagic));
+}
+
+TEST_CASE("a flag is not taken for a name that was forgotten", "[cpu]") {
+  const Scratch folder;
+  folder.write("a", "7\n");
+  for (const std::string flag : {"--values", "--vectors", "--plot", "--metric", "--scratch"}) {
+    fails("eigmg solve a " + flag + " --check", 2, flag + ": a name is needed, and '--check'", folder);
+    fails("eigmg solve a " + flag + " -L", 2, "looks like a flag", folder);
+  }
+  fails("bench_syevd -N 1 --scratch --json", 2, "looks like a flag", folder);
+  CHECK(folder.file_count() == 1);
+  succeeds("eigmg solve a --values ./-w.txt", folder);
+  CHECK(file_content(folder / "-w.txt") == "7\n");
+}
+
+TEST_CASE("a dash means standard input or output", "[cpu]") {
+  const Scratch folder;
+  folder.write("a", "3 0\n0 2\n");
+  const Outcome listed = run("gzip <a | eigmg solve - --values -", folder);
+  CHECK(listed.status == 0);
+  CHECK(listed.out == "2\n3\n");
+  CHECK(listed.err.starts_with("# matrix: standard input, N = 2"));
+  CHECK(listed.err.ends_with("# ok\n"));
+
+  write_matrix<double>(folder / "a.npy", 20, Order::fortran);
+  succeeds("eigmg solve - --values w.npy --vectors - <a.npy >u.npy 2>log", folder);
+  CHECK(file_content(folder / "u.npy").size() == 128 + 20 * 20 * 8);
+  check_pairs<double>(folder, 20, 0, 20);
+  succeeds("cat u.npy | eigmg check a.npy w.npy -", folder);
+  succeeds("{ echo first; cat a.npy; } >both; { read -r line; eigmg check - w.npy u.npy; } <both", folder);
+  succeeds("eigmg solve a --values /dev/null --json >/dev/null", folder);
+
+  for (const std::string name : {"-", "/dev/stdout"}) {
+    const Outcome refused =
+        fails("eigmg solve a --json --values " + name, 2, "--values and --json cannot both", folder);
+    CHECK(refused.object().at("ok") == false);
+    fails("eigmg solve a --plot - --vectors " + name, 2, "--vectors and --plot cannot both", folder);
+  }
+  fails("eigmg solve a --values w.npy --vectors - >&-", 4, "standard output is closed", folder);
+  fails("eigmg solve - --metric - <a", 2, "only one input", folder);
+  fails("eigmg check a - - <a", 2, "only one input", folder);
+  fails("eigmg solve - --values a <a", 2, "replace the input", folder);
+  CHECK(fails("echo 1 2 | eigmg solve - --values -", 2, "standard input: the matrix is 1 x 2", folder)
+            .out.empty());
+  CHECK_FALSE(std::filesystem::exists(folder / "-"));
+}
+
+TEST_CASE("an input that changes during a solve is an error, and no output is replaced", "[cpu]") {
+  const Scratch folder;
+  folder.write("w.npy", "old");
+  for (const std::string input : {"a.npy", "b.npy"}) {
+    write_matrix<double>(folder / "a.npy", 1000, Order::fortran);
+    write_matrix<double>(folder / "b.npy", 1000, Order::fortran);
+    // The program is stopped once the solver runs, and goes on when the first entry has been overwritten.
+    const Outcome outcome = run("rm -f log; eigmg solve a.npy --metric b.npy --progress 0" + kOutputs +
+                                    "2>log & until grep -qs ': load' log || ! kill -0 $!; do sleep 0.01; "
+                                    "done; kill -STOP $!; printf '\\1' | dd of=" +
+                                    input + " bs=1 seek=128 conv=notrunc status=none; kill -CONT $!; wait $!",
+                                folder);
+    CHECK(outcome.status == 4);
+    CHECK(contains(file_content(folder / "log"), input + ": the file changed while it was in use"));
+    CHECK_FALSE(contains(outcome.out, " ok\n"));
+    CHECK(file_content(folder / "w.npy") == "old");
+    CHECK(folder.file_count() == 4);
+  }
+  // The check has read its matrix by the time that it opens the pipe.
+  folder.write("a", "7\n");
+  folder.write("u", "1\n");
+  fails("mkfifo w; (exec >w; echo 8.0 >a; echo 7) & eigmg check a w u", 4, "a: the file changed", folder);
+}
+
+TEST_CASE("the report says what was skipped, and flags settle an ambiguous table", "[cpu]") {
+  const Scratch folder;
+  folder.write("a.csv", "Title\n,x,y\nx,3,0\ny,0,2\n");
+  CHECK(contains(succeeds("eigmg solve a.csv", folder).out,
+                 "# skipped: a.csv: the text down to line 2\n# skipped: a.csv: the labels from 'x' on\n"));
+  CHECK(succeeds("eigmg solve a.csv --json", folder).object().at("skipped") ==
+        "a.csv: the text down to line 2; a.csv: the labels from 'x' on");
+  CHECK(succeeds("echo 1 | eigmg solve - --json").object().at("skipped").is_null());
+
+  folder.write("b.csv", "2019;2020\n1.000\n0;2,5\n");
+  succeeds("eigmg solve b.csv -L --size 2 --decimal comma --separator semicolon --values w.txt", folder);
+  CHECK(file_content(folder / "w.txt") == "2.5\n1000\n");
+  fails("echo 1 | eigmg solve - --size 2", 2, "1 x 1, and --size is 2");
+  fails("eigmg solve b.csv --decimal dot", 2, "point", folder);
 }
 
 TEST_CASE("equal duplicates are added only on request", "[cpu]") {
