@@ -276,11 +276,12 @@ TEST_CASE("an input that changes during a solve is an error, and no output is re
     write_matrix<double>(folder / "a.npy", 1000, Order::fortran);
     write_matrix<double>(folder / "b.npy", 1000, Order::fortran);
     // The program is stopped once the solver runs, and goes on when the first entry has been overwritten.
-    const Outcome outcome = run("rm -f log; eigmg solve a.npy --metric b.npy --progress 0" + kOutputs +
-                                    "2>log & until grep -qs ': load' log || ! kill -0 $!; do sleep 0.01; "
-                                    "done; kill -STOP $!; printf '\\1' | dd of=" +
-                                    input + " bs=1 seek=128 conv=notrunc status=none; kill -CONT $!; wait $!",
-                                folder);
+    const Outcome outcome =
+        run(concatenate("rm -f log; eigmg solve a.npy --metric b.npy --progress 0", kOutputs,
+                        "2>log & until grep -qs ': load' log || ! kill -0 $!; do sleep 0.01; done; ",
+                        "kill -STOP $!; printf '\\1' | dd bs=1 seek=128 conv=notrunc status=none of=", input,
+                        "; kill -CONT $!; wait $!"),
+            folder);
     CHECK(outcome.status == 4);
     CHECK(contains(file_content(folder / "log"), input + ": the file changed while it was in use"));
     CHECK_FALSE(contains(outcome.out, " ok\n"));
