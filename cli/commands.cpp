@@ -118,8 +118,10 @@ void print_text(const Request& request, const Report& report, const Notes& skipp
   fmt::print(to, "# matrix: {}, N = {}, precision {}\n", printable(io::input_name(request.matrix)),
              report.n.value(), static_cast<char>(precision));
   if (request.metric) {
-    fmt::print(to, "# metric: {}, type {}\n", printable(io::input_name(*request.metric)),
-               static_cast<int>(request.form.value_or(Form::ax_lambda_bx)));
+    const std::optional<double> condition = report.metric_condition();
+    fmt::print(to, "# metric: {}, type {}{}\n", printable(io::input_name(*request.metric)),
+               static_cast<int>(request.form.value_or(Form::ax_lambda_bx)),
+               condition ? fmt::format(", condition number about {:.1e}", *condition) : "");
   }
   for (const std::string& note : skipped) fmt::print(to, "# skipped: {}\n", printable(note));
   if (const std::optional<Costs>& costs = report.costs) {

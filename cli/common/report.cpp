@@ -62,10 +62,26 @@ void Report::add_accuracy(const std::string& prefix, const std::optional<Accurac
 
 std::string to_json(const Report& report) {
   Json json;
-  for (const char* key :
-       {"n", "precision", "backend", "ranks", "reduction", "handed_off", "seconds", "stages", "residual",
-        "orthogonality", "worst_pair", "worst_overlap", "ok", "peak_device_bytes", "peak_host_bytes",
-        "disk_bytes", "communicated_bytes", "pairs", "error"}) {
+  for (const char* key : {"n",
+                          "precision",
+                          "backend",
+                          "ranks",
+                          "reduction",
+                          "handed_off",
+                          "seconds",
+                          "stages",
+                          "residual",
+                          "orthogonality",
+                          "worst_pair",
+                          "worst_overlap",
+                          "ok",
+                          "peak_device_bytes",
+                          "peak_host_bytes",
+                          "disk_bytes",
+                          "communicated_bytes",
+                          "pairs",
+                          "metric_condition",
+                          "error"}) {
     json[key] = nullptr;
   }
   json["ok"] = !report.failure;
@@ -85,6 +101,8 @@ std::string to_json(const Report& report) {
     if (costs->communicated_bytes) json["communicated_bytes"] = *costs->communicated_bytes;
   }
   if (report.result) json["pairs"] = report.result->values().size();
+  if (const std::optional<double> condition = report.metric_condition())
+    json["metric_condition"] = *condition;
   if (report.accuracy) {
     for (const auto& [key, member] : kAccuracyKeys) json[key] = (*report.accuracy).*member;
   }

@@ -53,6 +53,10 @@ struct Report {
     if (failure && failure->refused && !result) take(*failure->refused);
   }
   void add_accuracy(const std::string& prefix, const std::optional<Accuracy>& figures);
+  [[nodiscard]] std::optional<double> metric_condition() const {
+    if (result) return result->metric_condition();
+    return failure && failure->metric_condition > 0 ? std::optional(failure->metric_condition) : std::nullopt;
+  }
   [[nodiscard]] Status status() const { return failure ? failure->status : kSuccess; }
   [[nodiscard]] const char* verdict() const { return failure ? "failed" : "ok"; }
 };

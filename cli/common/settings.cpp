@@ -45,6 +45,7 @@ std::optional<Failure> catch_failure(const std::function<void()>& body) {
   } catch (const Error& error) {
     Failure failure{status_of(error.code()), error.what()};
     if (error.refused() != nullptr) failure.refused = *error.refused();
+    failure.metric_condition = error.metric_condition();
     return failure;
   } catch (const std::bad_alloc&) {
     return Failure{kNoRoom, "not enough memory on the host"};

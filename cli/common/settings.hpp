@@ -31,6 +31,7 @@ struct Failure {
   Status status;
   std::string cause;
   std::optional<Result> refused = std::nullopt;
+  double metric_condition = 0;
 };
 
 // Runs `body`. If it throws, prints "program: cause" on standard error and returns the failure.

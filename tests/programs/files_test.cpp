@@ -367,6 +367,13 @@ TEST_CASE("eigmg solves and checks the three generalized problems") {
   folder.write("indefinite.txt", "1 2\n2 1\n");
   folder.write("small.txt", "1\n");
   fails("eigmg solve a.txt --metric indefinite.txt", 2, "positive definite", folder);
+
+  folder.write("close.txt", "1 0.8\n0.8 1\n");
+  const auto report =
+      nlohmann::json::parse(succeeds("eigmg solve close.txt --metric close.txt --json", folder).out);
+  CHECK(std::abs(report["metric_condition"].get<double>() - 9) < 0.01);
+  folder.write("singular.txt", "1 1\n1 1.0000000000000002\n");
+  fails("eigmg solve close.txt --metric singular.txt", 2, "singular to working precision", folder);
   fails("eigmg solve a.txt --metric small.txt", 2, "the metric is 1 x 1", folder);
   fails("eigmg solve a.txt --metric b.txt --values b.txt", 2, "replace the input", folder);
   fails("eigmg solve a.txt --itype 2", 2, "--metric", folder);
