@@ -45,7 +45,7 @@ if(EIGMG_PROGRAMS OR EIGMG_TESTS)
   # The static library is preferred, so that the programs run where libcsv is not installed.
   find_library(EIGMG_CSV NAMES libcsv.a csv REQUIRED)
   find_path(EIGMG_CSV_INCLUDE csv.h REQUIRED)
-  add_subdirectory(src/io)
+  add_subdirectory(cli/io)
 endif()
 
 if(EIGMG_PROGRAMS)

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <chrono>
 
-#include "backend/cuda/cuda_device.hpp"
-#include "backend/split_product.hpp"
 #include "backtransform/bulge_kernels.hpp"
+#include "blas/gemm_engine.hpp"
 #include "core/random.hpp"
-#include "symv_kernels/block_product.hpp"
+#include "device/cuda/cuda_device.hpp"
+#include "symv_kernels/hemm.hpp"
 #include "symv_kernels/symv.hpp"
 #include "tridiag/bulge_chase.hpp"
 #include "tridiag/panel_qr.hpp"
@@ -26,14 +26,15 @@ class Kernels {
  public:
   Kernels(Device& device, char precision, Index n)
       : queue_(device.queue()),
-        arena_(device, std::numeric_limits<Index>::max(), true),
+        memory_(device, std::numeric_limits<Index>::max(), true),
+        arena_(memory_, Lifetime::lasting),
         precision_(precision),
         n_(n),
-        layout_{n, kBlockWidth} {}
+        dist_{n, kBlockWidth} {}
 
   void symv() {
-    const BlockColumns<T> a = triangle();
-    const VectorProduct<T> product(arena_, layout_);
+    const LowerTriangle<T> a = triangle();
+    const VectorProduct<T> product(arena_, dist_);
     const Matrix<T> vectors = random(n_, 2);
     product.attach(queue_, a.held());
     const double time =
@@ -42,11 +43,11 @@ class Kernels {
   }
 
   void block_product() {
-    const BlockColumns<T> a = triangle();
+    const LowerTriangle<T> a = triangle();
     const Matrix<T> x = random(n_, kBandwidth), y = random(n_, kBandwidth);
     for (const bool tensor_cores : {false, true}) {
       if (tensor_cores && (!std::is_same_v<T, float> || !queue_.device().traits().fp64_tensor_cores)) break;
-      const BlockProduct<T> product(arena_, n_, tensor_cores);
+      const Hemm<T> product(arena_, n_, tensor_cores);
       report_flops(tensor_cores ? "block-product" : "block-product, gemm",
                    seconds(3, [&] { product.add(queue_, a, 0, x, y); }), count(n_, n_, kBandwidth));
     }
@@ -56,7 +57,7 @@ class Kernels {
     const Matrix<T> a = random(n_, 1024), b = random(1024, kBlockWidth), c = random(n_, kBlockWidth);
     report_flops("gemm", seconds(10, [&] { gemm(queue_, 1, a, b, 1, c); }), count(n_, 1024, kBlockWidth));
     if (!kIsSingle<T>) return;
-    const LargeProducts<T> split(arena_, {.edge = 8 * kBlockWidth});
+    const GemmEngine<T> split(arena_, {.edge = 8 * kBlockWidth});
     report_flops("gemm, split", seconds(10, [&] { split.multiply(queue_, 1, a, b, 1, c); }),
                  count(n_, 1024, kBlockWidth));
   }
@@ -128,8 +129,8 @@ class Kernels {
     return a;
   }
 
-  BlockColumns<T> triangle() {
-    BlockColumns<T> a(arena_, layout_);
+  LowerTriangle<T> triangle() {
+    LowerTriangle<T> a(arena_, dist_);
     for (const Matrix<T>& block : a.held()) randomize(block);
     return a;
   }
@@ -157,10 +158,11 @@ class Kernels {
   }
 
   Queue& queue_;
+  DeviceMemory memory_;
   Arena arena_;
   char precision_;
   Index n_;
-  Layout layout_;
+  Distribution dist_;
 };
 
 template <class T>

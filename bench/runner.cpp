@@ -27,7 +27,7 @@ bool is_memory_error(const Error& error) {
 std::optional<BlockCyclic> launched_grid() {
   constexpr Index kBlock = 64;
   if (!program::launched()) return std::nullopt;
-  const int rank = program::launched()->rank(), size = program::launched()->ranks();
+  const int rank = program::launched()->rank(), size = program::launched()->size();
   int rows = static_cast<int>(std::sqrt(size));
   while (size % rows != 0) --rows;
   return BlockCyclic{{kBlock, rows, rank % rows}, {kBlock, size / rows, rank / rows}};
@@ -193,7 +193,7 @@ Row Runner::run(Index n) {
 }
 
 void Runner::start() {
-  Solver solver(job_.settings.options());
+  Solver solver(job_.settings.options(), program::processes());
   if (job_.resident || job_.compare) {
     // The solver has accepted the list, which starts with the first rank's card.
     ordinal_ =

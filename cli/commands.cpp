@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "driver/projection.hpp"
-#include "driver/selection.hpp"
 #include "inputs.hpp"
 #include "outputs.hpp"
 
@@ -13,12 +11,6 @@ using impl::fail;
 using namespace program;
 
 namespace {
-
-// Unknown for a selection by value.
-std::optional<Index> count_selected(const Options& options, Index n) {
-  const std::optional<impl::Range> selected = impl::selected_in_advance(options.details().selection, n);
-  return selected ? std::optional(selected->size()) : std::nullopt;
-}
 
 template <Scalar T>
 Output<T> outline_of_output(bool vectors) {
@@ -33,29 +25,29 @@ void require_ok(const Accuracy& accuracy) {
 // writing too.
 template <Scalar T>
 void solve_files(const Request& request, Problem& problem, Outputs& outputs,
-                 const std::shared_ptr<io::Room>& room, Report& report) {
+                 const std::shared_ptr<io::FileBudget>& file_budget, Report& report) {
   Options options = request.settings.options();
-  const bool check = options.details().check;
+  const bool check = options.get("check") == "on";
   const bool vectors = request.vectors || (check && request.settings.find("check"));
   // Launched processes can see one another's eigenvectors only in that file.
   const bool solver_checks = check && vectors && launched() && !request.vectors;
-  Solver solver(options.check(solver_checks));
+  Solver solver(options.check(solver_checks), processes());
   // A job that cannot be done is refused before the matrix is read.
   const Index n = problem.size();
   static_cast<void>(solver.plan(outline<T>(n, problem.form()), outline_of_output<T>(vectors)));
-  const std::optional<Index> count = count_selected(options, n);
-  outputs.prepare(io::kPrecision<T>, n, count, vectors && !solver_checks, room);
+  const std::optional<Index> count = options.selected_count(n);
+  outputs.prepare(io::kPrecision<T>, n, count, vectors && !solver_checks, file_budget);
 
   const Input<T> a = problem.read<T>();
-  room->require_inputs_unchanged();
-  room->memory = room->memory_taken;  // The rest is the solver's.
-  solver.configure(beside(*room, options));
+  file_budget->require_inputs_unchanged();
+  file_budget->memory = file_budget->memory_taken;  // The rest is the solver's.
+  solver.configure(beside(*file_budget, options));
   const Result result = solver.solve(a, solver_checks ? outline_of_output<T>(true) : outputs.sink<T>());
   outputs.publish();
   report.take(result);
   Costs& costs = report.costs.value();
-  costs.host_bytes += room->memory_taken * room->ranks;
-  costs.disk_bytes += room->disk_taken * room->ranks;
+  costs.host_bytes += file_budget->memory_taken * file_budget->ranks;
+  costs.disk_bytes += file_budget->disk_taken * file_budget->ranks;
 
   if (vectors && check && !solver_checks) {
     const auto start = std::chrono::steady_clock::now();
@@ -73,11 +65,11 @@ template <Scalar T>
 Accuracy check_files(const Options& options, Problem& problem, io::MatrixFile& values,
                      io::MatrixFile& vectors) {
   io::require_readable_as(vectors, io::kPrecision<T>);
-  Solver solver(options);
+  Solver solver(options, processes());
   const io::HostArray<double> w = io::read_matrix<double>(values);
   const Input<T> a = problem.read<T>();
   const io::StoredMatrix u = io::StoredMatrix(vectors).by_columns();
-  solver.configure(beside(*u.room, options));
+  solver.configure(beside(*u.file_budget, options));
   return solver.check<T>(a, {w.data(), static_cast<std::size_t>(u.columns)}, columns_of<T>(u));
 }
 
@@ -85,7 +77,7 @@ Accuracy check_files(const Options& options, Problem& problem, io::MatrixFile& v
 template <Scalar T>
 Estimate plan_files(const Request& request, Index n, bool vectors) {
   const Input<T> a = outline<T>(n, request.form, request.settings.triangle.value_or(Triangle::lower));
-  return Solver(request.settings.options().check(false)).plan(a, outline_of_output<T>(vectors));
+  return Solver(request.settings.options().check(false), processes()).plan(a, outline_of_output<T>(vectors));
 }
 
 // Whether --ngpu asks for GPUs that are not here.
@@ -178,14 +170,14 @@ Status solve(const Request& request) {
   Notes skipped;
   report.attempt(kProgram, [&] {
     check_standard_input({request.matrix, request.metric});
-    const std::shared_ptr<io::Room> room = make_room(request.settings.options());
+    const std::shared_ptr<io::FileBudget> file_budget = make_file_budget(request.settings.options());
     Outputs outputs(request);
-    blaming_changed_inputs(*room, [&] {
-      Problem problem(request, room, skipped);
+    blaming_changed_inputs(*file_budget, [&] {
+      Problem problem(request, file_budget, skipped);
       report.n = problem.size();
       report.precision = request.settings.precision.value_or(problem.precision());
       io::with_type(*report.precision,
-                    [&]<class T>(T) { solve_files<T>(request, problem, outputs, room, report); });
+                    [&]<class T>(T) { solve_files<T>(request, problem, outputs, file_budget, report); });
     });
   });
   return print(request, report, skipped, on_standard_output(request).empty() ? stdout : stderr);
@@ -197,13 +189,13 @@ Status check(const Request& request) {
   report.attempt(kProgram, [&] {
     check_standard_input({request.matrix, request.metric, request.values, request.vectors});
     const Options options = request.settings.options();
-    const std::shared_ptr<io::Room> room = make_room(options);
-    blaming_changed_inputs(*room, [&] {
-      Problem problem(request, room, skipped);
+    const std::shared_ptr<io::FileBudget> file_budget = make_file_budget(options);
+    blaming_changed_inputs(*file_budget, [&] {
+      Problem problem(request, file_budget, skipped);
       const io::TableOptions table{
           .square = false, .decimal = request.table.decimal, .separator = request.table.separator};
-      const auto w = open_input(request.values.value(), request, table, room, skipped);
-      const auto u = open_input(request.vectors.value(), request, table, room, skipped);
+      const auto w = open_input(request.values.value(), request, table, file_budget, skipped);
+      const auto u = open_input(request.vectors.value(), request, table, file_budget, skipped);
       require_matching(problem.size(), *w, *u);
       report.n = problem.size();
       report.more.emplace_back("pairs", u->columns);
@@ -214,7 +206,7 @@ Status check(const Request& request) {
                                       [&]<class T>(T) { return check_files<T>(options, problem, *w, *u); });
       require_ok(*report.accuracy);
     });
-    room->require_inputs_unchanged();
+    file_budget->require_inputs_unchanged();
   });
   return print(request, report, skipped, stdout);
 }
@@ -229,24 +221,24 @@ Status plan(const Request& request, Index n, bool vectors) {
   std::optional<std::string> assumed;
   report.attempt(kProgram, [&] {
     const Options options = request.settings.options();
-    const auto gpus = static_cast<int>(options.details().devices.size());
     if (needs_projection(request.settings)) {
-      assumed = fmt::format("{} x {}, {} in a host, with links of {:g} GB/s", gpus, impl::kProjectedCard,
-                            std::min(gpus, impl::kProjectedCardsInHost),
-                            static_cast<double>(options.details().link_speed) / 1e9);
+      const int gpus = std::stoi(options.get("ngpu"));
+      assumed = fmt::format("{} x {}, {} in a host, with links of {:g} GB/s", gpus, ProjectedMachine::kCard,
+                            std::min(gpus, ProjectedMachine::kCardsInHost),
+                            std::stod(options.get("link-speed")) / 1e9);
     }
     const Estimate estimate = io::with_type(precision, [&]<class T>(T) {
-      if (assumed) return impl::project<T>(options, gpus, n, vectors, request.form);
+      if (assumed) return project<T>(options, n, vectors, request.form);
       return plan_files<T>(request, n, vectors);
     });
     // A job's time limit is taken from `seconds`, so here it covers the check too.
     Costs& costs = report.costs.emplace(estimate);
     solve_seconds = estimate.seconds();
-    check_seconds = options.details().check ? estimate.check_seconds() : 0;
+    check_seconds = options.get("check") == "on" ? estimate.check_seconds() : 0;
     costs.seconds += *check_seconds;
     if (*check_seconds > 0) costs.stages.push_back({"check", *check_seconds});
-    const Index count = count_selected(options, n).value_or(n);
-    if (vectors) vector_bytes = n * count * io::encoding_of(precision).bytes;
+    const Index count = options.selected_count(n).value_or(n);
+    if (vectors) vector_bytes = n * count * io::dtype_of(precision).bytes;
   });
   report.more.emplace_back("solve_seconds", figure(solve_seconds));
   report.more.emplace_back("check_seconds", figure(check_seconds));

@@ -1,54 +1,57 @@
 // Files as the solver's inputs, within the job's budgets.
 #pragma once
 
-#include "backend/cpu/blas_buffers.hpp"
-#include "backend/host.hpp"
-#include "backend/memory_limits.hpp"
 #include "commands.hpp"
 #include "common/launch.hpp"
 #include "common/progress.hpp"
-#include "driver/details.hpp"
+#include "host/blas_buffers.hpp"
+#include "host/memory_limits.hpp"
+#include "host/resources.hpp"
+#include "host/scratch_file.hpp"
 #include "io/hermitian.hpp"
-#include "storage/scratch_file.hpp"
 
 namespace eig::cli {
 
 using Notes = std::vector<std::string>;
 
+inline std::optional<Index> host_budget(const Options& options) {
+  const std::string bytes = options.get("host-memory");
+  return bytes.empty() ? std::nullopt : std::optional<Index>(std::stoll(bytes));
+}
+
 // What the files may take: a quarter of the host's budget, and then the scratch folder.
-inline std::shared_ptr<io::Room> make_room(const Options& options) {
+inline std::shared_ptr<io::FileBudget> make_file_budget(const Options& options) {
   // The BLAS has yet to map its buffer.
   const Index free =
       std::clamp<Index>(impl::mappable_bytes() - impl::kBlasBufferBytes, 0, impl::free_host_bytes());
-  auto room = std::make_shared<io::Room>();
-  if (impl::Processes* const all = program::launched().get()) {
-    room->rank = all->rank();
-    room->ranks = all->ranks();
-    room->ranks_on_host = static_cast<int>(std::ranges::count(all->all_gather(all->node()), all->node()));
-    room->share = [all](std::string bytes, int root) { return all->share(std::move(bytes), root); };
-  }
-  room->memory = std::min(options.details().host_memory.value_or(free), free) / 4 / room->ranks_on_host;
-  room->scratch = impl::ScratchDirectory(options.details().scratch).path;
-  room->report = [](const std::string& task, double fraction) {
+  auto file_budget = std::make_shared<io::FileBudget>();
+  const Processes all = program::processes();
+  file_budget->rank = all.rank();
+  file_budget->ranks = all.size();
+  file_budget->ranks_on_host = all.count_on_host();
+  file_budget->share = [all](std::string bytes, int root) { return all.share(std::move(bytes), root); };
+  file_budget->memory = std::min(host_budget(options).value_or(free), free) / 4 / file_budget->ranks_on_host;
+  file_budget->scratch = impl::ScratchDirectory(options.get("scratch")).path;
+  file_budget->report = [](const std::string& task, double fraction) {
     program::progress_display().show(task, "", fraction);
   };
-  return room;
+  return file_budget;
 }
 
 // Refuses "-" where standard input cannot serve.
 inline void check_standard_input(std::initializer_list<std::optional<std::string>> inputs) {
   const auto readers = std::ranges::count(inputs, std::optional<std::string>(io::kStandardStream));
   if (readers > 1) impl::fail(ErrorCode::invalid_argument, "only one input can be standard input (-)");
-  if (readers > 0 && program::launched() && program::launched()->ranks() > 1)
+  if (readers > 0 && program::launched() && program::launched()->size() > 1)
     impl::fail(ErrorCode::invalid_argument, "several processes cannot share standard input (-); name a file");
 }
 
 // Runs `work`. If that fails and an input has changed, the change is given as the cause.
-inline void blaming_changed_inputs(const io::Room& room, const std::function<void()>& work) {
+inline void blaming_changed_inputs(const io::FileBudget& file_budget, const std::function<void()>& work) {
   try {
     work();
   } catch (const Error&) {
-    room.require_inputs_unchanged();
+    file_budget.require_inputs_unchanged();
     throw;
   }
 }
@@ -56,17 +59,19 @@ inline void blaming_changed_inputs(const io::Room& room, const std::function<voi
 // Opens an input, and notes what part of it is skipped.
 inline std::unique_ptr<io::MatrixFile> open_input(const std::string& path, const Request& request,
                                                   const io::TableOptions& table,
-                                                  const std::shared_ptr<io::Room>& room, Notes& skipped) {
-  std::unique_ptr<io::MatrixFile> file = io::open_matrix(path, room, table);
+                                                  const std::shared_ptr<io::FileBudget>& file_budget,
+                                                  Notes& skipped) {
+  std::unique_ptr<io::MatrixFile> file = io::open_matrix(path, file_budget, table);
   file->sum_duplicates = request.sum_duplicates;
   for (const std::string& part : file->skipped) skipped.push_back(file->name + ": " + part);
   return file;
 }
 
 // The options with what the files have left of the host's budget.
-inline Options beside(const io::Room& room, Options options) {
-  const std::optional<Index> budget = options.details().host_memory;
-  return budget ? options.host_memory(*budget - room.memory_taken * room.ranks_on_host) : options;
+inline Options beside(const io::FileBudget& file_budget, Options options) {
+  const std::optional<Index> budget = host_budget(options);
+  return budget ? options.host_memory(*budget - file_budget.memory_taken * file_budget.ranks_on_host)
+                : options;
 }
 
 template <Scalar T>
@@ -102,10 +107,10 @@ Input<T> outline(Index n, std::optional<Form> form, Triangle triangle = Triangle
 // A, and B if there is one, of which only the sizes have been read.
 class Problem {
  public:
-  Problem(const Request& request, const std::shared_ptr<io::Room>& room, Notes& skipped)
-      : triangle_(request.settings.triangle), a_(open(request.matrix, request, room, skipped)) {
+  Problem(const Request& request, const std::shared_ptr<io::FileBudget>& file_budget, Notes& skipped)
+      : triangle_(request.settings.triangle), a_(open(request.matrix, request, file_budget, skipped)) {
     if (!request.metric) return;
-    b_ = open(*request.metric, request, room, skipped);
+    b_ = open(*request.metric, request, file_budget, skipped);
     form_ = request.form.value_or(Form::ax_lambda_bx);
     if (b_->rows == size()) return;
     impl::fail(ErrorCode::invalid_argument, b_->name, ": the metric is ", b_->rows, " x ", b_->rows,
@@ -129,10 +134,11 @@ class Problem {
 
  private:
   static std::unique_ptr<io::MatrixFile> open(const std::string& path, const Request& request,
-                                              const std::shared_ptr<io::Room>& room, Notes& skipped) {
+                                              const std::shared_ptr<io::FileBudget>& file_budget,
+                                              Notes& skipped) {
     io::TableOptions table = request.table;
     table.triangle = request.settings.triangle;
-    std::unique_ptr<io::MatrixFile> file = open_input(path, request, table, room, skipped);
+    std::unique_ptr<io::MatrixFile> file = open_input(path, request, table, file_budget, skipped);
     if (table.size > 0 && (file->rows != table.size || file->columns != table.size)) {
       impl::fail(ErrorCode::invalid_argument, file->title(), ": the matrix is ", file->rows, " x ",
                  file->columns, ", and --size is ", table.size);

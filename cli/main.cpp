@@ -88,8 +88,7 @@ Status run(int argc, const char* const* argv) {
       ->check(CLI::IsMember({"V", "N"}));
   add_form(planning, request)->description("Plan a generalized problem of this type");
   add_solve_flags(planning, request.settings);
-  add_forwarded(planning, request.settings, "Machine", "link-speed", "50GB",
-                "Bytes a second from one GPU to the next");
+  add_option_group(planning, request.settings, "Model");
 
   app.add_subcommand("info", "Show the version, the libraries, the GPUs and the memory");
 

@@ -101,9 +101,9 @@ Outputs::Outputs(const Request& request) : request_(request) {
 Index Outputs::column_offset(Index j) const { return io::kNpyHeaderBytes + j * column_bytes_; }
 
 void Outputs::prepare(io::Precision precision, Index n, std::optional<Index> count, bool vectors,
-                      const std::shared_ptr<io::Room>& room) {
-  u_ = {.name = "the eigenvectors", .rows = n, .precision = precision, .room = room};
-  column_bytes_ = n * io::encoding_of(precision).bytes;
+                      const std::shared_ptr<io::FileBudget>& file_budget) {
+  u_ = {.name = "the eigenvectors", .rows = n, .precision = precision, .file_budget = file_budget};
+  column_bytes_ = n * io::dtype_of(precision).bytes;
   if (vectors_) vectors_->reserve(column_offset(count.value_or(0)));
   if (program::launched() && request_.vectors) {
     shared_path_ = program::launched()->share(vectors_ ? vectors_->draft().string() : "");
@@ -112,7 +112,7 @@ void Outputs::prepare(io::Precision precision, Index n, std::optional<Index> cou
   } else if (vectors_ && !vectors_->is_stream()) {
     store_ = std::make_shared<io::Store>(vectors_->file().duplicate());
   } else if (vectors) {
-    store_ = std::make_shared<io::Store>(room);
+    store_ = std::make_shared<io::Store>(file_budget);
     if (count) store_->grow(column_offset(*count));
   }
   if (values_) values_->reserve(io::kNpyHeaderBytes + count.value_or(n) * kMostBytesPerValue);
@@ -122,14 +122,14 @@ void Outputs::prepare(io::Precision precision, Index n, std::optional<Index> cou
 // A network file system shows another machine's writes only to those who open the file afterwards.
 void Outputs::publish() {
   if (!shared_) return;
-  program::in_every_process([&] { shared_.sync(); });
+  program::processes().run_collectively([&] { shared_.sync(); });
   store_ = std::make_shared<io::Store>(io::File::open(shared_path_));
 }
 
 io::StoredMatrix Outputs::vectors(Index count) const {
   io::Description u = u_;
   u.columns = count;
-  return {u, io::dense_cells(store_, io::encoding_of(u.precision), u.rows, column_offset(0))};
+  return {u, io::dense_cells(store_, io::dtype_of(u.precision), u.rows, column_offset(0))};
 }
 
 std::string Outputs::values_content(const Result& result) const {
@@ -164,7 +164,7 @@ void Outputs::finish_vectors(io::OutputFile& file, Index count) {
 
 void Outputs::commit(const Result& result) {
   // This also shows that no process has failed.
-  program::in_every_process([&] { u_.room->require_inputs_unchanged(); });
+  program::processes().run_collectively([&] { u_.file_budget->require_inputs_unchanged(); });
   const std::vector<double> values = result.values();
   if (vectors_) finish_vectors(*vectors_, std::ssize(values));
   if (values_) {

@@ -16,7 +16,7 @@ class Outputs {
   // Takes the disk's room for the outputs. Eigenvectors that are not for a plain file lie in `room`.
   // `count` is unknown for a selection by value.
   void prepare(io::Precision precision, Index n, std::optional<Index> count, bool vectors,
-               const std::shared_ptr<io::Room>& room);
+               const std::shared_ptr<io::FileBudget>& file_budget);
 
   template <Scalar T>
   Output<T> sink() {

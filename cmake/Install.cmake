@@ -5,6 +5,7 @@ include(GNUInstallDirs)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/eigmg)
 set(installed eigmg)
 install(TARGETS eigmg EXPORT eigmg INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+set_property(TARGET eigmg APPEND PROPERTY INSTALL_RPATH "$ORIGIN")  # It loads libeigmg_mpi from beside itself.
 install(DIRECTORY include/eig TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(DIRECTORY docs/ examples TYPE DOC)

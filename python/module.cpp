@@ -139,6 +139,7 @@ void raise_as_python(const std::exception_ptr& thrown, void* /*payload*/) {
             .attr("from_library")(static_cast<int>(error.code()), nb::bytes(message.data(), message.size()),
                                   error.input_overwritten(), error.bytes_needed(), error.bytes_available(),
                                   error.leading_minor(), error.metric_condition());
+    if (const auto entry = error.entry()) raised.attr("entry") = std::pair(entry->row, entry->column);
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }
@@ -160,6 +161,11 @@ NB_MODULE(_core, module) {
       .def(nb::init<>())
       .def("solve", &Solver::solve, nb::arg("dtype"), nb::arg("n"), nb::arg("a"), nb::arg("b").none(),
            nb::arg("form"), nb::arg("u").none(), nb::arg("settings"), nb::arg("progress").none());
+  module.def("option_groups", [] {
+    nb::dict groups;
+    for (const eig::OptionInfo& option : eig::Options::list()) groups[nb::cast(option.name)] = option.group;
+    return groups;
+  });
   module.def("version", eig::version);
   module.def("describe_system", eig::describe_system,
              "The version, the libraries in use, the GPUs and the memory, as lines for people to read.");

@@ -3,7 +3,7 @@ find_package(Catch2 REQUIRED)
 eigmg_sources(support_sources support)
 add_library(eigmg_test_support STATIC ${support_sources})
 target_include_directories(eigmg_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(eigmg_test_support PUBLIC eigmg_dist Catch2::Catch2)
+target_link_libraries(eigmg_test_support PUBLIC eigmg_runtime Catch2::Catch2)
 target_compile_options(eigmg_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 
 # For tests that read public matrices through support/data.hpp.
@@ -13,7 +13,7 @@ target_compile_definitions(eigmg_test_data INTERFACE EIGMG_DATA_DIR="${data_dir}
 target_link_libraries(eigmg_test_data INTERFACE eigmg_io ZLIB::ZLIB)
 
 # The judge and the harness of whole solves. A program links the library of its choice after it.
-set(checker_sources solver/checker.cpp solver/harness.cpp solver/relative.cpp)
+set(checker_sources solve/checker.cpp solve/harness.cpp solve/relative.cpp)
 add_library(eigmg_test_checker STATIC ${checker_sources})
 target_link_libraries(eigmg_test_checker PUBLIC eigmg_test_support)
 
@@ -42,12 +42,13 @@ function(eigmg_test folder)
   endforeach()
 endfunction()
 
-foreach(layer backend dist storage symv_kernels tridiag divide backtransform verify)
+set(layers host device blas dist storage access symv_kernels tridiag divide backtransform verify)
+foreach(layer ${layers})
   eigmg_test(${layer} eigmg_${layer})
 endforeach()
-eigmg_test(generalized eigmg_generalized eigmg_verify)
-eigmg_test(driver eigmg_driver eigmg_test_data)
-eigmg_test(solver LARGE eigmg_test_checker eigmg eigmg_test_data)
+eigmg_test(generalized eigmg_verify)
+eigmg_test(solve LARGE eigmg_test_checker eigmg eigmg_test_data)
+eigmg_test(call eigmg_api)
 eigmg_test(io CPU_ONLY eigmg_test_data)
 
 if(EIGMG_PROGRAMS)
@@ -68,9 +69,9 @@ function(eigmg_c_test name source)
   target_compile_options(test_${name} PRIVATE -O1 -Wall -Wextra -Wpedantic $<$<BOOL:${EIGMG_WERROR}>:-Werror>)
 endfunction()
 
-eigmg_c_test(capi capi/capi_test.c eigmg)
-target_compile_definitions(test_capi PRIVATE EIGMG_VERSION="${PROJECT_VERSION}")
-add_test(NAME capi COMMAND test_capi)
+eigmg_c_test(api api/c_interface_test.c eigmg)
+target_compile_definitions(test_api PRIVATE EIGMG_VERSION="${PROJECT_VERSION}")
+add_test(NAME api COMMAND test_api)
 
 if(EIGMG_DROP_INS)
   add_subdirectory(compat)

@@ -11,8 +11,8 @@
 #include <span>
 #include <string_view>
 
-#include "backend/cpu/blas_buffers.hpp"
-#include "backend/memory_limits.hpp"
+#include "host/blas_buffers.hpp"
+#include "host/memory_limits.hpp"
 
 namespace eig::program {
 

@@ -1,20 +1,17 @@
 #include "common/launch.hpp"
 
-#include <dlfcn.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
 
 #include "core/error.hpp"
-#include "mpi/launch.hpp"
 
 namespace eig::program {
 
 namespace {
 
-std::shared_ptr<impl::Processes>& launched_processes() {
-  static std::shared_ptr<impl::Processes> processes;
+std::optional<Processes>& launched_processes() {
+  static std::optional<Processes> processes;
   return processes;
 }
 
@@ -34,27 +31,23 @@ bool wants_mpi() {
 
 }  // namespace
 
-const std::shared_ptr<impl::Processes>& launched() { return launched_processes(); }
+const std::optional<Processes>& launched() { return launched_processes(); }
 
 void join_launched(int argc, const char* const* argv) {
   if (!wants_mpi()) return;
-  // Global, as MPI's own plug-ins need.
-  void* const library = dlopen(EIGMG_MPI_LIBRARY, RTLD_NOW | RTLD_GLOBAL);
-  void* const join = library != nullptr ? dlsym(library, "eigmg_internal_join_job") : nullptr;
-  if (join == nullptr) {
-    impl::fail(ErrorCode::communication,
-               "several processes need libeigmg_mpi, which could not be loaded: ", dlerror(),
-               "; with EIGMG_MPI=0 each works on its own");
+  try {
+    launched_processes() = Processes::join_job();
+  } catch (const Error& error) {
+    impl::fail(error.code(), error.what(), "; with EIGMG_MPI=0 each works on its own");
   }
-  reinterpret_cast<decltype(&impl::eigmg_internal_join_job)>(join)(launched_processes());
-  if (launched()->ranks() == 1 && std::getenv("EIGMG_MPI") == nullptr) {
+  if (launched()->size() == 1 && std::getenv("EIGMG_MPI") == nullptr) {
     impl::fail(ErrorCode::communication,
                "several processes were launched, but MPI sees only one: use this MPI's own "
                "mpirun, or srun with --mpi=pmix; with EIGMG_MPI=0 each works on its own");
   }
 
   if (!is_first_process()) std::cerr.setstate(std::ios::failbit);
-  launched()->together([&] {
+  launched()->run_collectively([&] {
     if (!is_first_process() && std::freopen("/dev/null", "w", stdout) == nullptr) {
       impl::fail(ErrorCode::io, "cannot open /dev/null");
     }

@@ -1,7 +1,9 @@
 // The programs under mpirun or srun. Without a launcher there is one process, and MPI is not loaded.
 #pragma once
 
-#include "dist/processes.hpp"
+#include <optional>
+
+#include "eig/processes.hpp"
 
 namespace eig::program {
 
@@ -11,14 +13,11 @@ void join_launched(int argc, const char* const* argv);
 // After the last solver has ended.
 void leave_launched();
 
-// Null for a process on its own.
-const std::shared_ptr<impl::Processes>& launched();
+// Returns the processes of a launched job, or nothing for a process on its own.
+const std::optional<Processes>& launched();
+// Returns those, or else this process alone.
+inline Processes processes() { return launched() ? *launched() : Processes(); }
 
 inline bool is_first_process() { return !launched() || launched()->rank() == 0; }
-
-// What this throws in one process, it throws in all.
-inline void in_every_process(const std::function<void()>& work) {
-  launched() ? launched()->together(work) : work();
-}
 
 }  // namespace eig::program

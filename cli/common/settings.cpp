@@ -9,7 +9,6 @@
 #include "common/launch.hpp"
 #include "common/progress.hpp"
 #include "common/signals.hpp"
-#include "driver/details.hpp"
 
 namespace eig::program {
 
@@ -40,7 +39,7 @@ Status status_of(ErrorCode code) {
 
 std::optional<Failure> catch_failure(const std::function<void()>& body) {
   try {
-    in_every_process(body);
+    processes().run_collectively(body);
     return std::nullopt;
   } catch (const Error& error) {
     Failure failure{status_of(error.code()), error.what()};
@@ -66,7 +65,7 @@ std::optional<std::string> Settings::find(const std::string& name) const {
 }
 
 Options Settings::options() const {
-  Options options = impl::on_processes(Options::from_environment(), launched());
+  Options options = Options::from_environment();
   if (!find("check")) options.check(true);
   for (const auto& [name, text] : given) options.set(name, text);
   return options.progress([](const Progress& progress) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 #include "eig/export.h"
 #include "eig/matrix.hpp"
 #include "eig/options.hpp"
+#include "eig/processes.hpp"
 #include "eig/result.hpp"
 
 namespace eig {
@@ -21,6 +23,8 @@ namespace eig {
 class EIGMG_EXPORT Solver {
  public:
   explicit Solver(const Options& options = {});
+  /// With several processes, each is one rank, and this call and all of the solver's are collective.
+  Solver(const Options& options, const Processes& processes);
   Solver(Solver&&) noexcept;
   Solver& operator=(Solver&&) noexcept;
   ~Solver();
@@ -66,6 +70,20 @@ template <Scalar T>
 Result eigh(T* a, Index n, const Options& options = {}) {
   return Solver(options).solve(Input<T>::host(a, n, n), Output<T>::host(a, n, n));
 }
+
+/// The machine that project() assumes.
+struct ProjectedMachine {
+  static constexpr const char* kCard = "H100 80GB";
+  static constexpr Index kDeviceBytes = Index{77} << 30;
+  static constexpr int kCardsInHost = 8;
+};
+
+/// The plan for as many GPUs as the options name, which this machine need not have. Hosts and disks are as
+/// large as need be, unless the options give a budget for each host. The stages leave out the full check, and
+/// the host's bytes are those of the block columns that the devices do not hold.
+template <Scalar T>
+EIGMG_EXPORT Estimate project(const Options& options, Index n, bool vectors = true,
+                              std::optional<Form> form = std::nullopt);
 
 /// "major.minor.patch" of the library that is loaded.
 EIGMG_EXPORT std::string_view version();

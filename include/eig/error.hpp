@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -52,16 +53,25 @@ class EIGMG_EXPORT Error : public std::runtime_error {
   /// In that second case, the estimate of Result::metric_condition(); otherwise 0.
   [[nodiscard]] double metric_condition() const noexcept;
 
+  /// A place in a matrix, counted from 0.
+  struct Entry {
+    Index row, column;
+  };
+  /// For not_finite, the place of a NaN or an infinity.
+  [[nodiscard]] std::optional<Entry> entry() const noexcept;
+
   /// For check_failed, the times and figures of the solve that was refused; otherwise null.
   [[nodiscard]] const Result* refused() const noexcept;
 
   /// Not part of the interface.
   struct Details;
-  Error(const Details& details, const std::string& message);
+  Error(const Details& details, const std::string& message, std::shared_ptr<const Result> refused = nullptr);
   [[nodiscard]] const Details& details() const noexcept { return *details_; }
+  [[nodiscard]] const std::shared_ptr<const Result>& shared_refused() const noexcept { return refused_; }
 
  private:
   std::shared_ptr<const Details> details_;
+  std::shared_ptr<const Result> refused_;
 };
 
 }  // namespace eig

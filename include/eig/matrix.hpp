@@ -93,9 +93,9 @@ class EIGMG_EXPORT Output {
   static Output block_cyclic(T* local, Index columns, Index ld, const BlockCyclic& layout,
                              std::optional<DeviceStream> where = std::nullopt);
 
-  /// This output, and B's Cholesky factor in `array`, a host or device array of n columns that may be B's
-  /// own. As in LAPACK, that is L with B = L L^H if B's lower triangle is read, and else L^H. The other
-  /// triangle keeps its values. The factor is written last, after the certificate has passed.
+  /// This output, and B's Cholesky factor in `array`, a host, device or block-cyclic array of n columns that
+  /// may be B's own. As in LAPACK, that is L with B = L L^H if B's lower triangle is read, and else L^H. The
+  /// other triangle keeps its values. The factor is written last, after the certificate has passed.
   [[nodiscard]] Output with_factor(const Output& array) const;
 
   /// Not part of the interface.

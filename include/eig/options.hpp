@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +32,14 @@ class EIGMG_EXPORT Progress {
 
  private:
   const Details* details_;
+};
+
+/// One of the options that Options::set() takes, as a program would show it in its help.
+struct OptionInfo {
+  std::string_view name;
+  std::string_view form;   ///< The form of its value, such as "8GiB" or "auto|cuda|cpu".
+  std::string_view group;  ///< "Machine", "Check", "Subsets", "Tuning" or "Model".
+  std::string_view help;
 };
 
 class EIGMG_EXPORT Options {
@@ -76,6 +85,14 @@ class EIGMG_EXPORT Options {
   /// Sets an option from text, under the name and in the form of its command-line flag, without the dashes:
   /// set("device-memory", "8GiB"). So "irange" counts from 1 and includes its end. See docs/options.md.
   Options& set(std::string_view name, std::string_view value);
+  /// An option's value in the form that set() takes. It is empty for one that is left to the solver.
+  [[nodiscard]] std::string get(std::string_view name) const;
+  /// All the options that set() takes.
+  static std::vector<OptionInfo> list();
+
+  /// How many eigenpairs of n are selected. A selection by value gives nothing, since only the solve can
+  /// tell.
+  [[nodiscard]] std::optional<Index> selected_count(Index n) const;
 
   /// Not part of the interface.
   struct Details;
@@ -84,7 +101,7 @@ class EIGMG_EXPORT Options {
 
  private:
   Details& edit();
-  std::shared_ptr<const Details> details_;
+  std::shared_ptr<Details> details_;
 };
 
 }  // namespace eig

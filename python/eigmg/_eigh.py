@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, overload
@@ -239,8 +238,7 @@ def _solve(request: _Request, arrays: list[Array], out: Array | None) -> tuple[A
                 dtype, n, a, b, request.form, sink.route() if sink else None, settings, go_on
             )
     except InputError as error:
-        if error.code == "not_finite":
-            error.args = (_in_triangle(str(error), request.lower),)
+        _move_into_triangle(error, request.lower)
         raise
     if request.report:
         request.report(Report(**figures))
@@ -250,13 +248,13 @@ def _solve(request: _Request, arrays: list[Array], out: Array | None) -> tuple[A
     return (values, sink.finish(len(values))) if sink else (values,)
 
 
-def _in_triangle(message: str, lower: bool) -> str:
-    """Moves a position into the caller's triangle: the library saw a row-major matrix transposed."""
-
-    def ordered(position: re.Match[str]) -> str:
-        return "row {}, column {}".format(*sorted(map(int, position.groups()), reverse=lower))
-
-    return re.sub(r"row (\d+), column (\d+)", ordered, message)
+def _move_into_triangle(error: InputError, lower: bool) -> None:
+    """Names a bad entry as the caller sees it: the library saw a row-major matrix transposed."""
+    if error.entry is None or (error.entry[0] >= error.entry[1]) == lower:
+        return
+    column, row = error.entry
+    error.entry = row, column
+    error.args = (str(error).replace(f"row {column}, column {row}", f"row {row}, column {column}"),)
 
 
 def _solve_batch(request: _Request, arrays: list[Array]) -> tuple[Any, ...]:

@@ -16,6 +16,8 @@ class Error(Exception):
     """The order of the minor of `b` that is not positive definite."""
     metric_condition: float = 0
     """The estimate for which `b` was refused as singular to working precision."""
+    entry: tuple[int, int] | None = None
+    """The row and the column of a NaN or an infinity."""
 
 
 class InputError(Error, ValueError):

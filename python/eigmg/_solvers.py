@@ -23,6 +23,18 @@ class Options(TypedDict, total=False):
     host_memory: int | str | None
     scratch: str | os.PathLike[str] | None
     check: bool | None
+    tol: float | None
+    hand_off: Literal["auto", "always", "never"] | None
+    block_width: int | None
+    bandwidth: int | None
+    deferred_columns: int | None
+    group_width: int | None
+    leaf_size: int | None
+    slab_width: int | None
+    tile: int | None
+    reflector_kernel: Literal["auto", "portable"] | None
+    split_single: Literal["auto", "on", "off"] | None
+    checked: int | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,12 @@ class Report:
     """With `b`, an estimate of its condition number once it is scaled to a unit diagonal."""
 
 
+# The library's own table gives the names. Subsets have SciPy's arguments, and the rest serve plans and MPI.
+OPTION_NAMES = [
+    name.replace("-", "_")
+    for name, group in _core.option_groups().items()
+    if group not in ("Subsets", "Model") and name != "transport"
+]
 _PLACEMENT = ("backend", "devices", "ngpu", "ranks")
 _idle: dict[tuple[str | None, ...], list[_core.Solver]] = {}
 
@@ -50,8 +68,8 @@ def settings_of(options: Mapping[str, Any], gpu: int | None) -> dict[str, str]:
     """The options as the library's text. The solve runs on `gpu`, unless it was placed otherwise."""
     settings = {}
     for name, value in options.items():
-        if name not in Options.__annotations__:
-            known = ", ".join(Options.__annotations__)
+        if name not in OPTION_NAMES:
+            known = ", ".join(OPTION_NAMES)
             raise TypeError(f"unexpected keyword argument {name!r}; the options are {known}")
         if value is None:
             continue

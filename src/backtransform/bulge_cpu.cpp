@@ -10,11 +10,11 @@
 #include <algorithm>
 #include <array>
 
-#include "backend/cpu/dispatch.hpp"
-#include "backend/cpu/vectors.hpp"
-#include "backend/cpu/workers.hpp"
-#include "backend/host.hpp"
 #include "backtransform/bulge_kernels.hpp"
+#include "device/cpu/dispatch.hpp"
+#include "device/cpu/vectors.hpp"
+#include "host/resources.hpp"
+#include "host/workers.hpp"
 #include "tridiag/bulge_chase.hpp"
 
 namespace eig::impl {

@@ -4,7 +4,7 @@
 // one. So a group of sweeps may act step by step, and the reflectors of one step merge into I - Y V^H.
 #pragma once
 
-#include "backend/queue.hpp"
+#include "device/queue.hpp"
 
 namespace eig::impl {
 

@@ -1,6 +1,6 @@
 #include "backtransform/bulge_reflectors.hpp"
 
-#include "backend/blas.hpp"
+#include "blas/gemm.hpp"
 
 namespace eig::impl {
 
@@ -12,20 +12,20 @@ Index portable_group(Index bandwidth) { return lesser(bandwidth, greater(bandwid
 }  // namespace
 
 template <class T>
-BulgeReflectors<T>::BulgeReflectors(Arena& arena, const Layout& layout, Index bandwidth, Index slab_width,
+BulgeReflectors<T>::BulgeReflectors(Arena& arena, const Distribution& dist, Index bandwidth, Index slab_width,
                                     SweepKernel kernel)
-    : bandwidth_(bandwidth), kernel_(kernel), relay_(arena, layout, layout.columns(0).size()) {
-  const Index sweeps = layout.columns(0).size();
+    : bandwidth_(bandwidth), kernel_(kernel), broadcast_(arena, dist, dist.columns(0).size()) {
+  const Index sweeps = dist.columns(0).size();
   if (kernel == SweepKernel::tensor) {
-    expect(bandwidth == TensorShape::kBandwidth && layout.width % bandwidth == 0,
+    expect(bandwidth == TensorShape::kBandwidth && dist.width % bandwidth == 0,
            "the tensor kernel's shape fits");
-    packed_ = arena.vector<double>(TensorShape::packed_size<T>(layout.n, sweeps));
+    packed_ = arena.vector<double>(TensorShape::packed_size<T>(dist.n, sweeps));
     counters_ = arena.vector<int>(TensorShape::counters<T>(sweeps, slab_width));
   } else if (kernel == SweepKernel::cpu) {
-    packed_ = arena.vector<double>(CpuShape::packed_size<T>(layout.n, sweeps, bandwidth));
+    packed_ = arena.vector<double>(CpuShape::packed_size<T>(dist.n, sweeps, bandwidth));
   } else {
     const Index group = lesser(portable_group(bandwidth), sweeps),
-                columns = group * ceil_div(layout.n, bandwidth);
+                columns = group * ceil_div(dist.n, bandwidth);
     v_ = arena.matrix<T>(bandwidth + group - 1, columns);
     y_ = arena.matrix<T>(bandwidth + group - 1, columns);
     gram_ = arena.matrix<T>(group, columns);
@@ -34,8 +34,8 @@ BulgeReflectors<T>::BulgeReflectors(Arena& arena, const Layout& layout, Index ba
 }
 
 template <class T>
-void BulgeReflectors<T>::apply(Rank& rank, const BlockColumns<T>& reflectors, Matrix<T> x) const {
-  relay_.show_blocks(rank, reflectors, [&](Range columns, Matrix<T> stored) {
+void BulgeReflectors<T>::apply(Rank& rank, const LowerTriangle<T>& reflectors, Matrix<T> x) const {
+  broadcast_.show_blocks(rank, reflectors, [&](Range columns, Matrix<T> stored) {
     if (x.empty()) return;
     const Matrix<T> rows = x.rows_from(columns.begin);
     if (kernel_ != SweepKernel::products) {

@@ -11,10 +11,10 @@
 // A thread block takes one group on one tile of columns. These jobs are handed out by ticket, and a job
 // trails the group before it by a few steps, so that a narrow slab fills the card with several groups at
 // once.
-#include "backend/cuda/async_copy.cuh"
-#include "backend/cuda/launch.cuh"
-#include "backend/cuda/warp.cuh"
 #include "backtransform/bulge_kernels.hpp"
+#include "device/cuda/async_copy.cuh"
+#include "device/cuda/launch.cuh"
+#include "device/cuda/warp.cuh"
 
 namespace eig::impl {
 

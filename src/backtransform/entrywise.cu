@@ -1,6 +1,6 @@
-#include "backend/cuda/launch.cuh"
 #include "backtransform/bulge_kernels.hpp"
 #include "backtransform/panel_reflectors.hpp"
+#include "device/cuda/launch.cuh"
 
 namespace eig::impl {
 

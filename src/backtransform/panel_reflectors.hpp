@@ -1,8 +1,8 @@
 // Applying the reflectors of the dense reduction to a slab (LAPACK's ormtr and unmtr).
 #pragma once
 
-#include "backend/split_product.hpp"
-#include "backtransform/column_relay.hpp"
+#include "blas/gemm_engine.hpp"
+#include "storage/column_broadcast.hpp"
 
 namespace eig::impl {
 
@@ -18,33 +18,44 @@ struct SetInverseTaus {
   }
 };
 
-// Reflectors are merged into groups I - V T V^H, so that the work is two large products a group.
+// The reflectors, merged into groups I - V T V^H so that the work is two large products a group. This holds
+// each group's T.
 template <class T>
-class PanelReflectors {
+class ReflectorGroups {
  public:
-  // No group is wider than `group_width` or crosses a block column.
-  PanelReflectors(Arena& arena, const Layout& layout, Index bandwidth, Index group_width, Index slab_width,
-                  SplitShape split = {});
-
-  // Forms T for this rank's groups. `v` is as gather_band() leaves it.
-  void prepare(Queue& queue, const BlockColumns<T>& v, Vector<T> taus) const;
-
-  // x = Q x. All ranks call this together; x may be empty.
-  void apply(Rank& rank, const BlockColumns<T>& v, Matrix<T> x) const;
-
- private:
   struct Group {
     Index block, first_row;
     Range columns;
-    Matrix<T> t;  // Where another rank holds the group, the place that receives it.
+    Matrix<T> t;  // If another rank holds the group, this is the place that receives its T.
   };
 
-  [[nodiscard]] const Group& group_at(Index k) const { return groups_[static_cast<std::size_t>(k)]; }
+  // No group is wider than `group_width` or crosses a block column.
+  ReflectorGroups(Arena& arena, const Distribution& dist, Index bandwidth, Index group_width);
 
+  // Forms T for this rank's groups. `v` is as gather_band() leaves it.
+  void form(Queue& queue, const LowerTriangle<T>& v, Vector<T> taus) const;
+
+  [[nodiscard]] Index size() const { return std::ssize(groups_); }
+  const Group& operator[](Index k) const { return groups_[static_cast<std::size_t>(k)]; }
+
+ private:
   std::vector<Group> groups_;
-  ColumnRelay<T> relay_;
-  Matrix<T> square_, first_product_, second_product_;
-  LargeProducts<T> products_;
+  Matrix<T> square_;
+};
+
+template <class T>
+class PanelReflectors {
+ public:
+  PanelReflectors(Arena& arena, const Distribution& dist, Index group_width, Index slab_width,
+                  SplitShape split = {});
+
+  // x = Q x. All ranks call this together; x may be empty.
+  void apply(Rank& rank, const LowerTriangle<T>& v, const ReflectorGroups<T>& groups, Matrix<T> x) const;
+
+ private:
+  ColumnBroadcast<T> broadcast_;
+  Matrix<T> first_product_, second_product_;
+  GemmEngine<T> products_;
 };
 
 }  // namespace eig::impl

@@ -1,6 +1,6 @@
 #include "backtransform/phase.hpp"
 
-#include "backend/cpu/workers.hpp"
+#include "host/workers.hpp"
 
 namespace eig::impl {
 

@@ -1,8 +1,8 @@
 // A block takes a column. Each thread finds the largest of its entries, and only those that tie with the
 // column's largest read theirs again. Memory bandwidth bounds it.
-#include "backend/cuda/launch.cuh"
-#include "backend/cuda/warp.cuh"
 #include "backtransform/phase.hpp"
+#include "device/cuda/launch.cuh"
+#include "device/cuda/warp.cuh"
 
 namespace eig::impl {
 

@@ -1,7 +1,7 @@
 // An eigenvector's sign, or its phase, is free. This fixes it, so that it does not depend on the plan.
 #pragma once
 
-#include "backend/queue.hpp"
+#include "device/queue.hpp"
 
 namespace eig::impl {
 

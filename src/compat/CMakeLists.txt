@@ -25,7 +25,7 @@ foreach(name magma magma64)
 endforeach()
 target_compile_definitions(eigmg_drop_in_magma64 PUBLIC MAGMA_ILP64)
 
-# It shares libeigmg_mpi's internals, and calls whichever ScaLAPACK the program has.
+# It calls whichever ScaLAPACK the program has.
 if(EIGMG_WITH_MPI)
   eigmg_drop_in(scalapack scalapack.cpp scalapack_call.cpp)
   target_link_libraries(eigmg_drop_in_scalapack PRIVATE eigmg_mpi MPI::MPI_CXX)

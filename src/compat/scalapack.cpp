@@ -5,8 +5,7 @@
 #include "compat/replaced.hpp"
 #include "compat/scalapack_call.hpp"
 #include "compat/solve.hpp"
-#include "driver/details.hpp"
-#include "mpi/mpi_link.hpp"
+#include "eig/mpi.hpp"
 
 namespace eig::compat {
 
@@ -14,7 +13,7 @@ namespace {
 
 // A grid's solver hangs on the grid's communicator, and ends with it.
 struct Kept {
-  std::shared_ptr<impl::Processes> processes;
+  Processes processes;
   std::optional<Solver> solver = std::nullopt;
 };
 
@@ -32,7 +31,7 @@ Kept& kept_for(MPI_Comm communicator) {
   int found = 0;
   MPI_Comm_get_attr(communicator, key, static_cast<void*>(&kept), &found);
   if (found == 0) {
-    kept = new Kept{impl::processes_of(communicator)};
+    kept = new Kept{mpi_processes(communicator)};
     MPI_Comm_set_attr(communicator, key, kept);
   }
   return *kept;
@@ -41,8 +40,8 @@ Kept& kept_for(MPI_Comm communicator) {
 Solver& solver_for(const Grid& grid) {
   Kept& kept = kept_for(grid.communicator());
   Options options;
-  kept.processes->together([&] { options = impl::on_processes(environment_options(), kept.processes); });
-  if (!kept.solver) return kept.solver.emplace(options);
+  kept.processes.run_collectively([&] { options = environment_options(); });
+  if (!kept.solver) return kept.solver.emplace(options, kept.processes);
   kept.solver->configure(options);
   return *kept.solver;
 }

@@ -8,7 +8,8 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "driver/details.hpp"
+#include "eig/eig.hpp"
+#include "plan/settings.hpp"
 
 namespace eig::compat {
 
@@ -104,7 +105,7 @@ Options environment_options() {
                                                  std::string(variable("EIGMG_MIN_N")) + '"');
   }
   Options::Details details = Options::from_environment().select_all().details();
-  details.lapack_metric_rule = true;
+  details.accepts_singular_metric = true;
   return Options(details);
 }
 

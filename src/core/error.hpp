@@ -1,21 +1,22 @@
 // Raising errors.
 #pragma once
 
+#include <exception>
 #include <limits>
-#include <memory>
 #include <sstream>
 #include <string>
 
 #include "core/scalar.hpp"
 #include "eig/error.hpp"
 
+// These are plain bytes, so that processes can exchange them.
 struct eig::Error::Details {
   ErrorCode code = ErrorCode::internal;
   bool input_overwritten = false;
   Index bytes_needed = 0, bytes_available = 0;
-  std::shared_ptr<const Result> refused = nullptr;
   Index leading_minor = 0;
   double metric_condition = 0;
+  std::optional<Entry> entry = std::nullopt;
 };
 
 namespace eig::impl {
@@ -38,6 +39,13 @@ std::string format_bytes(Index bytes);
 // `code` is device_memory, host_memory or disk_space; `where` completes "not enough memory ...".
 [[noreturn]] void fail_for_memory(ErrorCode code, const std::string& where, Index needed, Index available,
                                   const std::string& remedy = "");
+
+// `name` is that of the matrix.
+[[noreturn]] void fail_not_finite(const char* name, Index row, Index column);
+
+// Returns the exception that is being handled. A lack of heap or of threads becomes an Error, if one can
+// still be made.
+std::exception_ptr current_failure() noexcept;
 
 // A precondition inside the library. It is checked in every build.
 inline void expect(bool holds, const char* what) {

@@ -27,6 +27,10 @@ struct Range {
   }
 };
 
+struct Extent {
+  Index rows, columns;
+};
+
 template <class T>
 struct Matrix;
 
@@ -79,6 +83,12 @@ struct Matrix {
 template <class T>
 Matrix<std::byte> as_bytes(Matrix<T> m) {
   return {reinterpret_cast<std::byte*>(m.data), m.rows * kBytes<T>, m.columns, m.ld * kBytes<T>, m.owner};
+}
+
+// The inverse of as_bytes().
+template <class T>
+Matrix<T> as_entries(Matrix<std::byte> m) {
+  return {reinterpret_cast<T*>(m.data), m.rows / kBytes<T>, m.columns, m.ld / kBytes<T>, m.owner};
 }
 
 // A host vector, to be indexed by Index.

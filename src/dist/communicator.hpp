@@ -1,44 +1,58 @@
 // How ranks exchange data. All ranks make the same calls in the same order.
 #pragma once
 
-#include <cstddef>
+#include <chrono>
 #include <cstring>
-#include <span>
-#include <vector>
 
-#include "backend/queue.hpp"
+#include "dist/host_group.hpp"
 
 namespace eig::impl {
 
+// One call of a communicator. All ranks must give the same.
+struct Collective {
+  enum class Kind : std::int32_t { barrier, broadcast, sum_of_floats, sum_of_doubles, end_of_run };
+
+  template <class R>
+  static constexpr Kind kSumOf = std::is_same_v<R, float> ? Kind::sum_of_floats : Kind::sum_of_doubles;
+
+  Kind kind = Kind::barrier;
+  std::int32_t root = 0;
+  Index count = 0;
+  Index number = 0;  // It counts from 1 in each run.
+
+  bool operator==(const Collective&) const = default;
+};
+
+// This class keeps the ranks in step and notices that a run must stop. Its subclasses move the data.
 class Communicator {
  public:
-  Communicator(int rank, int size) : rank_(rank), size_(size) {}
+  Communicator(Device& device, HostGroup& group, const Placement& placement);
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
   virtual ~Communicator() = default;
 
-  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] Device& device() const { return device_; }
+  [[nodiscard]] int rank() const { return device_.rank(); }
   [[nodiscard]] int size() const { return size_; }
-  // The payload of this rank's device collectives since the run began.
+  // Returns the payload of this rank's device collectives since the run began.
   [[nodiscard]] Index communicated_bytes() const { return communicated_; }
-  void reset_count() { communicated_ = 0; }
 
-  // Enqueues: every rank's `data` becomes the root's.
+  // Enqueues a broadcast: every rank's `data` becomes the root's.
   template <class T>
   void broadcast(Queue& queue, Vector<T> data, int root) {
     if (enter(queue, data)) broadcast_bytes(queue, data.template as<std::byte>(), root);
   }
 
-  // Enqueues: every rank's `data` becomes the sum of them all, with the same bits everywhere.
+  // Enqueues a sum: every rank's `data` becomes the sum of them all, with the same bits everywhere.
   template <class T>
   void all_reduce(Queue& queue, Vector<T> data) {
     if (enter(queue, data)) sum(queue, data.template as<Real<T>>());
   }
 
-  // The ranks' threads meet, but their queues run on. Throws if any rank has failed.
-  void meet() { gather_bytes({}); }
+  // The ranks' threads wait for one another, but their queues run on. It throws if any rank has failed.
+  void barrier() { gather_bytes({}); }
 
-  // A meeting that returns each rank's few host values, in rank order. All ranks give equally many.
+  // Returns each rank's few host values, in rank order. All ranks give equally many. It is a barrier too.
   template <class T>
   std::vector<T> all_gather(const std::vector<T>& mine) {
     const std::vector<std::byte> bytes = gather_bytes(std::as_bytes(std::span(mine)));
@@ -47,11 +61,29 @@ class Communicator {
     return all;
   }
 
+  // A rank's thread calls begin_run(), the collectives and end_run(), or abort() once any of them has thrown.
+  virtual void begin_run();
+  // Returns once the queues of all ranks are empty.
+  void end_run();
+  // Releases any queued collective that waits for another rank.
+  virtual void abort() noexcept {}
+  // Throws if waiting any longer is in vain.
+  void watch();
+
  protected:
   virtual void broadcast_bytes(Queue& queue, Vector<std::byte> data, int root) = 0;
   virtual void sum(Queue& queue, Vector<float> data) = 0;
   virtual void sum(Queue& queue, Vector<double> data) = 0;
-  virtual std::vector<std::byte> gather_bytes(std::span<const std::byte> mine) = 0;
+  // Throws if the means of transport has failed.
+  virtual void poll_transport() {}
+
+  [[nodiscard]] bool checked() const { return limit_.has_value(); }
+
+  // Begins a collective. With `compare` that is a barrier, which fails unless all ranks have begun the same
+  // one.
+  void begin(Collective collective, bool compare);
+  // Gathers host bytes within a collective that has begun.
+  std::vector<std::byte> exchange(std::span<const std::byte> mine = {});
 
  private:
   template <class T>
@@ -60,9 +92,19 @@ class Communicator {
     if (size_ > 1) communicated_ += data.size * kBytes<T>;
     return size_ > 1;
   }
+  std::vector<std::byte> gather_bytes(std::span<const std::byte> mine);
+  void compare_with_others(const Collective& mine);
 
-  int rank_, size_;
+  Device& device_;
+  HostGroup& group_;
+  int size_;
+  std::optional<std::chrono::milliseconds> limit_;  // Only checked mode has one.
   Index communicated_ = 0;
+  Collective latest_;
+  std::chrono::steady_clock::time_point latest_time_;
 };
+
+// A rank throws this when it stops for another's sake. The caller gets the first failure instead.
+[[noreturn]] void fail_with_the_others();
 
 }  // namespace eig::impl

@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 
-#include "backend/queue.hpp"
+#include "device/queue.hpp"
 #ifdef EIGMG_WITH_CUDA
-#include "backend/cuda/gpu.hpp"
+#include "device/cuda/gpu.hpp"
 #endif
 
 namespace eig::impl {

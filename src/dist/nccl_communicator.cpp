@@ -1,14 +1,9 @@
 #include "dist/nccl_communicator.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
-#include <condition_variable>
-#include <map>
-#include <mutex>
 
-#include "backend/entrywise.hpp"
 #include "core/backoff.hpp"
+#include "device/entrywise.hpp"
 
 namespace eig::impl {
 
@@ -19,17 +14,17 @@ namespace {
 constexpr Index kGpuWarmUpBytes = Index{8} << 20, kCpuWarmUpBytes = 256, kWarmUpRatio = 16;
 constexpr std::chrono::milliseconds kNcclSpinTime{2};
 
-class NcclCommunicator final : public TeamCommunicator {
+class NcclCommunicator final : public Communicator {
  public:
-  NcclCommunicator(NcclTable table, Device& device, Venue& venue, TimeLimit limit)
-      : TeamCommunicator(device, venue, limit),
+  NcclCommunicator(NcclTable table, Device& device, HostGroup& group, const Placement& placement)
+      : Communicator(device, group, placement),
         table_(std::move(table)),
         warm_up_bytes_(device.traits().is_gpu ? kGpuWarmUpBytes : kCpuWarmUpBytes),
         warm_up_buffer_(device.allocate(warm_up_bytes_)) {}
 
   // A failure at the very end of a run can leave some ranks connected, so they ask one another.
   void begin_run() override {
-    TeamCommunicator::begin_run();
+    Communicator::begin_run();
     const std::vector<char> connected = all_gather(std::vector<char>{handle_ != nullptr});
     if (std::count(connected.begin(), connected.end(), 0) == 0) return;
     abort();
@@ -63,11 +58,11 @@ class NcclCommunicator final : public TeamCommunicator {
       sum(queue, buffer.first(bytes).as<double>());
     }
     queue.synchronize();
-    meet();  // No collective is in flight when the work begins.
+    barrier();  // No collective is in flight when the work begins.
   }
 
   void broadcast_bytes(Queue& queue, Vector<std::byte> data, int root) override {
-    begin(queue, {.kind = Collective::Kind::broadcast, .root = root, .count = data.size}, checked());
+    begin({.kind = Collective::Kind::broadcast, .root = root, .count = data.size}, checked());
     if (data.size == 0) return;
     complete(table_.broadcast(data.data, data.data, narrow<std::size_t>(data.size, "count"),
                               nccl::Type::uint8, root, handle_, queue),
@@ -79,7 +74,7 @@ class NcclCommunicator final : public TeamCommunicator {
 
   template <class R>
   void sum_of(Queue& queue, Vector<R> data, nccl::Type type) {
-    begin(queue, {.kind = Collective::kSumOf<R>, .count = data.size}, checked());
+    begin({.kind = Collective::kSumOf<R>, .count = data.size}, checked());
     if (data.size == 0) return;
     complete(table_.all_reduce(data.data, data.data, narrow<std::size_t>(data.size, "count"), type,
                                nccl::Operator::sum, handle_, queue),
@@ -120,49 +115,15 @@ class NcclCommunicator final : public TeamCommunicator {
   nccl::Handle handle_ = nullptr;
 };
 
-struct Turns {
-  std::mutex mutex;
-  std::condition_variable released;
-  std::map<int, std::thread::id> holders;  // By CUDA ordinal.
-};
-
-Turns& turns() {
-  static Turns all;
-  return all;
-}
-
-// A forked child has none of the threads that hold turns. They are made here, so that no fork comes midway.
-[[gnu::constructor]] void reset_in_children() {
-  turns();
-  pthread_atfork(nullptr, nullptr, [] { std::construct_at(&turns()); });
-}
-
 }  // namespace
 
-std::unique_ptr<TeamCommunicator> make_nccl_communicator(const NcclTable& table, Device& device, Venue& venue,
-                                                         TimeLimit limit) {
-  return std::make_unique<NcclCommunicator>(table, device, venue, limit);
-}
-
-NcclTurn::NcclTurn(std::vector<int> ordinals) : ordinals_(std::move(ordinals)) {
-  Turns& all = turns();
-  std::unique_lock lock(all.mutex);
-  const auto is_held = [&](int ordinal) { return all.holders.contains(ordinal); };
-  for (const int ordinal : ordinals_) {
-    if (is_held(ordinal) && all.holders[ordinal] == std::this_thread::get_id()) {
-      fail(ErrorCode::invalid_argument, "a callback of a solve that uses NCCL on GPU ", ordinal,
-           " cannot start another such solve there");
-    }
-  }
-  all.released.wait(lock, [&] { return std::none_of(ordinals_.begin(), ordinals_.end(), is_held); });
-  for (const int ordinal : ordinals_) all.holders[ordinal] = std::this_thread::get_id();
-}
-
-NcclTurn::~NcclTurn() {
-  Turns& all = turns();
-  const std::lock_guard lock(all.mutex);
-  for (const int ordinal : ordinals_) all.holders.erase(ordinal);
-  all.released.notify_all();
+Communicators make_nccl_communicators(const NcclTable& table, const Devices& devices, HostGroup& group,
+                                      const Placement& placement) {
+  require_nccl_version(table);
+  Communicators communicators;
+  for (const auto& device : devices)
+    communicators.push_back(std::make_unique<NcclCommunicator>(table, *device, group, placement));
+  return communicators;
 }
 
 }  // namespace eig::impl

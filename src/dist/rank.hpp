@@ -3,27 +3,39 @@
 
 #include <functional>
 
-#include "backend/device.hpp"
 #include "dist/communicator.hpp"
 
 namespace eig::impl {
 
 struct Rank {
   int index, count;
+  std::size_t local;  // Its place among the ranks of this process.
   Device& device;
-  Queue& queue;  // The device's main queue.
+  Queue& queue;
   Communicator& communicator;
   // Runs a function on the thread that called the library, one at a time over all ranks, and waits for it.
   // Its exception is thrown here.
   std::function<void(const std::function<void()>&)> on_caller;
-  // Stands in for the meeting of a checkpoint while the caller follows the progress.
-  std::function<void(double)> report = nullptr;
+  // While the caller follows the progress, this takes the place of the barrier in progress().
+  std::function<void(double)> on_progress = nullptr;
 
-  // The same rank, for a source or a sink that should not wait for the main queue.
-  [[nodiscard]] Rank in(Queue& other) const { return {index, count, device, other, communicator, on_caller}; }
+  // Returns the same rank with another of its queues, for work that should not wait for the main one.
+  [[nodiscard]] Rank on(Lane lane) const {
+    return {index, count, local, device, device.queue(lane), communicator, on_caller};
+  }
 
-  // A meeting, once the share `done` of the current stage has been enqueued. It throws if the caller cancels.
-  void checkpoint(double done) const { report ? report(done) : communicator.meet(); }
+  // All ranks call this once they have enqueued the share `done` of the current stage. It is a barrier, and
+  // it throws if the caller cancels.
+  void progress(double done) const { on_progress ? on_progress(done) : communicator.barrier(); }
+
+  // Runs `body` while no rank has a collective in flight. A callback may free device memory, which waits for
+  // the whole card, and so for ever if a collective there lacks a peer.
+  void between_collectives(const std::function<void()>& body) const {
+    queue.synchronize();
+    communicator.barrier();
+    body();
+    communicator.barrier();
+  }
 };
 
 }  // namespace eig::impl

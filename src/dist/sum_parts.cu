@@ -1,4 +1,4 @@
-#include "backend/cuda/launch.cuh"
+#include "device/cuda/launch.cuh"
 #include "dist/sum_parts.hpp"
 
 namespace eig::impl {

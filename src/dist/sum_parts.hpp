@@ -1,7 +1,7 @@
 // The arithmetic of the in-process all-reduce.
 #pragma once
 
-#include "backend/queue.hpp"
+#include "device/queue.hpp"
 
 namespace eig::impl {
 

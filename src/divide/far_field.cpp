@@ -14,15 +14,15 @@ constexpr double kLeastSaving = 0.2;
 constexpr double kLeastWidth = 0x1p-60;
 
 // Cuts one merge's kept positions into blocks whose intervals join, and end at the last root.
-std::vector<Block> cut_into_blocks(Index node, Range kept, Vector<const double> poles, double last_root,
-                                   Index block_rows, Index points) {
+std::vector<Interval> cut_into_blocks(Index node, Range kept, Vector<const double> poles, double last_root,
+                                      Index block_rows, Index points) {
   const auto block_of = [&](Range positions) {
     const double start = poles[positions.begin];
     // The last root has been rounded, perhaps down.
     const double end = positions.end < kept.end ? poles[positions.end] : std::nextafter(last_root, INFINITY);
-    return Block{node, positions, start, end - start};
+    return Interval{node, positions, start, end - start};
   };
-  std::vector<Block> blocks;
+  std::vector<Interval> blocks;
   const Index count = ceil_div(kept.size(), block_rows);
   for (Index k = 0; k < count; ++k) blocks.push_back(block_of(kept.share(k, count)));
 
@@ -70,11 +70,11 @@ LevelLayout lay_out(const TreeGeometry& geometry, int depth, const DeflatedLevel
     const Range kept = Range{0, host_view(deflated.kept)[node]}.shifted(level.rows(node).begin);
     const Index first_block = std::ssize(layout.blocks);
     if (block_rows > 0 && !kept.empty()) {
-      const std::vector<Block> blocks =
+      const std::vector<Interval> blocks =
           cut_into_blocks(node, kept, host_view(poles), host_view(deflated.pairs)[kept.end - 1].value,
                           block_rows, geometry.points);
       const Index padding = std::ssize(blocks) * block_rows - kept.size();
-      const bool in_range = std::ranges::min(blocks, {}, &Block::width).width >= kLeastWidth;
+      const bool in_range = std::ranges::min(blocks, {}, &Interval::width).width >= kLeastWidth;
       if (in_range && padding <= spare &&
           saves_work(kept.size(), std::ssize(blocks), block_rows, geometry.points)) {
         spare -= padding;
@@ -88,7 +88,7 @@ LevelLayout lay_out(const TreeGeometry& geometry, int depth, const DeflatedLevel
     for (Index k = 0; k < positions.size(); ++k) host_view(rows)[positions.begin + k] = row + k;
   };
   Index row = block_rows;
-  for (const Block& block : layout.blocks) {
+  for (const Interval& block : layout.blocks) {
     put(block.positions, row);
     row += block_rows;
   }

@@ -31,7 +31,7 @@ constexpr Index kDoublePoints = 32, kSinglePoints = 16;
 // The extrema of a Chebyshev polynomial, ascending from 0 to 1.
 std::vector<double> chebyshev_points(Index count);
 
-struct Block {
+struct Interval {
   Index node;
   Range positions;
   double start, width;  // The interval. It starts at the first pole.
@@ -47,7 +47,7 @@ struct LevelLayout {
   };
 
   Index block_rows = 0;
-  std::vector<Block> blocks;
+  std::vector<Interval> blocks;
   std::vector<Merge> merges;
 };
 
@@ -57,15 +57,15 @@ LevelLayout lay_out(const TreeGeometry& geometry, int depth, const DeflatedLevel
 
 enum class Side { poles, roots };
 
-struct Band {
+struct FieldLayout {
   Secular secular;
-  Vector<Block> blocks;
+  Vector<Interval> blocks;
   Vector<double> points;
   Index block_rows;
   int owner = kAnyRank;
 
   [[nodiscard]] EIG_HD Index rows() const { return blocks.size * block_rows; }
-  [[nodiscard]] EIG_HD bool is_exact(const Block& block) const {
+  [[nodiscard]] EIG_HD bool is_exact(const Interval& block) const {
     return block.positions.size() <= points.size;
   }
 
@@ -77,7 +77,7 @@ struct Band {
     if (side == Side::poles) return {secular.at(Secular::kPole, position), 0};
     return {secular.at(Secular::kOrigin, position), secular.at(Secular::kOffset, position)};
   }
-  [[nodiscard]] EIG_HD Place point(Side side, const Block& block, Index k) const {
+  [[nodiscard]] EIG_HD Place point(Side side, const Interval& block, Index k) const {
     return is_exact(block) ? place(side, block.positions.begin + k)
                            : Place{block.start, block.width * points[k]};
   }
@@ -86,24 +86,24 @@ struct Band {
 // Near, as band.rows() x 3 block_rows: each block's rows against the block before, itself and the one after.
 template <class R>
 struct NearField {
-  Band band;
+  FieldLayout fields;
   Matrix<R> near;
 
-  [[nodiscard]] Extent extent() const { return {band.rows(), band.block_rows}; }
+  [[nodiscard]] Extent extent() const { return {fields.rows(), fields.block_rows}; }
   EIG_HD void operator()(Index row, Index j) const {
-    const Index own = row / band.block_rows;
-    const Block block = band.blocks[own];
-    const Index i = block.positions.begin + row - own * band.block_rows;
+    const Index own = row / fields.block_rows;
+    const Interval block = fields.blocks[own];
+    const Index i = block.positions.begin + row - own * fields.block_rows;
     for (Index k = 0; k < 3; ++k) {
       const Index other = own + k - 1;
       double entry = 0;
-      if (i < block.positions.end && 0 <= other && other < band.blocks.size) {
-        const Block& columns = band.blocks[other];
+      if (i < block.positions.end && 0 <= other && other < fields.blocks.size) {
+        const Interval& columns = fields.blocks[other];
         if (columns.node == block.node && j < columns.positions.size()) {
-          entry = band.secular.entry(i, columns.positions.begin + j);
+          entry = fields.secular.entry(i, columns.positions.begin + j);
         }
       }
-      near(row, k * band.block_rows + j) = static_cast<R>(entry);
+      near(row, k * fields.block_rows + j) = static_cast<R>(entry);
     }
   }
 };
@@ -111,54 +111,56 @@ struct NearField {
 // The diagonal blocks of PoleBasis or RootBasis, stacked: band.rows() x points.
 template <class R>
 struct Basis {
-  Band band;
+  FieldLayout fields;
   Side side;
   Matrix<R> basis;
 
-  [[nodiscard]] Extent extent() const { return {band.block_rows, band.blocks.size}; }
+  [[nodiscard]] Extent extent() const { return {fields.block_rows, fields.blocks.size}; }
   EIG_HD void operator()(Index i, Index own) const {
-    const Block block = band.blocks[own];
-    const Index count = band.points.size, position = block.positions.begin + i;
-    const Index row = own * band.block_rows + i;
+    const Interval block = fields.blocks[own];
+    const Index count = fields.points.size, position = block.positions.begin + i;
+    const Index row = own * fields.block_rows + i;
     if (position >= block.positions.end) return write_unit(row, 0, 0);
-    const double factor = band.secular.at(side == Side::poles ? Secular::kWeight : Secular::kScale, position);
-    if (band.is_exact(block)) return write_unit(row, i, factor);
+    const double factor =
+        fields.secular.at(side == Side::poles ? Secular::kWeight : Secular::kScale, position);
+    if (fields.is_exact(block)) return write_unit(row, i, factor);
 
     // The barycentric formula.
-    const Band::Place place = band.place(side, position);
+    const FieldLayout::Place place = fields.place(side, position);
     const double x = ((place.origin - block.start) + place.offset) / block.width;
     double sum = 0;
     for (Index k = 0; k < count; ++k) {
-      if (x == band.points[k]) return write_unit(row, k, factor);
+      if (x == fields.points[k]) return write_unit(row, k, factor);
       sum += term(x, k);
     }
     for (Index k = 0; k < count; ++k) basis(row, k) = static_cast<R>(factor / sum * term(x, k));
   }
 
   [[nodiscard]] EIG_HD double term(double x, Index k) const {
-    const double size = k == 0 || k + 1 == band.points.size ? 0.5 : 1;
-    return (k % 2 == 0 ? size : -size) / (x - band.points[k]);
+    const double size = k == 0 || k + 1 == fields.points.size ? 0.5 : 1;
+    return (k % 2 == 0 ? size : -size) / (x - fields.points[k]);
   }
   EIG_HD void write_unit(Index row, Index one, double factor) const {
-    for (Index k = 0; k < band.points.size; ++k) basis(row, k) = static_cast<R>(k == one ? factor : 0);
+    for (Index k = 0; k < fields.points.size; ++k) basis(row, k) = static_cast<R>(k == one ? factor : 0);
   }
 };
 
 // The tile of one merge's Coupling from (top, left) on. Point k of block b has the number b points + k.
 template <class R>
 struct CouplingTile {
-  Band band;
+  FieldLayout fields;
   Index top, left;
   Matrix<R> tile;
 
   [[nodiscard]] Extent extent() const { return {tile.rows, tile.columns}; }
   EIG_HD void operator()(Index i, Index j) const {
-    const Index count = band.points.size, a = (top + i) / count, b = (left + j) / count;
+    const Index count = fields.points.size, a = (top + i) / count, b = (left + j) / count;
     const Index k = top + i - a * count, l = left + j - b * count;
-    const Block &poles = band.blocks[a], &roots = band.blocks[b];
+    const Interval &poles = fields.blocks[a], &roots = fields.blocks[b];
     double entry = 0;
     if ((a > b + 1 || b > a + 1) && k < poles.positions.size() && l < roots.positions.size()) {
-      const Band::Place x = band.point(Side::poles, poles, k), y = band.point(Side::roots, roots, l);
+      const FieldLayout::Place x = fields.point(Side::poles, poles, k),
+                               y = fields.point(Side::roots, roots, l);
       entry = 1 / ((x.origin - y.origin) + (x.offset - y.offset));
     }
     tile(i, j) = static_cast<R>(entry);

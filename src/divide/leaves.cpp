@@ -1,5 +1,5 @@
-#include "backend/cpu/workers.hpp"
 #include "divide/jacobi.hpp"
+#include "host/workers.hpp"
 
 namespace eig::impl {
 

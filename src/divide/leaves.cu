@@ -1,7 +1,7 @@
 // A block takes a leaf, and a thread one 2 x 2 block of it in each round of rotations. The latency of finding
 // a rotation bounds it.
-#include "backend/cuda/launch.cuh"
-#include "backend/cuda/warp.cuh"
+#include "device/cuda/launch.cuh"
+#include "device/cuda/warp.cuh"
 #include "divide/jacobi.hpp"
 
 namespace eig::impl {
@@ -14,7 +14,7 @@ struct BlockLanes {
   __device__ static bool any(bool mine) { return __syncthreads_or(mine) != 0; }
 };
 
-__global__ void __launch_bounds__(BlockLanes::kCount) leaves_kernel(Leaves leaves, Turn turn) {
+__global__ void __launch_bounds__(BlockLanes::kCount) leaves_kernel(Leaves leaves, RoundRobin turn) {
   __shared__ JacobiLeaf leaf;
   if (turn.takes(blockIdx.x)) leaf.solve<BlockLanes>(leaves, blockIdx.x);
 }

@@ -1,13 +1,13 @@
 // The eigenpairs of the tree's leaves.
 #pragma once
 
-#include "backend/queue.hpp"
+#include "device/queue.hpp"
 #include "divide/shape.hpp"
 
 namespace eig::impl {
 
 // The items whose number is `index` modulo `count`.
-struct Turn {
+struct RoundRobin {
   int index = 0, count = 1;
 
   [[nodiscard]] EIG_HD bool takes(Index item) const { return item % count == index; }
@@ -26,7 +26,7 @@ struct Leaves {
 // Writes the pairs and vectors of this turn's leaves. One that does not converge gets a NaN eigenvalue.
 struct SolveLeaves {
   Leaves leaves;
-  Turn turn;
+  RoundRobin turn;
 
   void cpu() const;
   void gpu(const Gpu& gpu) const;

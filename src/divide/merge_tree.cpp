@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backend/entrywise.hpp"
+#include "device/entrywise.hpp"
 
 namespace eig::impl {
 
@@ -59,7 +59,7 @@ void solve_merges(Rank& rank, const Secular& secular, DeflatedLevel& deflated) {
   rank.queue.upload(deflated.kept, secular.kept);
 
   const auto run = [&](SecularStep step, Secular::Field first, Secular::Field last) {
-    rank.queue.run<SolveSecular>(secular, step, Turn{rank.index, rank.count});
+    rank.queue.run<SolveSecular>(secular, step, RoundRobin{rank.index, rank.count});
     rank.communicator.all_reduce(rank.queue, secular.fields(first, last));
   };
   run(SecularStep::roots, Secular::kOrigin, Secular::kOffset);
@@ -104,7 +104,7 @@ MergeTree::MergeTree(Arena& arena, const DivideShape& shape) : geometry_(shape) 
     if (!shape.vectors) continue;
     merges.routes = arena.vector<Route>(n);
     if (geometry_.is_large(depth) && geometry_.block_rows(depth) > 0) {
-      merges.blocks = arena.vector<Block>(geometry_.layout_rows(depth) / geometry_.block_rows(depth));
+      merges.blocks = arena.vector<Interval>(geometry_.layout_rows(depth) / geometry_.block_rows(depth));
     }
   }
   if (!shape.vectors) return;
@@ -121,7 +121,7 @@ Index MergeTree::host_bytes(const DivideShape& shape) {
     bytes += 2 * kBytes<MergeLevel>;
     if (!shape.vectors || !geometry.is_large(depth)) continue;
     bytes += 2 * geometry.level(depth).nodes() * kBytes<LevelLayout::Merge> +
-             2 * ceil_div(2 * shape.n, geometry.points) * kBytes<Block>;
+             2 * ceil_div(2 * shape.n, geometry.points) * kBytes<Interval>;
   }
   return bytes;
 }
@@ -173,7 +173,7 @@ std::vector<Eigenpair> MergeTree::solve_leaves(Rank& rank, const Tridiagonal& t)
   rank.queue.upload(t.off_diagonal, leaves_.tridiagonal.column(1));
   fill(rank.queue, leaves_.pairs, 0);
   fill(rank.queue, leaves_.vectors, 0);
-  rank.queue.run<SolveLeaves>(leaves_, Turn{rank.index, rank.count});
+  rank.queue.run<SolveLeaves>(leaves_, RoundRobin{rank.index, rank.count});
   rank.communicator.all_reduce(rank.queue, leaves_.pairs.storage());
   if (geometry_.shape.vectors) rank.communicator.all_reduce(rank.queue, leaves_.vectors.storage());
 

@@ -13,7 +13,7 @@
 
 #include <vector>
 
-#include "backend/arena.hpp"
+#include "device/arena.hpp"
 #include "dist/rank.hpp"
 #include "divide/deflation.hpp"
 #include "divide/far_field.hpp"
@@ -26,7 +26,7 @@ struct MergeLevel {
   Secular secular;
   // The rest is there only with DivideShape::vectors, and the last two only at a large level.
   Vector<Route> routes;
-  Vector<Block> blocks;
+  Vector<Interval> blocks;
   LevelLayout layout;
 };
 
@@ -57,36 +57,6 @@ class MergeTree {
   std::vector<MergeLevel> levels_;
   Vector<Index> order_;    // The root's positions, by ascending eigenvalue.
   Vector<double> points_;  // The far field's.
-};
-
-template <class T>
-class SlabBuilder {
- public:
-  SlabBuilder(Arena& arena, const DivideShape& shape, Index slab_width);
-
-  // Not collective. The n x columns.size() matrix x becomes those columns of Z.
-  void build(Queue& queue, const MergeTree& tree, Range columns, Matrix<T> x);
-  // The same, after a build() of some columns, if nothing else has used this stage's memory since.
-  void build_more(Queue& queue, const MergeTree& tree, Range columns, Matrix<T> x);
-
- private:
-  using R = Real<T>;
-
-  void form_base(Queue& queue, const MergeTree& tree);
-  void build_chunk(Queue& queue, const MergeTree& tree, Range columns, Matrix<T> x);
-  void multiply_band(Queue& queue, const Band& band, const LevelLayout& layout, Index columns);
-  template <class Generate>
-  void multiply_tiles(Queue& queue, Matrix<R> x, Matrix<R> y, Generate generate);
-  void descend(Queue& queue, const MergeLevel& level, Matrix<R> deflated, Index columns);
-  Matrix<R> generated(Index rows, Index columns) const;
-
-  TreeGeometry geometry_;
-  Index chunk_ = 0;
-  // A level takes coefficients_, puts U times them into product_, and leaves its children's in next_. Rows
-  // that pad a layout are multiplied by zeros, so coefficients_ and next_ must be finite throughout.
-  Matrix<R> coefficients_, product_, next_;
-  Matrix<R> base_;  // The eigenvector matrices at base_depth, stacked.
-  Vector<R> generated_;
 };
 
 }  // namespace eig::impl

@@ -1,7 +1,7 @@
 // A warp takes one position, and its lanes stride over the merge's poles. A block's warps read the same poles
 // at about the same time, so FP64 divisions bound it, not memory.
-#include "backend/cuda/launch.cuh"
-#include "backend/cuda/warp.cuh"
+#include "device/cuda/launch.cuh"
+#include "device/cuda/warp.cuh"
 #include "divide/secular_steps.hpp"
 
 namespace eig::impl {
@@ -21,7 +21,7 @@ struct WarpLanes {
 };
 
 template <SecularStep kStep>
-__global__ void __launch_bounds__(kWarpsPerBlock* kWarp) secular_kernel(Secular secular, Turn turn) {
+__global__ void __launch_bounds__(kWarpsPerBlock* kWarp) secular_kernel(Secular secular, RoundRobin turn) {
   const Index position = Index{blockIdx.x} * kWarpsPerBlock + warp_index();
   if (position < secular.level.n) solve_position<WarpLanes, kStep>(secular, turn, position);
 }

@@ -10,7 +10,7 @@
 // is orthogonal however close the roots are.
 #pragma once
 
-#include "backend/queue.hpp"
+#include "device/queue.hpp"
 #include "divide/leaves.hpp"
 
 namespace eig::impl {
@@ -72,7 +72,7 @@ enum class SecularStep {
 struct SolveSecular {
   Secular secular;
   SecularStep step;
-  Turn turn;
+  RoundRobin turn;
 
   void cpu() const;
   void gpu(const Gpu& gpu) const;

@@ -139,7 +139,7 @@ EIG_HD VectorSummary summarize_vector(const Secular& s, Range poles, Index j) {
 }
 
 template <class Lanes, SecularStep kStep>
-EIG_HD void solve_position(const Secular& s, Turn turn, Index position) {
+EIG_HD void solve_position(const Secular& s, RoundRobin turn, Index position) {
   const Range poles = s.kept_positions(s.level.node_of(position));
   const bool wanted = position < poles.end && turn.takes(position), writes = Lanes::index() == 0;
   if constexpr (kStep == SecularStep::roots) {

@@ -1,7 +1,8 @@
+#include "divide/slab_builder.hpp"
+
 #include <utility>
 
-#include "backend/entrywise.hpp"
-#include "divide/merge_tree.hpp"
+#include "device/entrywise.hpp"
 #include "divide/slab_kernels.hpp"
 
 namespace eig::impl {
@@ -19,8 +20,10 @@ void multiply_stack(Queue& queue, Level level, Matrix<R> stack, Matrix<R> x, Mat
 }  // namespace
 
 template <class T>
-SlabBuilder<T>::SlabBuilder(Arena& arena, const DivideShape& shape, Index slab_width) : geometry_(shape) {
-  if (!shape.vectors) return;
+SlabBuilder<T>::SlabBuilder(Arena& arena, const MergeTree& tree, Index slab_width)
+    : tree_(tree), geometry_(tree.geometry_) {
+  const DivideShape& shape = geometry_.shape;
+  expect(shape.vectors, "a slab builder's tree keeps its factors");
   Index rows = 0, generated_size = 0;
   const auto generates = [&](Index m, Index n) {
     generated_size = greater(generated_size, padded<R>(m) * n);
@@ -45,64 +48,54 @@ SlabBuilder<T>::SlabBuilder(Arena& arena, const DivideShape& shape, Index slab_w
 }
 
 template <class T>
-void SlabBuilder<T>::build(Queue& queue, const MergeTree& tree, Range columns, Matrix<T> x) {
+void SlabBuilder<T>::build(Queue& queue, Range columns, Matrix<T> x) {
   if (columns.empty()) return;
-  const DivideShape &shape = geometry_.shape, &solved = tree.geometry_.shape;
-  expect(shape.vectors && solved.vectors && shape.n == solved.n && shape.leaf_size == solved.leaf_size &&
-             shape.epsilon == solved.epsilon && shape.tile == solved.tile,
-         "a slab builder and its tree have one shape, with vectors");
-  fill(queue, coefficients_, 0);
-  fill(queue, next_, 0);
-  form_base(queue, tree);
-  build_more(queue, tree, columns, x);
-}
-
-template <class T>
-void SlabBuilder<T>::build_more(Queue& queue, const MergeTree& tree, Range columns, Matrix<T> x) {
-  if (columns.empty()) return;
+  if (!std::exchange(has_base_, true)) form_base(queue);
   const DivideShape& shape = geometry_.shape;
   expect(x.rows == shape.n && x.columns == columns.size() && columns.begin >= 0 && columns.end <= shape.n,
          "a slab has the shape of its columns");
   for (Index k = 0; k < ceil_div(x.columns, chunk_); ++k) {
     const Range chunk = columns.piece(k, chunk_);
-    build_chunk(queue, tree, chunk, x.column_range(chunk.shifted(-columns.begin)));
+    build_chunk(queue, chunk, x.column_range(chunk.shifted(-columns.begin)));
   }
 }
 
 // Every level is block diagonal, so the stack of all base nodes' matrices goes down the tree as one slab.
 template <class T>
-void SlabBuilder<T>::form_base(Queue& queue, const MergeTree& tree) {
-  const Level base = geometry_.level(geometry_.base_depth), leaves = tree.leaves_.level;
+void SlabBuilder<T>::form_base(Queue& queue) {
+  fill(queue, coefficients_, 0);
+  fill(queue, next_, 0);
+  const Level base = geometry_.level(geometry_.base_depth), leaves = tree_.leaves_.level;
   for (int depth = base.depth; depth <= leaves.depth; ++depth) {
     const Level level = geometry_.level(depth);
     const Matrix<R> stack = depth == base.depth ? product_.top_left(level.stacked_rows(), level.stride())
                                                 : generated(level.stacked_rows(), level.stride());
     if (depth < leaves.depth) {
-      queue.run<StackedMerges<R>>(host_view(tree.levels())[depth].secular, stack);
+      queue.run<StackedMerges<R>>(host_view(tree_.levels())[depth].secular, stack);
     } else {
       const Level with_padding{stack.rows, 0};
-      queue.run<Restack<double, R>>(with_padding, tree.leaves_.vectors, with_padding, stack);
+      queue.run<Restack<double, R>>(with_padding, tree_.leaves_.vectors, with_padding, stack);
     }
     if (depth > base.depth) multiply_stack(queue, level, stack, coefficients_, product_, base_.columns);
-    if (depth < leaves.depth) descend(queue, host_view(tree.levels())[depth], product_, base_.columns);
+    if (depth < leaves.depth) descend(queue, host_view(tree_.levels())[depth], product_, base_.columns);
   }
   fill(queue, base_, 0);
   queue.run<Restack<R, R>>(leaves, product_, base, base_);
 }
 
 template <class T>
-void SlabBuilder<T>::build_chunk(Queue& queue, const MergeTree& tree, Range columns, Matrix<T> x) {
-  const MergeLevel& root = tree.levels().front();
-  queue.run<RootColumns<R>>(root.secular, tree.order_.slice(columns), product_);
+void SlabBuilder<T>::build_chunk(Queue& queue, Range columns, Matrix<T> x) {
+  const MergeLevel& root = tree_.levels().front();
+  queue.run<RootColumns<R>>(root.secular, tree_.order_.slice(columns), product_);
   descend(queue, root, product_, x.columns);
 
   for (int depth = 1; depth < geometry_.base_depth; ++depth) {
-    const MergeLevel& level = host_view(tree.levels())[depth];
+    const MergeLevel& level = host_view(tree_.levels())[depth];
     const LevelLayout& layout = level.layout;
     if (!layout.blocks.empty()) {
-      const Band band{level.secular, level.blocks.first(std::ssize(layout.blocks)), tree.points_,
-                      layout.block_rows, level.blocks.owner};
-      multiply_band(queue, band, layout, x.columns);
+      const FieldLayout fields{level.secular, level.blocks.first(std::ssize(layout.blocks)), tree_.points_,
+                               layout.block_rows, level.blocks.owner};
+      multiply_fields(queue, fields, layout, x.columns);
     }
     for (const LevelLayout::Merge& merge : layout.merges) {
       if (!merge.blocks.empty()) continue;
@@ -122,8 +115,9 @@ void SlabBuilder<T>::build_chunk(Queue& queue, const MergeTree& tree, Range colu
 }
 
 template <class T>
-void SlabBuilder<T>::multiply_band(Queue& queue, const Band& band, const LevelLayout& layout, Index columns) {
-  const Index count = band.blocks.size, b = band.block_rows, p = band.points.size;
+void SlabBuilder<T>::multiply_fields(Queue& queue, const FieldLayout& fields, const LevelLayout& layout,
+                                     Index columns) {
+  const Index count = fields.blocks.size, b = fields.block_rows, p = fields.points.size;
   const Range all{0, columns};
   const Matrix<R> x = coefficients_.block({b, 2 * b}, all), y = product_.block({b, 2 * b}, all);
   // A block has at least twice as many rows as points, so both fit.
@@ -131,14 +125,14 @@ void SlabBuilder<T>::multiply_band(Queue& queue, const Band& band, const LevelLa
   const Matrix<R> field = next_.block({count * p, 2 * count * p}, all);
 
   // y = Near x
-  const Matrix<R> near = generated(band.rows(), 3 * b);
-  queue.run<NearField<R>>(band, near);
+  const Matrix<R> near = generated(fields.rows(), 3 * b);
+  queue.run<NearField<R>>(fields, near);
   queue.run<BatchedGemm<R>>(count, near.top_left(b, 3 * b), false, b, coefficients_.top_left(3 * b, columns),
                             b, R{0}, y, b);
 
   // sources = RootBasis^T x
-  const Matrix<R> basis = generated(band.rows(), p);
-  queue.run<Basis<R>>(band, Side::roots, basis);
+  const Matrix<R> basis = generated(fields.rows(), p);
+  queue.run<Basis<R>>(fields, Side::roots, basis);
   queue.run<BatchedGemm<R>>(count, basis.top_left(b, p), true, b, x, b, R{0}, sources.top_left(p, columns),
                             p);
 
@@ -147,12 +141,12 @@ void SlabBuilder<T>::multiply_band(Queue& queue, const Band& band, const LevelLa
     const Range rows{merge.blocks.begin * p, merge.blocks.end * p};
     multiply_tiles(queue, sources.row_range(rows), field.row_range(rows),
                    [&](Index top, Index left, Matrix<R> tile) {
-                     queue.run<CouplingTile<R>>(band, rows.begin + top, rows.begin + left, tile);
+                     queue.run<CouplingTile<R>>(fields, rows.begin + top, rows.begin + left, tile);
                    });
   }
 
   // y += PoleBasis field
-  queue.run<Basis<R>>(band, Side::poles, basis);
+  queue.run<Basis<R>>(fields, Side::poles, basis);
   queue.run<BatchedGemm<R>>(count, basis.top_left(b, p), false, b, field.top_left(p, columns), p, R{1}, y, b);
 }
 

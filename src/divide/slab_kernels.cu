@@ -1,4 +1,4 @@
-#include "backend/cuda/launch.cuh"
+#include "device/cuda/launch.cuh"
 #include "divide/far_field.hpp"
 #include "divide/slab_kernels.hpp"
 

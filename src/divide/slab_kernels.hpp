@@ -1,7 +1,7 @@
 // The operations that take columns down the tree. R is float or double; entries are evaluated in double.
 #pragma once
 
-#include "backend/blas.hpp"
+#include "blas/gemm.hpp"
 #include "divide/deflation.hpp"
 #include "divide/secular.hpp"
 
@@ -102,23 +102,6 @@ struct Restack {
       if (k < count) to(target, left + k) = convert<To>(held[k]);
     }
   }
-};
-
-// c = a b + beta c, `count` times. Each time a, b and c lie further down by their steps, in rows.
-template <class R>
-struct BatchedGemm {
-  Index count;
-  Matrix<R> a;
-  bool transpose_a;
-  Index a_step;
-  Matrix<R> b;
-  Index b_step;
-  R beta;
-  Matrix<R> c;
-  Index c_step;
-
-  void cpu() const;
-  void gpu(const Gpu& gpu) const;
 };
 
 }  // namespace eig::impl

@@ -1,21 +1,21 @@
 #include "generalized/cholesky.hpp"
 
-#include "generalized/triangular.hpp"
+#include "generalized/factor_square.hpp"
 
 namespace eig::impl {
 
 template <class T>
-void Cholesky<T>::factor(Rank& rank, const BlockColumns<T>& b) const {
+void Cholesky<T>::factor(Rank& rank, const LowerTriangle<T>& b) const {
   Queue& queue = rank.queue;
-  const Layout& layout = b.layout();
+  const Distribution& dist = b.distribution();
   fill(queue, minor_, 0);
-  for (Index k = 0; k < layout.blocks(); ++k) {
-    const Index top = layout.columns(k).begin, width = layout.columns(k).size();
+  for (Index k = 0; k < dist.blocks(); ++k) {
+    const Index top = dist.columns(k).begin, width = dist.columns(k).size();
     // B11 = L11 L11^H, and L21 = B21 L11^-H
     b.for_each({k, k + 1}, Order::any, Access::write, [&](Range, Matrix<T> block) {
       const Matrix<T> l11 = block.top_left(width, width);
       factor_square(queue, l11, top, minor_);
-      divide_right(queue, block.rows_from(width), adjoint(l11));
+      solve_right(queue, block.rows_from(width), adjoint(l11));
       copy(queue, block, panel_.room(k));
     });
     for (const int minor : rank.communicator.all_gather(queue.download(minor_))) {
@@ -27,11 +27,11 @@ void Cholesky<T>::factor(Rank& rank, const BlockColumns<T>& b) const {
 
     // B22 -= L21 L21^H
     const Matrix<T> l = panel_.broadcast(rank, k);
-    b.for_each({k + 1, layout.blocks()}, Order::any, Access::write, [&](Range columns, Matrix<T> block) {
+    b.for_each({k + 1, dist.blocks()}, Order::any, Access::write, [&](Range columns, Matrix<T> block) {
       gemm(queue, -1, l.rows_from(columns.begin - top), adjoint(l.row_range(columns.shifted(-top))), 1,
            block);
     });
-    rank.checkpoint(cubic_progress(layout, k));
+    rank.progress(cubic_progress(dist, k));
   }
 }
 

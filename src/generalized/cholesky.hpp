@@ -8,10 +8,10 @@ namespace eig::impl {
 template <class T>
 class Cholesky {
  public:
-  Cholesky(Arena& arena, const Layout& layout) : panel_(arena, layout), minor_(arena.vector<int>(1)) {}
+  Cholesky(Arena& arena, const Distribution& dist) : panel_(arena, dist), minor_(arena.vector<int>(1)) {}
 
   // Replaces b with L, which is zero above its diagonal. All ranks throw not_positive_definite if B is not.
-  void factor(Rank& rank, const BlockColumns<T>& b) const;
+  void factor(Rank& rank, const LowerTriangle<T>& b) const;
 
  private:
   SharedPanel<T> panel_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "blas/triangular.hpp"
 #include "core/random.hpp"
-#include "generalized/triangular.hpp"
 
 namespace eig::impl {
 
@@ -14,13 +14,13 @@ constexpr std::uint64_t kSeed = 0x4b;
 }  // namespace
 
 template <class T>
-ConditionEstimator<T>::ConditionEstimator(Arena& arena, const Layout& layout)
-    : x_(arena.vector<T>(kVectors * layout.n).as_matrix(kVectors, layout.n, kVectors)),
-      y_(arena.vector<T>(kVectors * layout.n).as_matrix(kVectors, layout.n, kVectors)),
-      inner_(arena.matrix<T>(kVectors, layout.columns(0).size())) {}
+ConditionEstimator<T>::ConditionEstimator(Arena& arena, const Distribution& dist)
+    : x_(arena.vector<T>(kVectors * dist.n).as_matrix(kVectors, dist.n, kVectors)),
+      y_(arena.vector<T>(kVectors * dist.n).as_matrix(kVectors, dist.n, kVectors)),
+      inner_(arena.matrix<T>(kVectors, dist.columns(0).size())) {}
 
 template <class T>
-double ConditionEstimator<T>::estimate(Rank& rank, const BlockColumns<T>& l,
+double ConditionEstimator<T>::estimate(Rank& rank, const LowerTriangle<T>& l,
                                        const std::vector<double>& diagonal) const {
   std::vector<double> weights(diagonal.size());
   std::ranges::transform(diagonal, weights.begin(), [](double entry) { return std::sqrt(entry); });
@@ -58,14 +58,14 @@ double ConditionEstimator<T>::largest_eigenvalue(Rank& rank, const std::vector<d
     multiply();
     entries = rank.queue.download(x_.storage());
     length = weigh(1);
-    rank.checkpoint(1);
+    rank.progress(1);
   }
   return std::isnan(length) ? INFINITY : length;
 }
 
 // x = x L L^H. Each block column gives its own entries of x L, and needs no others.
 template <class T>
-void ConditionEstimator<T>::multiply(Rank& rank, const BlockColumns<T>& l) const {
+void ConditionEstimator<T>::multiply(Rank& rank, const LowerTriangle<T>& l) const {
   Queue& queue = rank.queue;
   copy(queue, x_, y_);
   fill(queue, x_, T{});
@@ -80,27 +80,27 @@ void ConditionEstimator<T>::multiply(Rank& rank, const BlockColumns<T>& l) const
 
 // x = x L^-H L^-1. The holder of each block column in turn does its part, and passes on what has changed.
 template <class T>
-void ConditionEstimator<T>::solve(Rank& rank, const BlockColumns<T>& l) const {
+void ConditionEstimator<T>::solve(Rank& rank, const LowerTriangle<T>& l) const {
   Queue& queue = rank.queue;
-  const Layout& layout = l.layout();
+  const Distribution& dist = l.distribution();
   const auto step = [&](Index k, Order order) {
-    const Range columns = layout.columns(k), below{columns.end, layout.n};
+    const Range columns = dist.columns(k), below{columns.end, dist.n};
     const Matrix<T> x1 = x_.column_range(columns), x2 = x_.column_range(below);
     const bool forward = order == Order::ascending;
-    if (layout.holds(k)) {
+    if (dist.holds(k)) {
       const Hold held = l.hold(k, Access::read, order);
       const Matrix<T> l11 = l.block(k).top_left(x1.columns, x1.columns),
                       l21 = l.block(k).rows_from(x1.columns);
       if (!forward) gemm(queue, -1, x2, l21, 1, x1);
-      divide_right(queue, x1, {l11, forward});
+      solve_right(queue, x1, {l11, forward});
       if (forward) gemm(queue, -1, x1, adjoint(l21), 1, x2);
     }
-    const Matrix<T> changed = x_.column_range({columns.begin, forward ? layout.n : columns.end});
-    rank.communicator.broadcast(queue, changed.storage(), layout.holder(k));
-    rank.checkpoint(1);
+    const Matrix<T> changed = x_.column_range({columns.begin, forward ? dist.n : columns.end});
+    rank.communicator.broadcast(queue, changed.storage(), dist.holder(k));
+    rank.progress(1);
   };
-  for (Index k = 0; k < layout.blocks(); ++k) step(k, Order::ascending);
-  for (Index k = layout.blocks() - 1; k >= 0; --k) step(k, Order::descending);
+  for (Index k = 0; k < dist.blocks(); ++k) step(k, Order::ascending);
+  for (Index k = dist.blocks() - 1; k >= 0; --k) step(k, Order::descending);
 }
 
 EIG_INSTANTIATE_CLASS(ConditionEstimator)

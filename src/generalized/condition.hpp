@@ -4,7 +4,7 @@
 #include <iomanip>
 
 #include "dist/rank.hpp"
-#include "storage/block_columns.hpp"
+#include "storage/lower_triangle.hpp"
 
 namespace eig::impl {
 
@@ -25,18 +25,18 @@ std::string describe_singular(double condition) {
 template <class T>
 class ConditionEstimator {
  public:
-  ConditionEstimator(Arena& arena, const Layout& layout);
+  ConditionEstimator(Arena& arena, const Distribution& dist);
 
   // A lower bound in the 2-norm, from a few steps of the power iteration on B and on its inverse; it is
   // infinite if that overflows. `diagonal` is that of B = l l^H. All ranks call this, and get the same
   // result.
-  double estimate(Rank& rank, const BlockColumns<T>& l, const std::vector<double>& diagonal) const;
+  double estimate(Rank& rank, const LowerTriangle<T>& l, const std::vector<double>& diagonal) const;
 
  private:
   double largest_eigenvalue(Rank& rank, const std::vector<double>& weights,
                             const std::function<void()>& multiply) const;
-  void multiply(Rank& rank, const BlockColumns<T>& l) const;
-  void solve(Rank& rank, const BlockColumns<T>& l) const;
+  void multiply(Rank& rank, const LowerTriangle<T>& l) const;
+  void solve(Rank& rank, const LowerTriangle<T>& l) const;
 
   // The vectors are rows, so that a range of their entries is one contiguous message.
   Matrix<T> x_, y_, inner_;

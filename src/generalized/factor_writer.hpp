@@ -1,18 +1,10 @@
 // Handing the Cholesky factor to the caller.
 #pragma once
 
-#include <functional>
-
-#include "storage/block_columns.hpp"
+#include "access/matrix_access.hpp"
+#include "storage/lower_triangle.hpp"
 
 namespace eig::impl {
-
-// The caller's array, which a rank may read and write on its own.
-template <class T>
-struct FactorArray {
-  std::function<void(Index row, Index column, Matrix<T> block)> read, write;
-  bool upper = false;  // It takes L^H.
-};
 
 // to = diag(2^-shifts) from, or its adjoint. With `diagonal`, only what the lower triangle of `from` gives.
 template <class T>
@@ -36,24 +28,29 @@ struct PlaceFactor {
 template <class T>
 class FactorWriter {
  public:
-  FactorWriter(Arena& arena, const Layout& layout)
-      : square_(arena.matrix<T>(layout.columns(0).size(), layout.columns(0).size())) {}
+  FactorWriter(Arena& arena, const Distribution& dist)
+      : square_(arena.matrix<T>(dist.columns(0).size(), dist.columns(0).size())) {}
 
-  // Writes this rank's part of diag(2^-shifts) l into the array's triangle.
-  void write(Queue& queue, const BlockColumns<T>& l, Vector<int> shifts, const FactorArray<T>& array) const {
-    const Layout& layout = l.layout();
-    l.for_each_from(0, Access::read, [&](Range columns, Matrix<T> block) {
-      for (Index k = layout.block_of(columns.begin); k < layout.blocks(); ++k) {
-        const Range rows = layout.columns(k);
-        const Range to_rows = array.upper ? columns : rows, to_columns = array.upper ? rows : columns;
+  // Writes diag(2^-shifts) l, or its adjoint, into the triangle of the caller's array. All ranks call this
+  // together. In each round a rank sends one block column, square by square.
+  void write(Rank& rank, const LowerTriangle<T>& l, Vector<int> shifts, MatrixAccess& array) const {
+    const Distribution& dist = l.distribution();
+    const bool upper = array.matrix.upper;
+    for (Index round = 0; round * dist.ranks < dist.blocks(); ++round) {
+      const Index own = dist.nth_held(round);
+      const Hold held = l.hold(own, Access::read, Order::ascending);
+      for (Index step = 0; round * dist.ranks + step < dist.blocks(); ++step) {
+        const Range rows = dist.columns(own + step), columns = dist.columns(own);
+        const Range to_rows = upper ? columns : rows, to_columns = upper ? rows : columns;
         const Matrix<T> to = square_.top_left(to_rows.size(), to_columns.size());
-        const bool diagonal = rows.begin == columns.begin;
-        if (diagonal) array.read(rows.begin, rows.begin, to);
-        queue.run<PlaceFactor<T>>(block.row_range(rows.shifted(-columns.begin)), to, shifts.slice(rows),
-                                  array.upper, diagonal);
-        array.write(to_rows.begin, to_columns.begin, to);
+        if (step == 0) array.read(rank, rows.begin, rows.begin, to);
+        if (!to.empty()) {
+          rank.queue.run<PlaceFactor<T>>(l.block(own).row_range(rows.shifted(-columns.begin)), to,
+                                         shifts.slice(rows), upper, step == 0);
+        }
+        array.write(rank, to_rows.begin, to_columns.begin, to);
       }
-    });
+    }
   }
 
  private:

@@ -1,7 +1,7 @@
-#include "backend/cuda/launch.cuh"
+#include "device/cuda/launch.cuh"
+#include "generalized/factor_square.hpp"
 #include "generalized/factor_writer.hpp"
 #include "generalized/standard_form.hpp"
-#include "generalized/triangular.hpp"
 
 namespace eig::impl {
 

@@ -1,5 +1,4 @@
-// From a generalized problem to C y = lambda y (LAPACK's sygst and hegst), and from y back to its
-// eigenvectors.
+// From a generalized problem to C y = lambda y (LAPACK's sygst and hegst).
 //
 //   Form               C              u
 //   A u = lambda B u   L^-1 A L^-H    L^-H y
@@ -7,7 +6,6 @@
 //   B A u = lambda u   L^H A L        L y
 #pragma once
 
-#include "backtransform/column_relay.hpp"
 #include "eig/matrix.hpp"
 #include "generalized/shared_panel.hpp"
 
@@ -31,32 +29,18 @@ struct Symmetrize {
 template <class T>
 class StandardForm {
  public:
-  StandardForm(Arena& arena, const Layout& layout, Form form);
+  StandardForm(Arena& arena, const Distribution& dist, Form form);
 
   // Replaces a with C.
-  void reduce(Rank& rank, const BlockColumns<T>& l, const BlockColumns<T>& a) const;
+  void reduce(Rank& rank, const LowerTriangle<T>& l, const LowerTriangle<T>& a) const;
 
  private:
-  void divide_step(Rank& rank, Index k, Matrix<T> l, const BlockColumns<T>& a) const;
-  void multiply_step(Rank& rank, Index k, Matrix<T> l, const BlockColumns<T>& a) const;
+  void divide_step(Rank& rank, Index k, Matrix<T> l, const LowerTriangle<T>& a) const;
+  void multiply_step(Rank& rank, Index k, Matrix<T> l, const LowerTriangle<T>& a) const;
 
   Form form_;
   SharedPanel<T> of_l_, of_a_;
   Matrix<T> square_;
-};
-
-template <class T>
-class MetricVectors {
- public:
-  MetricVectors(Arena& arena, const Layout& layout, Form form, Index slab_width);
-
-  // Replaces a slab of y with u. All ranks call this together; x may be empty.
-  void apply(Rank& rank, const BlockColumns<T>& l, Matrix<T> x) const;
-
- private:
-  Form form_;
-  ColumnRelay<T> relay_;
-  Matrix<T> block_row_;
 };
 
 }  // namespace eig::impl

@@ -1,15 +1,15 @@
 #include "storage/block_cache.hpp"
 
-#include "backend/entrywise.hpp"
+#include "device/entrywise.hpp"
 
 namespace eig::impl {
 
-BlockCache::BlockCache(Arena& arena, Spill& spill, int slots, Index slot_bytes) : spill_(spill) {
+BlockCache::BlockCache(Arena& arena, BackingStore& store, int slots, Index slot_bytes) : store_(store) {
   for (int k = 0; k < slots; ++k) slots_.push_back({.memory = arena.vector<std::byte>(slot_bytes)});
 }
 
 Index BlockCache::add(Index bytes) {
-  entries_.push_back({.home = spill_.take(bytes)});
+  entries_.push_back({.location = store_.take(bytes)});
   return std::ssize(entries_) - 1;
 }
 
@@ -21,7 +21,7 @@ Hold BlockCache::hold(Index block, Access access) {
     load(block, *free);
   }
   Slot& slot = *entry(block).slot;
-  spill_.device().queue().wait(std::exchange(slot.loaded, {}));
+  store_.device().queue().wait(std::exchange(slot.loaded, {}));
   slot.changed = slot.changed || access == Access::write;
   slot.last_use = ++uses_;
   ++slot.holds;
@@ -37,8 +37,8 @@ void BlockCache::prefetch(Index block) {
   settle();
   if (!has(block)) {
     Slot* const free = least_recently_used();
-    if (free == nullptr || entry(block).is_zero || entry(block).home.on_disk) return;
-    if (free->changed && entry(free->block).home.on_disk) return;
+    if (free == nullptr || entry(block).is_zero || entry(block).location.on_disk) return;
+    if (free->changed && entry(free->block).location.on_disk) return;
     load(block, *free);
   }
   entry(block).slot->last_use = ++uses_;
@@ -46,7 +46,7 @@ void BlockCache::prefetch(Index block) {
 
 void BlockCache::settle() {
   for (Slot& slot : slots_) {
-    if (std::exchange(slot.just_released, false)) slot.used = spill_.device().queue().record();
+    if (std::exchange(slot.just_released, false)) slot.used = store_.device().queue().record();
   }
 }
 
@@ -61,7 +61,8 @@ void BlockCache::clear(Index block) {
 
 void BlockCache::replace(Index block, Vector<std::byte> from) {
   expect(!has(block), "a block is not replaced while it has a slot");
-  Queue& queue = spill_.device().queue();
+  if (!store_.is_open()) return;  // The plan is only counting.
+  Queue& queue = store_.device().queue();
   queue.wait(save(from, queue.record(), entry(block)));
 }
 
@@ -81,23 +82,23 @@ void BlockCache::load(Index block, Slot& slot) {
   slot.block = block;
   slot.changed = next.is_zero;
 
-  Queue &queue = spill_.device().queue(), &link = spill_.device().transfer_queue();
+  Queue &queue = store_.device().queue(), &link = store_.device().queue(Lane::copy_in);
   if (next.is_zero) {
     queue.wait(vacated);
     queue.wait(std::exchange(slot.loaded, {}));  // Of a prefetch that came to nothing.
-    fill(queue, slot.memory.first(next.home.bytes).as<int>(), 0);
+    fill(queue, slot.memory.first(next.location.bytes).as<int>(), 0);
     return;
   }
   link.wait(vacated);
   link.wait(next.saved);
-  spill_.load(next.home, slot.memory);
+  store_.load(next.location, slot.memory);
   slot.loaded = link.record();
 }
 
 Event BlockCache::save(Vector<std::byte> from, const Event& written, Entry& to) {
-  Queue& link = spill_.device().return_queue();
+  Queue& link = store_.device().queue(Lane::copy_out);
   link.wait(written);
-  spill_.save(from, to.home);
+  store_.save(from, to.location);
   to.is_zero = false;
   return to.saved = link.record();
 }

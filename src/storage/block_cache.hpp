@@ -7,8 +7,8 @@
 
 #include <vector>
 
-#include "backend/arena.hpp"
-#include "storage/spill.hpp"
+#include "device/arena.hpp"
+#include "storage/backing_store.hpp"
 
 namespace eig::impl {
 
@@ -34,7 +34,7 @@ class BlockCache {
   using Hold = std::unique_ptr<Slot, Release>;
 
   // With s slots, s - 1 blocks can be held at once while another arrives.
-  BlockCache(Arena& arena, Spill& spill, int slots, Index slot_bytes);
+  BlockCache(Arena& arena, BackingStore& store, int slots, Index slot_bytes);
   BlockCache(const BlockCache&) = delete;
   BlockCache& operator=(const BlockCache&) = delete;
 
@@ -57,7 +57,7 @@ class BlockCache {
 
  private:
   struct Entry {
-    Spill::Home home;
+    BackingStore::Location location;
     Slot* slot = nullptr;
     bool is_zero = false;  // Whatever its home holds.
     Event saved = {};
@@ -69,7 +69,7 @@ class BlockCache {
   void load(Index block, Slot& slot);
   Event save(Vector<std::byte> from, const Event& written, Entry& to);
 
-  Spill& spill_;
+  BackingStore& store_;
   std::vector<Slot> slots_;
   std::vector<Entry> entries_;
   Index uses_ = 0;

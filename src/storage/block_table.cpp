@@ -7,14 +7,14 @@ namespace eig::impl {
 namespace {
 
 // Without an address.
-Matrix<std::byte> shape_of(const Layout& layout, Index entry_bytes, Index block) {
-  const Range columns = layout.columns(block);
-  const Index rows = (layout.n - columns.begin) * entry_bytes;
+Matrix<std::byte> shape_of(const Distribution& dist, Index entry_bytes, Index block) {
+  const Range columns = dist.columns(block);
+  const Index rows = (dist.n - columns.begin) * entry_bytes;
   return {nullptr, rows, columns.size(), padded<std::byte>(rows)};
 }
 
-Index size_of(const Layout& layout, Index entry_bytes, Index block) {
-  const Matrix<std::byte> shape = shape_of(layout, entry_bytes, block);
+Index size_of(const Distribution& dist, Index entry_bytes, Index block) {
+  const Matrix<std::byte> shape = shape_of(dist, entry_bytes, block);
   return shape.ld * shape.columns;
 }
 
@@ -22,15 +22,12 @@ Index in_arena(Index bytes) { return round_up(bytes, Arena::kAlignment); }
 
 }  // namespace
 
-BlockTable::BlockTable(Arena& arena, const Layout& layout, Index entry_bytes, BlockCache* cache,
+BlockTable::BlockTable(Arena& arena, const Distribution& dist, Index entry_bytes, BlockCache* cache,
                        Residence residence)
-    : layout_(layout),
-      entry_bytes_(entry_bytes),
-      cache_(cache),
-      entries_(static_cast<std::size_t>(layout.held())) {
-  Index own = layout.held(), so_far = 0;
+    : dist_(dist), entry_bytes_(entry_bytes), cache_(cache), entries_(static_cast<std::size_t>(dist.held())) {
+  Index own = dist.held(), so_far = 0;
   for (auto block = entries_.rbegin(); block != entries_.rend(); ++block) {
-    block->memory.size = size_of(layout, entry_bytes, layout.nth_held(--own));
+    block->memory.size = size_of(dist, entry_bytes, dist.nth_held(--own));
     so_far += in_arena(block->memory.size);
     block->resident = so_far <= residence.kept;
     block->borrowed = !block->resident && so_far <= residence.at_first;
@@ -43,70 +40,68 @@ BlockTable::BlockTable(Arena& arena, const Layout& layout, Index entry_bytes, Bl
       if (!block->resident && block->borrowed == borrowed) block->number = cache->add(block->memory.size);
     }
   }
-}
-
-Index BlockTable::total_bytes(const Layout& layout, Index entry_bytes) {
-  Index bytes = 0;
-  for (Index own = 0; own < layout.held(); ++own)
-    bytes += in_arena(size_of(layout, entry_bytes, layout.nth_held(own)));
-  return bytes;
-}
-
-Index BlockTable::largest_bytes(const Layout& layout, Index entry_bytes) {
-  return in_arena(size_of(layout, entry_bytes, 0));
-}
-
-void BlockTable::borrow(Arena& arena) {
   for (Entry& block : entries_) {
     if (!block.borrowed) continue;
-    block.memory = arena.vector<std::byte>(block.memory.size);
+    if (!loan_) loan_ = std::make_unique<Arena>(arena.memory(), Lifetime::scratch);
+    block.memory = loan_->vector<std::byte>(block.memory.size);
     block.resident = true;
   }
 }
 
-void BlockTable::give_back() {
+Index BlockTable::total_bytes(const Distribution& dist, Index entry_bytes) {
+  Index bytes = 0;
+  for (Index own = 0; own < dist.held(); ++own)
+    bytes += in_arena(size_of(dist, entry_bytes, dist.nth_held(own)));
+  return bytes;
+}
+
+Index BlockTable::largest_bytes(const Distribution& dist, Index entry_bytes) {
+  return in_arena(size_of(dist, entry_bytes, 0));
+}
+
+void BlockTable::evict() {
+  if (loan_) loan_->expect_newest();
   for (Entry& block : entries_) {
     if (!std::exchange(block.borrowed, false)) continue;
     cache_->replace(block.number, block.memory);
     block.resident = false;
   }
+  loan_.reset();
 }
 
 Hold BlockTable::hold(Index block, Access access, Order then) const {
   if (!is_tiered()) return nullptr;
   cache_->settle();
-  const Index own = layout_.held_before(block);
-  Hold held =
-      layout_.holds(block) && !entry(own).resident ? cache_->hold(entry(own).number, access) : nullptr;
+  const Index own = dist_.held_before(block);
+  Hold held = dist_.holds(block) && !entry(own).resident ? cache_->hold(entry(own).number, access) : nullptr;
   if (then == Order::any) return held;
 
   // The residents are the right-most blocks, so only the way down leads past them to others.
-  Index next = then == Order::ascending ? layout_.held_before(block + 1) : own - 1;
+  Index next = then == Order::ascending ? dist_.held_before(block + 1) : own - 1;
   while (then == Order::descending && next >= 0 && entry(next).resident) --next;
-  if (next >= 0 && next < layout_.held() && !entry(next).resident) cache_->prefetch(entry(next).number);
+  if (next >= 0 && next < dist_.held() && !entry(next).resident) cache_->prefetch(entry(next).number);
   return held;
 }
 
 Matrix<std::byte> BlockTable::bytes_of(Index block) const {
-  expect(layout_.holds(block), "a rank reads only its own block columns");
-  const Entry& found = entry(layout_.held_before(block));
-  const Matrix<std::byte> shape = shape_of(layout_, entry_bytes_, block);
+  expect(dist_.holds(block), "a rank reads only its own block columns");
+  const Entry& found = entry(dist_.held_before(block));
+  const Matrix<std::byte> shape = shape_of(dist_, entry_bytes_, block);
   return (found.resident ? found.memory : cache_->memory(found.number))
       .as_matrix(shape.rows, shape.columns, shape.ld);
 }
 
 void BlockTable::visit_blocks(Range blocks, Order order, Access access,
                               const std::function<void(Index)>& visit) const {
-  const Range own{layout_.held_before(blocks.begin),
-                  layout_.held_before(lesser(blocks.end, layout_.blocks()))};
+  const Range own{dist_.held_before(blocks.begin), dist_.held_before(lesser(blocks.end, dist_.blocks()))};
   const std::vector<Index> sequence = in_order(own, order);
   auto ahead = sequence.begin();
   for (auto next = sequence.begin(); next != sequence.end(); ++next) {
-    const Hold held = hold(layout_.nth_held(*next), access);
+    const Hold held = hold(dist_.nth_held(*next), access);
     ahead =
         std::find_if(std::max(ahead, next + 1), sequence.end(), [&](Index k) { return !entry(k).resident; });
     if (ahead != sequence.end()) cache_->prefetch(entry(*ahead).number);
-    visit(layout_.nth_held(*next));
+    visit(dist_.nth_held(*next));
   }
 }
 
@@ -129,7 +124,7 @@ std::vector<Index> BlockTable::in_order(Range own, Order order) const {
   return sequence;
 }
 
-std::vector<Vector<std::byte>> BlockTable::clear_those_away() const {
+std::vector<Vector<std::byte>> BlockTable::clear_evicted() const {
   std::vector<Vector<std::byte>> residents;
   for (const Entry& block : entries_) {
     if (block.resident) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backend/cpu/workers.hpp"
+#include "host/workers.hpp"
 
 namespace eig::impl {
 
@@ -34,18 +34,17 @@ void Profiler::require_finite(Rank& rank, Range columns, const char* name, bool 
   const Position own{bad == scans.end() ? n_ : bad->first_bad_row, columns.begin + (bad - scans.begin())};
   for (const auto [row, column] : rank.communicator.all_gather(std::vector{own})) {
     if (row == n_) continue;
-    fail(ErrorCode::not_finite, name, " holds a NaN or an infinity at row ", upper ? column : row,
-         ", column ", upper ? row : column, " (counting from 0)");
+    fail_not_finite(name, upper ? column : row, upper ? row : column);
   }
 }
 
 // Each message is one block column wide, whatever the number of ranks.
 Profile Profiler::finish(Rank& rank) const {
-  const Layout layout{n_, width_, rank.count, rank.index};
-  const Index width = layout.columns(0).size();
+  const Distribution dist{n_, width_, rank.count, rank.index};
+  const Index width = dist.columns(0).size();
   Profile profile;
-  for (Index round = 0; round < ceil_div(layout.blocks(), layout.ranks); ++round) {
-    std::vector<ColumnScan> scans = rank.queue.download(scans_.slice(layout.columns(layout.nth_held(round))));
+  for (Index round = 0; round < ceil_div(dist.blocks(), dist.ranks); ++round) {
+    std::vector<ColumnScan> scans = rank.queue.download(scans_.slice(dist.columns(dist.nth_held(round))));
     scans.resize(static_cast<std::size_t>(width));
     scans = rank.communicator.all_gather(scans);
     profile.columns.insert(profile.columns.end(), scans.begin(),
@@ -53,8 +52,8 @@ Profile Profiler::finish(Rank& rank) const {
   }
 
   const std::vector<int> own_rows = rank.queue.download(row_exponents_);
-  for (Index k = 0; k < layout.blocks(); ++k) {
-    const Range rows = layout.columns(k);
+  for (Index k = 0; k < dist.blocks(); ++k) {
+    const Range rows = dist.columns(k);
     Index place = 0;
     for (const int exponent : rank.communicator.all_gather(
              std::vector(own_rows.begin() + rows.begin, own_rows.begin() + rows.end))) {

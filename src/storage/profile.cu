@@ -1,5 +1,5 @@
-#include "backend/cuda/launch.cuh"
-#include "backend/cuda/warp.cuh"
+#include "device/cuda/launch.cuh"
+#include "device/cuda/warp.cuh"
 #include "storage/profile.hpp"
 
 namespace eig::impl {

@@ -4,8 +4,8 @@
 // measured in other units, with entry (i, j) multiplied by 2^(shifts[i] + shifts[j]), and nothing overflows.
 #pragma once
 
-#include "storage/block_columns.hpp"
-#include "storage/source.hpp"
+#include "dist/rank.hpp"
+#include "storage/lower_triangle.hpp"
 
 namespace eig::impl {
 

@@ -3,8 +3,8 @@
 // A block takes a tile of one block column. A thread owns 16 bytes of each of the tile's columns: it sums
 // along its rows in registers, and the warp sums down each column with shuffles. A second kernel adds the
 // tiles' partial sums in a fixed order.
-#include "backend/cuda/launch.cuh"
-#include "backend/cuda/warp.cuh"
+#include "device/cuda/launch.cuh"
+#include "device/cuda/warp.cuh"
 #include "symv_kernels/symv.hpp"
 
 namespace eig::impl {
@@ -34,10 +34,10 @@ __device__ Pack<T> stream_in(const T* p) {
 }
 
 // Column tiles are numbered across a rank's block columns. This many start before `column`.
-__host__ __device__ Index tiles_before(const Layout& layout, Index column) {
-  const Index block = layout.block_of(column);
-  const Index inside = layout.holds(block) ? ceil_div(column - block * layout.width, kSymvColumns) : 0;
-  return layout.held_before(block) * ceil_div(layout.width, kSymvColumns) + inside;
+__host__ __device__ Index tiles_before(const Distribution& dist, Index column) {
+  const Index block = dist.block_of(column);
+  const Index inside = dist.holds(block) ? ceil_div(column - block * dist.width, kSymvColumns) : 0;
+  return dist.held_before(block) * ceil_div(dist.width, kSymvColumns) + inside;
 }
 
 // `tile` starts at the thread's first row, which is `below` rows under the diagonal in the tile's first
@@ -79,8 +79,8 @@ __global__ void __launch_bounds__(kSymvThreads, 2)
   const unsigned row_tile = blockIdx.x % row_tiles, column_tile = first_tile + blockIdx.x / row_tiles;
   const Index held = column_tile / tiles_per_block,
               left = Index{column_tile % tiles_per_block} * kSymvColumns;
-  const Index origin = op.layout.nth_held(held) * op.layout.width, top = Index{row_tile} * kSymvRows<T>;
-  if (origin + top >= op.layout.n || top + kSymvRows<T> <= left) return;
+  const Index origin = op.dist.nth_held(held) * op.dist.width, top = Index{row_tile} * kSymvRows<T>;
+  if (origin + top >= op.dist.n || top + kSymvRows<T> <= left) return;
   const Matrix<T> block = op.blocks[held];
   if (left >= block.columns) return;
 
@@ -110,25 +110,24 @@ __global__ void __launch_bounds__(kSymvThreads, 2)
   if (thread_index() >= lesser(kSymvColumns, tile.columns)) return;
   T sum{};
   for (int w = 0; w < kWarps; ++w) sum += column_sums[w][thread_index()];
-  op.by_column(held * op.layout.width + left + thread_index(), row_tile) = sum;
+  op.by_column(held * op.dist.width + left + thread_index(), row_tile) = sum;
 }
 
 // A block takes 32 entries of y, and its warps share out their partial sums.
 template <class T>
 __global__ void __launch_bounds__(kAddWarps* kWarp) add_kernel(Symv<T> op, Index first_tile) {
   __shared__ T sums[kAddWarps][kWarp];
-  const Layout& layout = op.layout;
+  const Distribution& dist = op.dist;
   const Index i = (op.first / kWarp + blockIdx.x) * kWarp + lane_index();
-  const bool wanted = i >= op.first && i < layout.n;
+  const bool wanted = i >= op.first && i < dist.n;
   T sum{};
   if (wanted) {
-    const Index last_tile = tiles_before(layout, i + 1), block = layout.block_of(i);
+    const Index last_tile = tiles_before(dist, i + 1), block = dist.block_of(i);
 #pragma unroll 4
     for (Index t = first_tile + warp_index(); t < last_tile; t += kAddWarps) sum += op.by_row(i, t);
-    if (layout.holds(block)) {
-      const Index origin = block * layout.width,
-                  column = layout.held_before(block) * layout.width + i - origin;
-      const Index row_tiles = ceil_div(layout.n - origin, kSymvRows<T>);
+    if (dist.holds(block)) {
+      const Index origin = block * dist.width, column = dist.held_before(block) * dist.width + i - origin;
+      const Index row_tiles = ceil_div(dist.n - origin, kSymvRows<T>);
 #pragma unroll 4
       for (Index t = (i - origin) / kSymvRows<T> + warp_index(); t < row_tiles; t += kAddWarps) {
         sum += op.by_column(column, t);
@@ -146,18 +145,17 @@ __global__ void __launch_bounds__(kAddWarps* kWarp) add_kernel(Symv<T> op, Index
 
 template <class T>
 void Symv<T>::gpu(const Gpu& gpu) const {
-  const Index tiles_per_block = ceil_div(layout.width, kSymvColumns);
-  const Index first_tile = tiles_before(layout, first + 1) - (layout.holds(layout.block_of(first)) ? 1 : 0);
+  const Index tiles_per_block = ceil_div(dist.width, kSymvColumns);
+  const Index first_tile = tiles_before(dist, first + 1) - (dist.holds(dist.block_of(first)) ? 1 : 0);
   const Index column_tiles = blocks.size * tiles_per_block - first_tile;
   if (column_tiles > 0) {
-    const Index tallest = layout.n - layout.nth_held(first_tile / tiles_per_block) * layout.width;
+    const Index tallest = dist.n - dist.nth_held(first_tile / tiles_per_block) * dist.width;
     const Index row_tiles = ceil_div(tallest, kSymvRows<T>);
     launch(gpu, tiles_kernel<T>, {row_tiles * column_tiles, kSymvThreads}, *this,
            narrow<unsigned>(first_tile, "tile"), narrow<unsigned>(row_tiles, "row tiles"),
            narrow<unsigned>(tiles_per_block, "tiles per block"));
   }
-  launch(gpu, add_kernel<T>, {ceil_div(layout.n, kWarp) - first / kWarp, kAddWarps * kWarp}, *this,
-         first_tile);
+  launch(gpu, add_kernel<T>, {ceil_div(dist.n, kWarp) - first / kWarp, kAddWarps * kWarp}, *this, first_tile);
 }
 
 EIG_INSTANTIATE_GPU(Symv)

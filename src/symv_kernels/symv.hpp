@@ -1,7 +1,7 @@
 // y = A x for the trailing part of a Hermitian matrix in block columns (BLAS's symv and hemv).
 #pragma once
 
-#include "storage/block_columns.hpp"
+#include "storage/lower_triangle.hpp"
 
 namespace eig::impl {
 
@@ -14,7 +14,7 @@ constexpr int kSymvRows = kSymvThreads * 16 / static_cast<int>(sizeof(T));
 // Only the lower triangle is used, and entries of x and y before `first` are not touched.
 template <class T>
 struct Symv {
-  Layout layout;
+  Distribution dist;
   Vector<Matrix<T>> blocks;  // This rank's block columns, listed in device memory.
   Index first;
   Vector<T> x, y;
@@ -27,11 +27,11 @@ struct Symv {
 template <class T>
 class VectorProduct {
  public:
-  VectorProduct(Arena& arena, const Layout& layout)
-      : layout_(layout),
-        blocks_(arena.vector<Matrix<T>>(layout.held())),
-        by_row_(arena.matrix<T>(layout.n, layout.held() * ceil_div(layout.width, kSymvColumns))),
-        by_column_(arena.matrix<T>(layout.held() * layout.width, ceil_div(layout.n, kSymvRows<T>))) {}
+  VectorProduct(Arena& arena, const Distribution& dist)
+      : dist_(dist),
+        blocks_(arena.vector<Matrix<T>>(dist.held())),
+        by_row_(arena.matrix<T>(dist.n, dist.held() * ceil_div(dist.width, kSymvColumns))),
+        by_column_(arena.matrix<T>(dist.held() * dist.width, ceil_div(dist.n, kSymvRows<T>))) {}
 
   // Names the matrix of the products that follow.
   void attach(Queue& queue, const std::vector<Matrix<T>>& held_blocks) const {
@@ -40,11 +40,11 @@ class VectorProduct {
   }
 
   void multiply(Queue& queue, Index first, Vector<T> x, Vector<T> y) const {
-    queue.run<Symv<T>>(layout_, blocks_, first, x, y, by_row_, by_column_);
+    queue.run<Symv<T>>(dist_, blocks_, first, x, y, by_row_, by_column_);
   }
 
  private:
-  Layout layout_;
+  Distribution dist_;
   Vector<Matrix<T>> blocks_;
   Matrix<T> by_row_, by_column_;
 };

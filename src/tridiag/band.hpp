@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dist/rank.hpp"
-#include "storage/block_columns.hpp"
+#include "storage/lower_triangle.hpp"
 
 namespace eig::impl {
 
@@ -56,7 +56,7 @@ struct ReadTridiagonal {
 
 // Gives every rank the whole band, exactly: each entry is summed with zeros only.
 template <class T>
-void gather_band(Rank& rank, const BlockColumns<T>& a, Vector<T> taus, const BandMatrix<T>& band) {
+void gather_band(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus, const BandMatrix<T>& band) {
   fill(rank.queue, band.diagonals.storage(), T{});
   a.for_each_from(0, Access::write, [&](Range columns, Matrix<T> block) {
     rank.queue.run<SplitOffBand<T>>(block, columns.begin, taus, band);

@@ -3,45 +3,45 @@
 namespace eig::impl {
 
 template <class T>
-BandReduction<T>::BandReduction(Arena& arena, const Layout& layout, Index bandwidth, Index deferred_columns,
-                                bool tensor_cores, SplitShape split)
+BandReduction<T>::BandReduction(Arena& arena, const Distribution& dist, Index bandwidth,
+                                Index deferred_columns, bool tensor_cores, SplitShape split)
     : bandwidth_(bandwidth),
-      pending_(arena, layout.n, bandwidth, deferred_columns, split),
-      product_(arena, layout.n, tensor_cores),
+      pending_(arena, dist.n, bandwidth, deferred_columns, split),
+      product_(arena, dist.n, tensor_cores),
       qr_(arena, bandwidth),
-      message_(arena.vector<T>(padded<T>(layout.n) * bandwidth)),
+      message_(arena.vector<T>(padded<T>(dist.n) * bandwidth)),
       u_(arena.vector<T>(message_.size)),
       w_(arena.vector<T>(message_.size)),
       inner_(arena.matrix<T>(bandwidth, bandwidth)) {}
 
 template <class T>
-void BandReduction<T>::reduce(Rank& rank, const BlockColumns<T>& a, Vector<T> taus) {
+void BandReduction<T>::reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus) {
   Queue& queue = rank.queue;
-  const Layout& layout = a.layout();
-  const Index n = layout.n, b = bandwidth_;
-  expect(layout.width % b == 0, "no panel straddles two block columns");
+  const Distribution& dist = a.distribution();
+  const Index n = dist.n, b = bandwidth_;
+  expect(dist.width % b == 0, "no panel straddles two block columns");
   fill(queue, message_, T{});  // Its padding is broadcast too.
   for (Index left = 0; left < n; left += b) {
     const Range columns{left, lesser(left + b, n)};
-    const Index block = layout.block_of(left);
+    const Index block = dist.block_of(left);
     const Hold held = a.hold(block, Access::write);
-    if (layout.holds(block)) pending_.apply(queue, columns, a.part(left, columns));
+    if (dist.holds(block)) pending_.apply(queue, columns, a.part(left, columns));
     if (columns.end == n) break;
 
     const Matrix<T> message = message_.as_matrix(n - left, b, padded<T>(n - left));
     const Matrix<T> t = message.top_left(b, b), v = message.rows_from(b);
-    if (layout.holds(block)) qr_.factor(queue, a.part(columns.end, columns), v, t, taus.slice(columns));
-    rank.communicator.broadcast(queue, message.storage(), layout.holder(block));
+    if (dist.holds(block)) qr_.factor(queue, a.part(columns.end, columns), v, t, taus.slice(columns));
+    rank.communicator.broadcast(queue, message.storage(), dist.holder(block));
 
     add_update(rank, a, columns.end, v, t);
     if (pending_.full() && !a.is_tiered()) pending_.flush(queue, a, columns.end);
-    rank.checkpoint(1 - std::pow(share_of(n - left, n), 3));
+    rank.progress(1 - std::pow(share_of(n - left, n), 3));
   }
 }
 
 // With Q = I - V T V^H and U = V T:  Q^H A Q = A - V W^H - W V^H,  W = A U - V (U^H A U) / 2.
 template <class T>
-void BandReduction<T>::add_update(Rank& rank, const BlockColumns<T>& a, Index first, Matrix<T> v,
+void BandReduction<T>::add_update(Rank& rank, const LowerTriangle<T>& a, Index first, Matrix<T> v,
                                   Matrix<T> t) {
   Queue& queue = rank.queue;
   const Matrix<T> u = u_.as_matrix(v.rows, v.columns, padded<T>(v.rows));

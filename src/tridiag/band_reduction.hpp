@@ -1,7 +1,7 @@
 // Dense to band, a panel at a time (LAPACK's sy2sb and he2hb).
 #pragma once
 
-#include "symv_kernels/block_product.hpp"
+#include "symv_kernels/hemm.hpp"
 #include "tridiag/panel_qr.hpp"
 #include "tridiag/pending_update.hpp"
 
@@ -20,21 +20,21 @@ template <class T>
 class BandReduction {
  public:
   // The layout's width and `deferred_columns` are multiples of the bandwidth.
-  BandReduction(Arena& arena, const Layout& layout, Index bandwidth, Index deferred_columns,
+  BandReduction(Arena& arena, const Distribution& dist, Index bandwidth, Index deferred_columns,
                 bool tensor_cores = false, SplitShape split = {});
 
   // A split update's errors are relative to the largest entries, which a graded matrix cannot afford.
   void stop_splitting() { pending_.stop_splitting(); }
 
   // Leaves the band in `a` and the reflectors' tails under it. Each rank sets the taus of its own columns.
-  void reduce(Rank& rank, const BlockColumns<T>& a, Vector<T> taus);
+  void reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus);
 
  private:
-  void add_update(Rank& rank, const BlockColumns<T>& a, Index first, Matrix<T> v, Matrix<T> t);
+  void add_update(Rank& rank, const LowerTriangle<T>& a, Index first, Matrix<T> v, Matrix<T> t);
 
   Index bandwidth_;
   PendingUpdate<T> pending_;
-  BlockProduct<T> product_;
+  Hemm<T> product_;
   PanelQr<T> qr_;
   Vector<T> message_, u_, w_;
   Matrix<T> inner_;

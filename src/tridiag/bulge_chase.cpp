@@ -2,34 +2,34 @@
 
 #include <algorithm>
 
-#include "backend/cpu/dispatch.hpp"
-#include "backend/cpu/vectors.hpp"
-#include "backend/cpu/workers.hpp"
+#include "device/cpu/dispatch.hpp"
+#include "device/cpu/vectors.hpp"
+#include "host/workers.hpp"
 #include "tridiag/reflector.hpp"
 
 namespace eig::impl {
 
 template <class T>
-BulgeChase<T>::BulgeChase(Arena& arena, const Layout& layout)
-    : layout_(layout), progress_(arena.vector<int>(layout.width + 1)) {}
+BulgeChase<T>::BulgeChase(Arena& arena, const Distribution& dist)
+    : dist_(dist), progress_(arena.vector<int>(dist.width + 1)) {}
 
 template <class T>
 void BulgeChase<T>::chase(Rank& rank, const BandMatrix<T>& band,
-                          const std::optional<BlockColumns<T>>& reflectors) const {
+                          const std::optional<LowerTriangle<T>>& reflectors) const {
   Queue& queue = rank.queue;
   if (reflectors) reflectors->clear(queue);
-  for (Index block = 0; block < layout_.blocks(); ++block) {
-    const Range sweeps{greater(layout_.columns(block).begin, 1), layout_.columns(block).end};
+  for (Index block = 0; block < dist_.blocks(); ++block) {
+    const Range sweeps{greater(dist_.columns(block).begin, 1), dist_.columns(block).end};
     if (sweeps.empty()) continue;
-    if (layout_.holds(block)) {
+    if (dist_.holds(block)) {
       const Hold held = reflectors ? reflectors->hold(block, Access::write) : nullptr;
       fill(queue, progress_, 0);
       queue.run<ChaseSweeps<T>>(band, sweeps,
                                 reflectors ? reflectors->part(sweeps.begin, sweeps) : Matrix<T>{}, progress_);
     }
-    const Matrix<T> changed = band.diagonals.column_range({sweeps.begin - 1, layout_.n});
-    rank.communicator.broadcast(queue, changed.storage(), layout_.holder(block));
-    rank.checkpoint(share_of(sweeps.end, layout_.n));
+    const Matrix<T> changed = band.diagonals.column_range({sweeps.begin - 1, dist_.n});
+    rank.communicator.broadcast(queue, changed.storage(), dist_.holder(block));
+    rank.progress(share_of(sweeps.end, dist_.n));
   }
 }
 

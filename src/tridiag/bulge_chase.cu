@@ -4,8 +4,8 @@
 //
 // A step takes the block e beside the diagonal and the block d on it:
 //   e = e H_before;   H from the first column of e;   e = H^H e;   d = H^H d H.
-#include "backend/cuda/launch.cuh"
-#include "backend/cuda/warp.cuh"
+#include "device/cuda/launch.cuh"
+#include "device/cuda/warp.cuh"
 #include "tridiag/bulge_chase.hpp"
 #include "tridiag/reflector.hpp"
 

@@ -38,14 +38,14 @@ struct ChaseSweeps {
 template <class T>
 class BulgeChase {
  public:
-  BulgeChase(Arena& arena, const Layout& layout);
+  BulgeChase(Arena& arena, const Distribution& dist);
 
   // Each rank in turn runs the sweeps of its own block column and passes the band on. So no sweep runs twice,
   // every rank makes just the reflectors that it keeps, and all end with the same bits.
-  void chase(Rank& rank, const BandMatrix<T>& band, const std::optional<BlockColumns<T>>& reflectors) const;
+  void chase(Rank& rank, const BandMatrix<T>& band, const std::optional<LowerTriangle<T>>& reflectors) const;
 
  private:
-  Layout layout_;
+  Distribution dist_;
   Vector<int> progress_;
 };
 

@@ -1,4 +1,4 @@
-#include "backend/cuda/launch.cuh"
+#include "device/cuda/launch.cuh"
 #include "tridiag/band.hpp"
 #include "tridiag/band_reduction.hpp"
 #include "tridiag/grading.hpp"

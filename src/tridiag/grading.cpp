@@ -63,15 +63,15 @@ Grading find_grading(const Profile& profile) {
 }
 
 template <class T>
-SymmetricPermutation<T>::SymmetricPermutation(Arena& arena, const Layout& layout, Index step)
+SymmetricPermutation<T>::SymmetricPermutation(Arena& arena, const Distribution& dist, Index step)
     : step_(step),
-      whole_(arena.vector<T>(layout.n * 2 * step)),
+      whole_(arena.vector<T>(dist.n * 2 * step)),
       moved_(arena.vector<Index>(2 * step)),
-      origins_(arena.vector<Index>(layout.n)),
+      origins_(arena.vector<Index>(dist.n)),
       origin_slots_(arena.vector<Index>(2 * step)) {}
 
 template <class T>
-void SymmetricPermutation<T>::apply(Rank& rank, const BlockColumns<T>& a,
+void SymmetricPermutation<T>::apply(Rank& rank, const LowerTriangle<T>& a,
                                     const std::vector<Index>& order) const {
   // The row of the matrix that is now at each position, the inverse of that, and where it was before this
   // step.
@@ -89,17 +89,17 @@ void SymmetricPermutation<T>::apply(Rank& rank, const BlockColumns<T>& a,
       std::swap(host_view(origins)[i], host_view(origins)[j]);
     }
     exchange(rank, a, origins);
-    rank.checkpoint(0);
+    rank.progress(0);
   }
 }
 
 // Row and column i become those at origins[i]. All ranks get the columns that move, each entry summed with
 // zeros.
 template <class T>
-void SymmetricPermutation<T>::exchange(Rank& rank, const BlockColumns<T>& a,
+void SymmetricPermutation<T>::exchange(Rank& rank, const LowerTriangle<T>& a,
                                        const std::vector<Index>& origins) const {
   Queue& queue = rank.queue;
-  const Index n = a.layout().n;
+  const Index n = a.distribution().n;
   std::vector<Index> moved, origin_slots;
   for (Index i = 0; i < n; ++i) {
     if (host_view(origins)[i] != i) moved.push_back(i);
@@ -114,7 +114,7 @@ void SymmetricPermutation<T>::exchange(Rank& rank, const BlockColumns<T>& a,
 
   const Matrix<T> whole = whole_.as_matrix(n, std::ssize(moved), n);
   const auto move = [&](Access access, Vector<Index> from) {
-    const Range blocks{0, a.layout().block_of(moved.back()) + 1};
+    const Range blocks{0, a.distribution().block_of(moved.back()) + 1};
     a.for_each(blocks, Order::any, access, [&](Range columns, Matrix<T> block) {
       const Index first = slot_of(columns.begin);
       queue.run<MoveColumns<T>>(block, whole, moved_, Range{first, slot_of(columns.end)}, false, from,

@@ -46,13 +46,13 @@ template <class T>
 class SymmetricPermutation {
  public:
   // Each pass over the triangle brings `step` rows to their places.
-  SymmetricPermutation(Arena& arena, const Layout& layout, Index step);
+  SymmetricPermutation(Arena& arena, const Distribution& dist, Index step);
 
   // All ranks call this together.
-  void apply(Rank& rank, const BlockColumns<T>& a, const std::vector<Index>& order) const;
+  void apply(Rank& rank, const LowerTriangle<T>& a, const std::vector<Index>& order) const;
 
  private:
-  void exchange(Rank& rank, const BlockColumns<T>& a, const std::vector<Index>& origins) const;
+  void exchange(Rank& rank, const LowerTriangle<T>& a, const std::vector<Index>& origins) const;
 
   Index step_;
   Vector<T> whole_;
@@ -73,8 +73,8 @@ template <class T>
 class RowPermutation {
  public:
   // It moves so many columns at once.
-  RowPermutation(Arena& arena, const Layout& layout, Index columns)
-      : order_(arena.vector<Index>(layout.n)), copy_(arena.matrix<T>(layout.n, columns)) {}
+  RowPermutation(Arena& arena, const Distribution& dist, Index columns)
+      : order_(arena.vector<Index>(dist.n)), copy_(arena.matrix<T>(dist.n, columns)) {}
 
   // Turns eigenvectors of the permuted matrix into those of the matrix.
   void undo(Queue& queue, const std::vector<Index>& order, Matrix<T> x) const;

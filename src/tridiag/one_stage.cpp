@@ -1,35 +1,35 @@
 #include "tridiag/one_stage.hpp"
 
-#include "backend/cpu/vectors.hpp"
+#include "device/cpu/vectors.hpp"
 #include "tridiag/reflector.hpp"
 
 namespace eig::impl {
 
 template <class T>
-OneStageReduction<T>::OneStageReduction(Arena& arena, const Layout& layout, Index deferred_columns)
-    : pending_(arena, layout.n, 1, deferred_columns),
-      product_(arena, layout),
-      message_(arena.vector<T>(layout.n + 2)),
-      y_(arena.vector<T>(layout.n)) {}
+OneStageReduction<T>::OneStageReduction(Arena& arena, const Distribution& dist, Index deferred_columns)
+    : pending_(arena, dist.n, 1, deferred_columns),
+      product_(arena, dist),
+      message_(arena.vector<T>(dist.n + 2)),
+      y_(arena.vector<T>(dist.n)) {}
 
 template <class T>
-void OneStageReduction<T>::reduce(Rank& rank, const BlockColumns<T>& a, Vector<T> taus) {
+void OneStageReduction<T>::reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus) {
   Queue& queue = rank.queue;
-  const Layout& layout = a.layout();
+  const Distribution& dist = a.distribution();
   product_.attach(queue, a.held());
-  for (Index c = 0; c < layout.n; ++c) {
-    const Index block = layout.block_of(c), next = c + 1;
+  for (Index c = 0; c < dist.n; ++c) {
+    const Index block = dist.block_of(c), next = c + 1;
     const Vector<T> message = message_.from(next), y = y_.from(next);
     Vector<T> x, tau;
-    if (layout.holds(block)) {
+    if (dist.holds(block)) {
       pending_.apply(queue, {c, next}, a.part(c, {c, next}));
       x = a.part(next, {c, next}).column(0);
       tau = taus.slice({c, next});
     }
-    if (next == layout.n) break;
+    if (next == dist.n) break;
 
-    if (layout.holds(block)) queue.run<FormReflector<T>>(x, message);
-    rank.communicator.broadcast(queue, message, layout.holder(block));
+    if (dist.holds(block)) queue.run<FormReflector<T>>(x, message);
+    rank.communicator.broadcast(queue, message, dist.holder(block));
 
     // y = (A - L R^H) v
     product_.multiply(queue, next, message_, y_);
@@ -39,7 +39,7 @@ void OneStageReduction<T>::reduce(Rank& rank, const BlockColumns<T>& a, Vector<T
     queue.run<FinishColumn<T>>(message, y, pending_.add(next), x, tau);
     if (pending_.full()) {
       pending_.flush(queue, a, next);
-      rank.checkpoint(1 - std::pow(share_of(layout.n - c, layout.n), 3));
+      rank.progress(1 - std::pow(share_of(dist.n - c, dist.n), 3));
     }
   }
 }

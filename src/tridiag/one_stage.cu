@@ -1,7 +1,7 @@
 // The vector steps between two products. Latency is the bound, so every block takes the whole inner product
 // for itself, which saves a launch, and then writes one row a thread.
-#include "backend/cuda/launch.cuh"
-#include "backend/cuda/warp.cuh"
+#include "device/cuda/launch.cuh"
+#include "device/cuda/warp.cuh"
 #include "tridiag/one_stage.hpp"
 #include "tridiag/reflector.hpp"
 

@@ -37,11 +37,11 @@ struct FinishColumn {
 template <class T>
 class OneStageReduction {
  public:
-  OneStageReduction(Arena& arena, const Layout& layout, Index deferred_columns);
+  OneStageReduction(Arena& arena, const Distribution& dist, Index deferred_columns);
 
   // Leaves T on the two diagonals of `a` and the reflectors' tails under them. Each rank sets the taus of
   // its own columns.
-  void reduce(Rank& rank, const BlockColumns<T>& a, Vector<T> taus);
+  void reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus);
 
  private:
   PendingUpdate<T> pending_;

@@ -1,9 +1,9 @@
 #include "tridiag/panel_qr.hpp"
 
-#include "backend/blas.hpp"
-#include "backend/cpu/dispatch.hpp"
-#include "backend/cpu/vectors.hpp"
-#include "backend/entrywise.hpp"
+#include "blas/gemm.hpp"
+#include "device/cpu/dispatch.hpp"
+#include "device/cpu/vectors.hpp"
+#include "device/entrywise.hpp"
 #include "tridiag/reflector.hpp"
 
 namespace eig::impl {

@@ -4,8 +4,8 @@
 // While a block applies reflector j it also forms the products of column j + 1 with every column. Summed over
 // the blocks, those give the next reflector, its product with the columns to the right, and the next column
 // of T, which one extra block accumulates in registers.
-#include "backend/cuda/launch.cuh"
-#include "backend/cuda/warp.cuh"
+#include "device/cuda/launch.cuh"
+#include "device/cuda/warp.cuh"
 #include "tridiag/panel_qr.hpp"
 #include "tridiag/reflector.hpp"
 
@@ -16,7 +16,7 @@ namespace {
 constexpr int kWarps = 16, kThreads = kWarps * kWarp, kPerWarp = kLeafColumns / kWarps;
 constexpr int kSummers = kThreads / kLeafColumns;  // Threads that share one column's sum over the blocks.
 constexpr Index kLeastRows = 128;                  // Fewer rows a block cost more in that sum than they save.
-constexpr Index kStaticShared = 12 << 10;          // Room for the kernel's own arrays.
+constexpr Index kStaticShared = 12 << 10;          // FileBudget for the kernel's own arrays.
 
 template <class T, bool kInShared>
 __global__ void __launch_bounds__(kThreads, 1) factor_kernel(FactorLeaf<T> op, int rows_per_block) {

@@ -1,7 +1,7 @@
 // Householder QR of a tall panel (LAPACK's geqrt). A panel may be rank-deficient, zero or wider than tall.
 #pragma once
 
-#include "backend/arena.hpp"
+#include "device/arena.hpp"
 
 namespace eig::impl {
 

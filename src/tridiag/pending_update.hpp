@@ -1,9 +1,9 @@
 // Two-sided updates A -= V W^H + W V^H, collected until they make an efficient product.
 #pragma once
 
-#include "backend/split_product.hpp"
+#include "blas/gemm_engine.hpp"
 #include "dist/rank.hpp"
-#include "storage/block_columns.hpp"
+#include "storage/lower_triangle.hpp"
 
 namespace eig::impl {
 
@@ -50,7 +50,7 @@ class PendingUpdate {
     gemm(rank.queue, -1, left_.block(rows, columns), inner, 1, y);
   }
 
-  // Room for one more update, on the rows from `first`.
+  // FileBudget for one more update, on the rows from `first`.
   UpdateSlot<T> add(Index first) {
     const Range rows{first, n_}, columns{used_.end, used_.end + 2 * step_};
     used_.end = columns.end;
@@ -60,7 +60,7 @@ class PendingUpdate {
   [[nodiscard]] bool full() const { return used_.end + 2 * step_ > left_.columns; }
 
   // Brings the trailing matrix that starts at (first, first) up to date, and shows each part to `then`.
-  void flush(Queue& queue, const BlockColumns<T>& a, Index first,
+  void flush(Queue& queue, const LowerTriangle<T>& a, Index first,
              const std::function<void(Matrix<T> part)>& then = nullptr) {
     a.for_each_from(first, Access::write, [&](Range columns, Matrix<T> part) {
       products_.multiply(queue, -1, left_of(columns), right_of(columns), 1, part);
@@ -77,7 +77,7 @@ class PendingUpdate {
 
   Index n_, step_;
   Matrix<T> left_, right_, inner_;
-  LargeProducts<T> products_;
+  GemmEngine<T> products_;
   Range used_;
 };
 

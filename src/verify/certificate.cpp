@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backend/blas.hpp"
+#include "blas/gemm.hpp"
 
 namespace eig::impl {
 
@@ -36,11 +36,11 @@ double total(std::span<const double> terms) {
 }  // namespace
 
 template <class T>
-Certificate<T>::Certificate(Arena& arena, const Layout& layout, Index slab_width)
-    : n_(layout.n),
+Certificate<T>::Certificate(Arena& arena, const Distribution& dist, Index slab_width)
+    : n_(dist.n),
       slab_width_(slab_width),
-      tally_(arena, 2 * greater(lesser(layout.width, n_), kProbes)),
-      tiles_(arena, layout) {
+      column_norms_(arena, 2 * greater(lesser(dist.width, n_), kProbes)),
+      tiles_(arena, dist) {
   diagonal_ = arena.vector<W>(n_).as_matrix(1, n_, 1);
   if (slab_width == 0) return;
   // With no padding, a group of columns is one contiguous message.
@@ -53,7 +53,7 @@ Certificate<T>::Certificate(Arena& arena, const Layout& layout, Index slab_width
 }
 
 template <class T>
-void Certificate<T>::sample(Rank& rank, const BlockColumns<T>& a) {
+void Certificate<T>::sample(Rank& rank, const LowerTriangle<T>& a) {
   Queue& queue = rank.queue;
   const bool with_vectors = slab_width_ > 0;
   const Matrix<W> y = with_vectors ? probes_.column_range(kFirst) : Matrix<W>{};
@@ -61,13 +61,12 @@ void Certificate<T>::sample(Rank& rank, const BlockColumns<T>& a) {
   if (with_vectors) {
     queue.run<verify::FillGaussian<W>>(x, kSeedOfX, Index{0});
     fill(queue, y, W{});
-    fill(queue, images_, W{});
   }
   fill(queue, diagonal_.storage(), W{});
-  tally_.clear(queue);
+  column_norms_.clear(queue);
 
   // The tally takes the diagonal blocks in its first `width` places, and what lies below them in the next.
-  const Index width = lesser(a.layout().width, n_);
+  const Index width = lesser(a.distribution().width, n_);
   a.for_each_from(0, Access::read, [&](Range block_columns, Matrix<T> block) {
     const Matrix<T> diagonal{block.data, 1, block.columns, block.ld + 1, block.owner};
     queue.run<verify::Widen<T, W>>(diagonal, diagonal_.column_range(block_columns), false);
@@ -76,8 +75,8 @@ void Certificate<T>::sample(Rank& rank, const BlockColumns<T>& a) {
       const Range columns = tile_columns.shifted(block_columns.begin);
       const Index above = std::clamp<Index>(block_columns.end - rows.begin, 0, tile.rows);
       const Matrix<W> below = tile.rows_from(above);
-      tally_.add_columns(queue, tile.row_range({0, above}), tile_columns.begin);
-      tally_.add_columns(queue, below, width + tile_columns.begin);
+      column_norms_.add_columns(queue, tile.row_range({0, above}), tile_columns.begin);
+      column_norms_.add_columns(queue, below, width + tile_columns.begin);
       if (!with_vectors) return;
       gemm(queue, 1, tile, x.row_range(columns), 1, y.row_range(rows));
       gemm(queue, 1, adjoint(below), x.row_range({rows.begin + above, rows.end}), 1, y.row_range(columns));
@@ -85,7 +84,7 @@ void Certificate<T>::sample(Rank& rank, const BlockColumns<T>& a) {
   });
   if (with_vectors) rank.communicator.all_reduce(queue, y.storage());
 
-  const verify::Norms norms = tally_.combine(rank);
+  const verify::Norms norms = column_norms_.combine(rank);
   const std::span<const double> squares(norms.squares);
   const auto split = static_cast<std::size_t>(width);
   frobenius_ = std::sqrt(total(squares.first(split)) + 2 * total(squares.subspan(split)));
@@ -148,8 +147,8 @@ void Certificate<T>::finish(Rank& rank, Range selected) {
 }
 
 template <class T>
-void Certificate<T>::start_over(Queue& queue) {
-  limit_ = verify::probe_limit<T>(n_);
+void Certificate<T>::start_vectors(Queue& queue, bool strict) {
+  limit_ = verify::probe_limit<T>(n_) / (strict ? verify::kSlack : 1);
   if (slab_width_ > 0) fill(queue, images_, W{});
 }
 
@@ -161,12 +160,12 @@ void Certificate<T>::check_completeness(Rank& rank) const {
   rank.communicator.all_reduce(queue, image.storage());
   queue.run<verify::Scale<W>>(image, -1.0);
   queue.run<Add<W>>(x, image);
-  tally_.clear(queue);
+  column_norms_.clear(queue);
   if (rank.index == 0) {
-    tally_.add_columns(queue, image, 0);
-    tally_.add_columns(queue, x, kProbes);
+    column_norms_.add_columns(queue, image, 0);
+    column_norms_.add_columns(queue, x, kProbes);
   }
-  const verify::Norms norms = tally_.combine(rank);
+  const verify::Norms norms = column_norms_.combine(rank);
   const std::span<const double> squares(norms.squares);
   require(std::sqrt(total(squares.first(kProbes)) / total(squares.subspan(kProbes))), limit_,
           "the eigenvectors' distance from a complete orthonormal basis");

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "storage/block_columns.hpp"
+#include "storage/lower_triangle.hpp"
 #include "verify/probing.hpp"
 
 namespace eig::impl {
@@ -14,27 +14,23 @@ class Certificate {
  public:
   // `slab_width` is the most columns that any rank gives check_slab(); 0 without eigenvectors.
   // The buffers are in use until finish().
-  Certificate(Arena& arena, const Layout& layout, Index slab_width);
+  Certificate(Arena& arena, const Distribution& dist, Index slab_width);
 
   // `a` is loaded, and scaled so that the squares of its norms are well within the range of a double.
-  void sample(Rank& rank, const BlockColumns<T>& a);
+  void sample(Rank& rank, const LowerTriangle<T>& a);
 
   // All n eigenvalues of the scaled matrix.
   void check_spectrum(std::span<const double> all_scaled_values);
+
+  // Starts on a set of eigenvectors. With `strict` they get the full check's limit, with no slack, which
+  // suits a result that can still be replaced.
+  void start_vectors(Queue& queue, bool strict);
 
   // `x` holds eigenvectors first, first + 1, ... of the whole spectrum, and may be empty. Once per round.
   void check_slab(Rank& rank, Index first, Matrix<T> x);
 
   // `selected` are the eigenvectors that the ranks have checked between them.
   void finish(Rank& rank, Range selected);
-
-  // For a result that can still be replaced: its vectors get the full check's limit, with no slack.
-  void tighten() { limit_ = verify::probe_limit<T>(n_) / verify::kSlack; }
-  // Returns to the state after sample().
-  void start_over(Queue& queue);
-
-  // Scratch that is free between the calls above.
-  [[nodiscard]] verify::WideTiles<T> tiles() const { return tiles_; }
 
  private:
   using W = Wide<T>;
@@ -49,7 +45,7 @@ class Certificate {
   Matrix<W> images_;    // [U U^H X, U C], summed over this rank's slabs.
   Matrix<W> gram_, diagonal_;
   Vector<double> slab_values_, distances_;
-  verify::Tally tally_;
+  verify::ColumnNorms column_norms_;
   verify::WideTiles<T> tiles_;
   std::vector<double> values_;
   double trace_ = 0, frobenius_ = 0, norm_ = 0;

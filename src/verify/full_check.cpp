@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "backend/blas.hpp"
+#include "blas/gemm.hpp"
+#include "verify/column_norms.hpp"
+#include "verify/generalized_check.hpp"
 #include "verify/panels.hpp"
-#include "verify/pencil_check.hpp"
-#include "verify/tally.hpp"
 
 namespace eig::impl {
 
@@ -55,11 +55,11 @@ class Check final : public FullCheck<T>::Method {
         chunk_(arena.matrix<W>(shape.n, shape.block_width)),
         product_(arena.matrix<W>(panel_.columns, shape.block_width)),
         values_(arena.vector<double>(shape.m)),
-        tally_(arena, shape.n) {}
+        column_norms_(arena, shape.n) {}
 
-  Accuracy run(Rank& rank, HermitianSource<T> a, const HermitianSource<T>* /*b*/, Source<T>& u,
+  Accuracy run(Rank& rank, MatrixAccess& a, MatrixAccess* /*b*/, MatrixAccess& u,
                std::span<const double> values, std::optional<double> norm2, double tolerance) override {
-    expect(a.n == shape_.n && std::ssize(values) == shape_.m && shape_.m <= shape_.n &&
+    expect(a.matrix.rows == shape_.n && std::ssize(values) == shape_.m && shape_.m <= shape_.n &&
                rank.count == shape_.ranks,
            "the full check runs on the shape it was made for");
     if (shape_.m == 0) return {.ok = true};
@@ -84,18 +84,18 @@ class Check final : public FullCheck<T>::Method {
   }
 
  private:
-  using Blocks = std::vector<Block>;
+  using Blocks = std::vector<DealtColumns>;
   static constexpr double kSmallestNormal = std::numeric_limits<Real<T>>::min();
 
   [[nodiscard]] bool is_subset() const { return shape_.m < shape_.n; }
   [[nodiscard]] Index chunks() const { return ceil_div(shape_.m, shape_.block_width); }
   [[nodiscard]] Range chunk_columns(Index k) const { return Range{0, shape_.m}.piece(k, shape_.block_width); }
-  [[nodiscard]] Matrix<W> held(const Block& block) const { return panel_.column_range(block.place); }
+  [[nodiscard]] Matrix<W> held(const DealtColumns& block) const { return panel_.column_range(block.place); }
 
   // Comes before each chunk of U. A round over A passes U twice, and one over U passes half of it.
-  void checkpoint(Rank& rank) {
+  void progress(Rank& rank) {
     const Index half_passes = rounds(shape_, shape_.n) * (is_subset() ? 2 : 4) + rounds(shape_, shape_.m) + 1;
-    rank.checkpoint(share_of(2 * chunks_passed_++, half_passes * chunks()));
+    rank.progress(share_of(2 * chunks_passed_++, half_passes * chunks()));
   }
 
   // An eigenvalue lies within |A u - lambda u| of lambda, if u is a unit vector; the overlaps test that.
@@ -107,7 +107,7 @@ class Check final : public FullCheck<T>::Method {
     return norm;
   }
 
-  Residuals measure_residuals(Rank& rank, HermitianSource<T> a, Source<T>& u, std::span<const double> values,
+  Residuals measure_residuals(Rank& rank, MatrixAccess& a, MatrixAccess& u, std::span<const double> values,
                               bool bound_norm2) {
     double largest_value = kSmallestNormal;
     for (const double value : values) {
@@ -118,7 +118,7 @@ class Check final : public FullCheck<T>::Method {
     for (Index round = 0; round < rounds(shape_, shape_.n); ++round) {
       const Blocks blocks = deal(shape_, shape_.n, rank.index, round);
       const Matrix<W> panel = panel_.column_range({0, blocks.back().place.end});
-      for (const Block& block : blocks) reader_.read_hermitian(rank, a, block.columns, held(block));
+      for (const DealtColumns& block : blocks) reader_.read_hermitian(rank, a, block.columns, held(block));
 
       const int exponent = std::ilogb(std::max(largest_entry(rank, blocks, a), largest_value));
       const double factor = std::ldexp(1.0, -exponent);
@@ -139,17 +139,19 @@ class Check final : public FullCheck<T>::Method {
   }
 
   Norms panel_norms(Rank& rank, const Blocks& blocks) const {
-    tally_.clear(rank.queue);
-    for (const Block& block : blocks) tally_.add_columns(rank.queue, held(block), block.columns.begin);
-    return tally_.combine(rank);
+    column_norms_.clear(rank.queue);
+    for (const DealtColumns& block : blocks)
+      column_norms_.add_columns(rank.queue, held(block), block.columns.begin);
+    return column_norms_.combine(rank);
   }
 
   // Of all ranks' panels. Refuses an entry that is not finite.
-  double largest_entry(Rank& rank, const Blocks& blocks, HermitianSource<T> a) const {
+  double largest_entry(Rank& rank, const Blocks& blocks, MatrixAccess& a) const {
     const Norms norms = panel_norms(rank, blocks);
     if (std::isfinite(norms.largest)) return norms.largest;
-    for (const Block& block : blocks) refuse_not_finite(rank.queue, a, block.columns, held(block), norms);
-    rank.communicator.meet();
+    for (const DealtColumns& block : blocks)
+      refuse_not_finite(rank.queue, a, block.columns, held(block), norms);
+    rank.communicator.barrier();
     return std::numeric_limits<double>::max();  // Only the modulus of a complex entry overflowed.
   }
 
@@ -174,13 +176,14 @@ class Check final : public FullCheck<T>::Method {
   }
 
   // Reads rows `top`... of chunk k of U, and returns the rows of U S that the panel's columns stand for.
-  Matrix<W> read_weighted(Rank& rank, Source<T>& u, const Blocks& blocks, Index k, Index top, double factor) {
-    checkpoint(rank);
+  Matrix<W> read_weighted(Rank& rank, MatrixAccess& u, const Blocks& blocks, Index k, Index top,
+                          double factor) {
+    progress(rank);
     const Range columns = chunk_columns(k);
     const Matrix<W> chunk = chunk_.column_range({0, columns.size()});
     const Matrix<W> weighted = product_.top_left(blocks.back().place.end, columns.size());
     reader_.read(rank, u, top, columns.begin, chunk.rows_from(weighted.empty() ? shape_.n : top));
-    for (const Block& block : blocks) {
+    for (const DealtColumns& block : blocks) {
       rank.queue.run<ScaleColumns<W>>(chunk.row_range(block.columns), weighted.row_range(block.place),
                                       values_.slice(columns), factor);
     }
@@ -188,47 +191,47 @@ class Check final : public FullCheck<T>::Method {
   }
 
   // Rows J of A U - U S are A(:, J)^H U - U(J, :) S.
-  Norms pair_residuals(Rank& rank, Source<T>& u, const Blocks& blocks, double factor) {
-    tally_.clear(rank.queue);
+  Norms pair_residuals(Rank& rank, MatrixAccess& u, const Blocks& blocks, double factor) {
+    column_norms_.clear(rank.queue);
     for (Index k = 0; k < chunks(); ++k) {
       const Matrix<W> r = read_weighted(rank, u, blocks, k, 0, factor);
       gemm(rank.queue, 1, adjoint(panel_.column_range({0, r.rows})), chunk_.column_range({0, r.columns}), -1,
            r);
-      tally_.add_columns(rank.queue, r, chunk_columns(k).begin);
+      column_norms_.add_columns(rank.queue, r, chunk_columns(k).begin);
     }
-    return tally_.combine(rank);
+    return column_norms_.combine(rank);
   }
 
   // Replaces each block of the panel, from its diagonal block down, with that of A - U S U^H.
-  Norms remainder(Rank& rank, Source<T>& u, const Blocks& blocks, double factor) {
+  Norms remainder(Rank& rank, MatrixAccess& u, const Blocks& blocks, double factor) {
     for (Index k = 0; k < chunks(); ++k) {
       const Matrix<W> weighted = read_weighted(rank, u, blocks, k, blocks.front().columns.begin, factor);
-      for (const Block& block : blocks) {
+      for (const DealtColumns& block : blocks) {
         const Range rows{block.columns.begin, shape_.n};
         gemm(rank.queue, -1, chunk_.block(rows, {0, weighted.columns}),
              adjoint(weighted.row_range(block.place)), 1, held(block).row_range(rows));
       }
     }
-    tally_.clear(rank.queue);
-    for (const Block& block : blocks) {
-      tally_.add_columns(rank.queue, held(block).rows_from(block.columns.begin), block.columns.begin);
-      tally_.add_rows(rank.queue, held(block).rows_from(block.columns.end), block.columns.end);
+    column_norms_.clear(rank.queue);
+    for (const DealtColumns& block : blocks) {
+      column_norms_.add_columns(rank.queue, held(block).rows_from(block.columns.begin), block.columns.begin);
+      column_norms_.add_rows(rank.queue, held(block).rows_from(block.columns.end), block.columns.end);
     }
-    return tally_.combine(rank);
+    return column_norms_.combine(rank);
   }
 
   // The blocks of U^H U - I on and above the diagonal, with blocks of U in the panel.
-  Norms measure_overlaps(Rank& rank, Source<T>& u) {
+  Norms measure_overlaps(Rank& rank, MatrixAccess& u) {
     Queue& queue = rank.queue;
-    tally_.clear(queue);
+    column_norms_.clear(queue);
     for (Index round = 0; round < rounds(shape_, shape_.m); ++round) {
       const Blocks blocks = deal(shape_, shape_.m, rank.index, round);
-      for (const Block& block : blocks) reader_.read(rank, u, 0, block.columns.begin, held(block));
+      for (const DealtColumns& block : blocks) reader_.read(rank, u, 0, block.columns.begin, held(block));
 
       for (Index k = round * shape_.panel_blocks * shape_.ranks; k < chunks(); ++k) {
-        checkpoint(rank);
+        progress(rank);
         const Range columns = chunk_columns(k);
-        const auto end = std::find_if(blocks.begin(), blocks.end(), [&](const Block& block) {
+        const auto end = std::find_if(blocks.begin(), blocks.end(), [&](const DealtColumns& block) {
           return block.columns.begin > columns.begin;
         });
         const Index height = end == blocks.begin() ? 0 : end[-1].place.end;
@@ -243,22 +246,22 @@ class Check final : public FullCheck<T>::Method {
           if (block->columns.begin == columns.begin) {
             queue.run<SubtractIdentity<W>>(part);
           } else {
-            tally_.add_rows(queue, part, block->columns.begin);
+            column_norms_.add_rows(queue, part, block->columns.begin);
           }
         }
-        tally_.add_columns(queue, overlaps, columns.begin);
+        column_norms_.add_columns(queue, overlaps, columns.begin);
       }
     }
-    return tally_.combine(rank);
+    return column_norms_.combine(rank);
   }
 
   CheckShape shape_;
-  Reader<T, W> reader_;
+  BlockReader<T, W> reader_;
   Matrix<W> panel_;
   Matrix<W> chunk_;    // One block's width of U.
   Matrix<W> product_;  // A row for each column of the panel, and a column for each of the chunk.
   Vector<double> values_;
-  Tally tally_;
+  ColumnNorms column_norms_;
   Index chunks_passed_ = 0;
 };
 
@@ -270,7 +273,7 @@ template <class T>
 FullCheck<T>::FullCheck(Arena& arena, const CheckShape& shape) {
   expect(shape.block_width > 0 && shape.panel_blocks > 0, "the full check's panel is not empty");
   if (shape.form) {
-    method_ = verify::make_pencil_check<T>(arena, shape);
+    method_ = verify::make_generalized_check<T>(arena, shape);
   } else if (shape.wide) {
     method_ = std::make_unique<verify::Check<T, Wide<T>>>(arena, shape);
   } else {
@@ -280,8 +283,9 @@ FullCheck<T>::FullCheck(Arena& arena, const CheckShape& shape) {
 
 template <class T>
 Index check_bytes(const CheckShape& shape) {
-  Arena counter;
-  const FullCheck<T> check(counter, shape);
+  DeviceMemory counter;
+  Arena arena(counter, Lifetime::lasting);
+  const FullCheck<T> check(arena, shape);
   return counter.peak_bytes();
 }
 

@@ -8,10 +8,10 @@
 #include <optional>
 #include <span>
 
-#include "backend/arena.hpp"
+#include "access/matrix_access.hpp"
+#include "device/arena.hpp"
 #include "eig/matrix.hpp"
 #include "eig/result.hpp"
-#include "storage/source.hpp"
 
 namespace eig::impl {
 
@@ -44,16 +44,15 @@ class FullCheck {
   // the largest |eigenvalue| of the whole spectrum. Throws not_finite for A; NaN in the rest is not `ok`.
   // The sources are given a Rank whose queue is the transfer queue, so that reading overlaps the products.
   // `b` is given if the shape has a form.
-  Accuracy run(Rank& rank, HermitianSource<T> a, Source<T>& u, std::span<const double> values,
-               std::optional<double> norm2, double tolerance = kCheckTolerance,
-               const HermitianSource<T>* b = nullptr) {
+  Accuracy run(Rank& rank, MatrixAccess& a, MatrixAccess& u, std::span<const double> values,
+               std::optional<double> norm2, double tolerance = kCheckTolerance, MatrixAccess* b = nullptr) {
     return method_->run(rank, a, b, u, values, norm2, tolerance);
   }
 
   // The check, in the precision that the shape asks for.
   struct Method {
     virtual ~Method() = default;
-    virtual Accuracy run(Rank& rank, HermitianSource<T> a, const HermitianSource<T>* b, Source<T>& u,
+    virtual Accuracy run(Rank& rank, MatrixAccess& a, MatrixAccess* b, MatrixAccess& u,
                          std::span<const double> values, std::optional<double> norm2, double tolerance) = 0;
   };
 

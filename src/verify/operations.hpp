@@ -1,8 +1,8 @@
 // The operations of the two checks. T is the matrix's type, and W the type in which a check accumulates.
 #pragma once
 
-#include "backend/queue.hpp"
 #include "core/random.hpp"
+#include "device/queue.hpp"
 
 namespace eig::impl::verify {
 

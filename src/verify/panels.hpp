@@ -4,14 +4,14 @@
 #include <algorithm>
 #include <vector>
 
-#include "backend/entrywise.hpp"
+#include "device/entrywise.hpp"
+#include "verify/column_norms.hpp"
 #include "verify/full_check.hpp"
-#include "verify/tally.hpp"
 
 namespace eig::impl::verify {
 
 // Some columns of the whole matrix, and the columns of the panel that hold them.
-struct Block {
+struct DealtColumns {
   Range columns, place;
 };
 
@@ -26,9 +26,9 @@ inline Index rounds(const CheckShape& shape, Index columns) {
 
 // A rank's blocks in one round, ascending. All ranks get equally many, of which the last may be empty.
 // They are dealt back and forth, which evens out the work on a triangle.
-inline std::vector<Block> deal(const CheckShape& shape, Index columns, int rank, Index round) {
+inline std::vector<DealtColumns> deal(const CheckShape& shape, Index columns, int rank, Index round) {
   const Range own_turns = Range{0, turns(shape, columns)}.piece(round, shape.panel_blocks);
-  std::vector<Block> blocks;
+  std::vector<DealtColumns> blocks;
   Index filled = 0;
   for (Index turn = own_turns.begin; turn < own_turns.end; ++turn) {
     const Index seat = turn % 2 == 0 ? rank : shape.ranks - 1 - rank;
@@ -43,9 +43,9 @@ inline std::vector<Block> deal(const CheckShape& shape, Index columns, int rank,
 // widening of the block before, and so overlaps the products with that block. All ranks read together, and
 // with no collective in the main queue.
 template <class T, class W>
-class Reader {
+class BlockReader {
  public:
-  Reader(Arena& arena, Index most_entries) : landing_(arena.vector<T>(most_entries)) {}
+  BlockReader(Arena& arena, Index most_entries) : landing_(arena.vector<T>(most_entries)) {}
 
   // Comes before a run's first read, as earlier work may still use this memory or be a collective.
   void start(Queue& queue) {
@@ -54,30 +54,30 @@ class Reader {
   }
 
   // to = the stored block that starts at (row, column), or its adjoint.
-  void read(Rank& rank, Source<T>& source, Index row, Index column, Matrix<W> to, bool take_adjoint = false) {
-    Queue& link = rank.device.transfer_queue();
-    Rank aside = rank.in(link);
+  void read(Rank& rank, MatrixAccess& source, Index row, Index column, Matrix<W> to,
+            bool take_adjoint = false) {
+    Rank aside = rank.on(Lane::copy_in);
     if (to.empty()) return source.read(aside, 0, 0, Matrix<T>{});
     const Index rows = take_adjoint ? to.columns : to.rows, columns = take_adjoint ? to.rows : to.columns;
     const Matrix<T> stored = landing_.as_matrix(rows, columns, rows);
-    link.wait(landing_is_free_);
+    aside.queue.wait(landing_is_free_);
     source.read(aside, row, column, stored);
-    rank.queue.wait(link.record());
+    rank.queue.wait(aside.queue.record());
     rank.queue.run<Widen<T, W>>(stored, to, take_adjoint);
     landing_is_free_ = rank.queue.record();
   }
 
   // to = whole columns of A, from its one triangle.
-  void read_hermitian(Rank& rank, HermitianSource<T> a, Range columns, Matrix<W> to) {
+  void read_hermitian(Rank& rank, MatrixAccess& a, Range columns, Matrix<W> to) {
     const auto read_rows = [&](Range rows, bool is_stored) {
       if (is_stored) {
-        read(rank, a.source, rows.begin, columns.begin, to.row_range(rows));
+        read(rank, a, rows.begin, columns.begin, to.row_range(rows));
       } else {
-        read(rank, a.source, columns.begin, rows.begin, to.row_range(rows), true);
+        read(rank, a, columns.begin, rows.begin, to.row_range(rows), true);
       }
     };
-    read_rows({0, columns.begin}, a.upper);
-    read_rows({columns.begin, a.n}, !a.upper);
+    read_rows({0, columns.begin}, a.matrix.upper);
+    read_rows({columns.begin, a.matrix.rows}, !a.matrix.upper);
     rank.queue.run<Mirror<W>>(to.row_range(columns));
   }
 
@@ -87,18 +87,17 @@ class Reader {
 };
 
 // Throws if `block`, the last rows of some columns of h, holds a NaN or an infinity. `norms` have seen it.
-template <class T, class W>
-void refuse_not_finite(Queue& queue, HermitianSource<T> h, Range columns, Matrix<W> block,
-                       const Norms& norms) {
+template <class W>
+void refuse_not_finite(Queue& queue, MatrixAccess& h, Range columns, Matrix<W> block, const Norms& norms) {
   const auto is_finite = [](W x) { return std::isfinite(real(x)) && std::isfinite(imag(x)); };
   for (Index j = columns.begin; j < columns.end; ++j) {
     if (std::isfinite(norms.largest_here[static_cast<std::size_t>(j)])) continue;
     const std::vector<W> column = queue.download(block.column(j - columns.begin));
-    const Index i = h.n - (column.end() - std::find_if_not(column.begin(), column.end(), is_finite));
-    if (i == h.n) continue;
-    const Index row = h.upper ? lesser(i, j) : greater(i, j);
-    fail(ErrorCode::not_finite, h.name, " holds a NaN or an infinity at row ", row, ", column ", i + j - row,
-         " (counting from 0)");
+    const Index i =
+        h.matrix.rows - (column.end() - std::find_if_not(column.begin(), column.end(), is_finite));
+    if (i == h.matrix.rows) continue;
+    const Index row = h.matrix.upper ? lesser(i, j) : greater(i, j);
+    fail_not_finite(h.matrix.name, row, i + j - row);
   }
 }
 

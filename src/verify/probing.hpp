@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <iomanip>
 
-#include "backend/blas.hpp"
-#include "dist/layout.hpp"
-#include "verify/tally.hpp"
+#include "blas/gemm.hpp"
+#include "storage/distribution.hpp"
+#include "verify/column_norms.hpp"
 
 namespace eig::impl::verify {
 
@@ -48,9 +48,9 @@ inline void require_of_pairs(Rank& rank, Index first, const std::vector<double>&
 template <class T>
 class WideTiles {
  public:
-  WideTiles([[maybe_unused]] Arena& arena, [[maybe_unused]] const Layout& layout) {
+  WideTiles([[maybe_unused]] Arena& arena, [[maybe_unused]] const Distribution& dist) {
     if constexpr (!std::is_same_v<T, W>) {
-      tile_ = arena.matrix<W>(lesser(kAspect * layout.width, layout.n), lesser(layout.width, layout.n));
+      tile_ = arena.matrix<W>(lesser(kAspect * dist.width, dist.n), lesser(dist.width, dist.n));
     }
   }
 

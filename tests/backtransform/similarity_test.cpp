@@ -1,12 +1,12 @@
 // The reductions and their back-transformations together: A Q = Q T, and Q is unitary.
 #include <iostream>
 
-#include "backend/blas.hpp"
-#include "backend/cpu/workers.hpp"
 #include "backtransform/bulge_reflectors.hpp"
 #include "backtransform/panel_reflectors.hpp"
+#include "blas/gemm.hpp"
+#include "host/workers.hpp"
 #include "support/catch.hpp"
-#include "support/team.hpp"
+#include "support/ranks.hpp"
 #include "support/triangle.hpp"
 #include "tridiag/band_reduction.hpp"
 #include "tridiag/bulge_chase.hpp"
@@ -25,18 +25,18 @@ struct Case {
 template <class T>
 void reduce_and_form_q(const Case& c, const HostMatrix<T>& matrix, HostMatrix<T>& diagonals,
                        HostMatrix<T>& q) {
-  run_ranks(checked_team(c.ranks), [&](Rank& rank, Arena& arena) {
-    const Layout layout{c.n, c.width, c.ranks, rank.index};
+  run_ranks(checked_ranks(c.ranks), [&](Rank& rank, Arena& arena) {
+    const Distribution dist{c.n, c.width, c.ranks, rank.index};
     const Index b = greater(c.bandwidth, 1);
-    const BlockColumns<T> a(arena, layout);
+    const LowerTriangle<T> a(arena, dist);
     const Vector<T> taus = arena.vector<T>(c.n);
     const BandMatrix<T> band(arena, c.n, b);
     scatter(rank.queue, matrix, a);
     const bool tensor_cores = rank.device.traits().fp64_tensor_cores && b == TensorShape::kBandwidth;
     if (c.bandwidth == 0) {
-      OneStageReduction<T>(arena, layout, 3).reduce(rank, a, taus);
+      OneStageReduction<T>(arena, dist, 3).reduce(rank, a, taus);
     } else {
-      BandReduction<T>(arena, layout, b, 3 * b, tensor_cores).reduce(rank, a, taus);
+      BandReduction<T>(arena, dist, b, 3 * b, tensor_cores).reduce(rank, a, taus);
     }
     gather_band(rank, a, taus, band);
 
@@ -45,16 +45,17 @@ void reduce_and_form_q(const Case& c, const HostMatrix<T>& matrix, HostMatrix<T>
     fill(rank.queue, x.row_range({0, x.ld}), T{});
     rank.queue.run<Fill<T>>(x.row_range(columns), T{}, T(1));
     if (c.bandwidth > 0) {
-      const std::optional sweeps = BlockColumns<T>(arena, layout);
-      BulgeChase<T>(arena, layout).chase(rank, band, sweeps);
+      const std::optional sweeps = LowerTriangle<T>(arena, dist);
+      BulgeChase<T>(arena, dist).chase(rank, band, sweeps);
       SweepKernel kernel =
           rank.device.traits().is_gpu || c.portable ? SweepKernel::products : SweepKernel::cpu;
       if (tensor_cores) kernel = SweepKernel::tensor;
-      BulgeReflectors<T>(arena, layout, b, x.columns, kernel).apply(rank, *sweeps, x);
+      BulgeReflectors<T>(arena, dist, b, x.columns, kernel).apply(rank, *sweeps, x);
     }
-    const PanelReflectors<T> panels(arena, layout, b, greater(c.width * 2 / 3, 1), x.columns);
-    panels.prepare(rank.queue, a, taus);
-    panels.apply(rank, a, x);
+    const Index group_width = greater(c.width * 2 / 3, 1);
+    const ReflectorGroups<T> groups(arena, dist, b, group_width);
+    groups.form(rank.queue, a, taus);
+    PanelReflectors<T>(arena, dist, group_width, x.columns).apply(rank, a, groups, x);
     rank.queue.transfer(x, q.view().column_range(columns));
     if (rank.index == c.ranks - 1) rank.queue.transfer(band.diagonals.row_range({0, 2}), diagonals.view());
   });

@@ -1,4 +1,4 @@
-#include "crew.hpp"
+#include "dist/fixture.hpp"
 #include "dist/sum_parts.hpp"
 #include "support/catch.hpp"
 
@@ -18,10 +18,10 @@ std::vector<T> message(eig::Index size, int rank) {
 
 // Summed in rank order, or in the stand-in's: the reverse.
 template <class T>
-std::vector<T> sum_of_messages(eig::Index size, int ranks, Link link) {
+std::vector<T> sum_of_messages(eig::Index size, int ranks, Transport transport) {
   std::vector<T> total(static_cast<std::size_t>(size), T{});
   for (int k = 0; k < ranks; ++k) {
-    const std::vector<T> term = message<T>(size, link == Link::in_process ? k : ranks - 1 - k);
+    const std::vector<T> term = message<T>(size, transport == Transport::threads ? k : ranks - 1 - k);
     for (std::size_t i = 0; i < total.size(); ++i) total[i] += term[i];
   }
   return total;
@@ -29,10 +29,10 @@ std::vector<T> sum_of_messages(eig::Index size, int ranks, Link link) {
 
 // Each rank overwrites its message as soon as it has saved the result, while others may still be reading.
 template <class T>
-ByRank<T> results(const Crew& crew, eig::Index size,
+ByRank<T> results(const Fixture& fixture, eig::Index size,
                   const std::function<void(Rank&, Vector<T>)>& collective) {
-  ByRank<T> found(static_cast<std::size_t>(crew.team->local_ranks()));
-  crew.run([&](Rank& rank, Arena& arena) {
+  ByRank<T> found(static_cast<std::size_t>(fixture.context->local_ranks()));
+  fixture.run([&](Rank& rank, Arena& arena) {
     const Vector<T> x = arena.vector<T>(size), saved = arena.vector<T>(size);
     rank.queue.upload(message<T>(size, rank.index), x);
     collective(rank, x);
@@ -44,14 +44,14 @@ ByRank<T> results(const Crew& crew, eig::Index size,
 }
 
 template <class T>
-void check_collectives(const Crew& crew, Link link, eig::Index size) {
-  const int ranks = crew.team->local_ranks(), root = static_cast<int>(size % ranks);
+void check_collectives(const Fixture& fixture, Transport transport, eig::Index size) {
+  const int ranks = fixture.context->local_ranks(), root = static_cast<int>(size % ranks);
   CAPTURE(size, sizeof(T));
   const ByRank<T> sums =
-      results<T>(crew, size, [](Rank& rank, Vector<T> x) { rank.communicator.all_reduce(rank.queue, x); });
-  CHECK((sums == ByRank<T>(sums.size(), sum_of_messages<T>(size, ranks, link))));
+      results<T>(fixture, size, [](Rank& rank, Vector<T> x) { rank.communicator.all_reduce(rank.queue, x); });
+  CHECK((sums == ByRank<T>(sums.size(), sum_of_messages<T>(size, ranks, transport))));
   const ByRank<T> copies = results<T>(
-      crew, size, [&](Rank& rank, Vector<T> x) { rank.communicator.broadcast(rank.queue, x, root); });
+      fixture, size, [&](Rank& rank, Vector<T> x) { rank.communicator.broadcast(rank.queue, x, root); });
   CHECK((copies == ByRank<T>(copies.size(), message<T>(size, root))));
 }
 
@@ -59,30 +59,30 @@ void check_collectives(const Crew& crew, Link link, eig::Index size) {
 
 TEST_CASE("collectives give every rank the same bits") {
   const int ranks = GENERATE(1, 2, 3, 8);
-  const Link link = GENERATE(Link::in_process, Link::stand_in);
+  const Transport transport = GENERATE(Transport::threads, Transport::stand_in);
   const bool checked = GENERATE(range(on_gpu() ? 1 : 0, 2)) == 1;  // Only CPU queues differ.
-  CAPTURE(ranks, link, checked);
-  const Crew crew(team_of(ranks, checked), link);
+  CAPTURE(ranks, transport, checked);
+  const Fixture fixture(ranks_of(ranks, checked), transport);
   // The last takes the path for large messages.
   for (const eig::Index size : {0, 1, 7, on_gpu() ? 70'001 : 2'501}) {
-    check_collectives<Complex64>(crew, link, size);
-    check_collectives<double>(crew, link, size);
+    check_collectives<Complex64>(fixture, transport, size);
+    check_collectives<double>(fixture, transport, size);
   }
-  CHECK(crew.nccl.misuses().empty());
+  CHECK(fixture.nccl.misuses().empty());
 }
 
 TEST_CASE("an all-reduce can be several times the scratch buffer") {
-  const Crew crew(checked_team(3));
-  check_collectives<double>(crew, Link::in_process, on_gpu() ? 6'500'003 : 150'001);
+  const Fixture fixture(checked_ranks(3));
+  check_collectives<double>(fixture, Transport::threads, on_gpu() ? 6'500'003 : 150'001);
 }
 
 TEST_CASE("collectives follow one another with no wait on the host") {
   constexpr int kRanks = 4, kRounds = 12;
   const eig::Index size = GENERATE(5, 70'001);
-  const Link link = GENERATE(Link::in_process, Link::stand_in);
-  const Crew crew(checked_team(kRanks, static_cast<std::uint64_t>(size)), link);
+  const Transport transport = GENERATE(Transport::threads, Transport::stand_in);
+  const Fixture fixture(checked_ranks(kRanks, static_cast<std::uint64_t>(size)), transport);
   ByRank<double> found(kRanks);
-  crew.run([&](Rank& rank, Arena& arena) {
+  fixture.run([&](Rank& rank, Arena& arena) {
     const Vector<double> x = arena.vector<double>(size), mine = arena.vector<double>(size);
     fill(rank.queue, x, 0);
     fill(rank.queue, mine, rank.index);
@@ -103,12 +103,12 @@ TEST_CASE("collectives follow one another with no wait on the host") {
 TEST_CASE("meetings gather host values in rank order") {
   const int ranks = GENERATE(1, 2, 8);
   std::atomic<int> wrong = 0;
-  Crew(team_of(ranks, false)).run([&](Rank& rank, Arena&) {
+  Fixture(ranks_of(ranks, false)).run([&](Rank& rank, Arena&) {
     for (int round = 0; round < 100; ++round) {
       std::vector<int> expected;
       for (int r = 0; r < ranks; ++r) expected.insert(expected.end(), {r, round});
       wrong += rank.communicator.all_gather(std::vector{rank.index, round}) != expected;
-      if (round % 3 == 0) rank.communicator.meet();
+      if (round % 3 == 0) rank.communicator.barrier();
     }
   });
   CHECK(wrong == 0);
@@ -116,10 +116,10 @@ TEST_CASE("meetings gather host values in rank order") {
 
 TEST_CASE("each run counts its own payload") {
   const int ranks = GENERATE(1, 2);
-  const Crew crew(checked_team(ranks), GENERATE(Link::in_process, Link::stand_in));
+  const Fixture fixture(checked_ranks(ranks), GENERATE(Transport::threads, Transport::stand_in));
   for (int run = 0; run < 2; ++run) {
     eig::Index counted = -1;
-    crew.run([&](Rank& rank, Arena& arena) {
+    fixture.run([&](Rank& rank, Arena& arena) {
       const Vector<Complex128> x = arena.vector<Complex128>(10);
       rank.communicator.all_reduce(rank.queue, x);
       rank.communicator.broadcast(rank.queue, x.first(3), 0);

@@ -1,6 +1,6 @@
 #include <future>
 
-#include "crew.hpp"
+#include "dist/fixture.hpp"
 #include "support/nccl_installed.hpp"
 #include "support/nccl_processes.hpp"
 
@@ -9,35 +9,35 @@ using eig::ErrorCode;
 using Fault = NcclStandIn::Fault;
 using nccl::Status;
 
-TEST_CASE("a team connects once, and leaves no communicator behind") {
-  Crew crew(checked_team(3), Link::stand_in);
-  CHECK(crew.nccl.communicators_alive() == 3);
-  const int warm_up = crew.nccl.collectives();
+TEST_CASE("a context connects once, and leaves no communicator behind") {
+  Fixture fixture(checked_ranks(3), Transport::stand_in);
+  CHECK(fixture.nccl.communicators_alive() == 3);
+  const int warm_up = fixture.nccl.collectives();
   CHECK(warm_up > 0);
-  CHECK(crew.works());
-  CHECK(crew.works());
-  CHECK(crew.nccl.collectives() == warm_up + 2 * 3);
-  crew.team.reset();
-  CHECK(crew.nccl.communicators_made() == 3);
-  CHECK(crew.nccl.communicators_alive() == 0);
-  CHECK(crew.nccl.misuses().empty());
+  CHECK(fixture.works());
+  CHECK(fixture.works());
+  CHECK(fixture.nccl.collectives() == warm_up + 2 * 3);
+  fixture.context.reset();
+  CHECK(fixture.nccl.communicators_made() == 3);
+  CHECK(fixture.nccl.communicators_alive() == 0);
+  CHECK(fixture.nccl.misuses().empty());
 }
 
 TEST_CASE("an NCCL error stops all ranks, and the next run connects again") {
-  Crew crew(team_of(3, GENERATE(true, false)), Link::stand_in);
+  Fixture fixture(ranks_of(3, GENERATE(true, false)), Transport::stand_in);
   // A connection is made only after a failure, so that fault cannot come first.
   for (const Fault fault : {Fault::in_call, Fault::while_connecting, Fault::in_progress, Fault::after_call}) {
     CAPTURE(fault);
-    if (fault != Fault::while_connecting) CHECK(crew.works());
-    crew.nccl.inject(fault, 1);
-    const Failure failure = failure_of([&] { static_cast<void>(crew.works()); });
+    if (fault != Fault::while_connecting) CHECK(fixture.works());
+    fixture.nccl.inject(fault, 1);
+    const Failure failure = failure_of([&] { static_cast<void>(fixture.works()); });
     CHECK(failure.code == ErrorCode::communication);
     CHECK(failure.says("NCCL failed on rank 1"));
     CHECK(failure.says("system error: an injected fault"));
-    CHECK(crew.nccl.communicators_alive() == 0);
+    CHECK(fixture.nccl.communicators_alive() == 0);
   }
-  CHECK(crew.works());
-  CHECK(crew.nccl.misuses().empty());
+  CHECK(fixture.works());
+  CHECK(fixture.nccl.misuses().empty());
 }
 
 TEST_CASE("an NCCL that is missing or too old is named") {
@@ -49,9 +49,7 @@ TEST_CASE("an NCCL that is missing or too old is named") {
 
   const auto with_version = [](int number) {
     const NcclStandIn old(number);
-    TeamSpec spec = checked_team(2);
-    spec.nccl = &old.table();
-    return failure_of([&] { make_team(spec); });
+    return failure_of([&] { make_context(checked_ranks(2), std::make_shared<NcclThreads>(old.table())); });
   };
   CHECK(with_version(21212).says("is 2.12.12"));
   CHECK(with_version(2708).says("is 2.7.8"));
@@ -64,12 +62,12 @@ TEST_CASE("the installed NCCL has every function of the table") {
   CHECK(std::string(table.get_error_string(Status::invalid_usage)).starts_with("invalid usage"));
 }
 
-TEST_CASE("teams that use NCCL on one device take turns") {
-  const Crew first(checked_team(2), Link::stand_in), second(checked_team(2), Link::stand_in);
+TEST_CASE("contexts that use NCCL on one device take turns") {
+  const Fixture first(checked_ranks(2), Transport::stand_in), second(checked_ranks(2), Transport::stand_in);
   std::atomic<int> inside = 0, overlaps = 0;
-  const auto take_turns = [&](const Crew& crew) {
+  const auto take_turns = [&](const Fixture& fixture) {
     for (int run = 0; run < 10; ++run) {
-      crew.run([&](Rank& rank, Arena&) {
+      fixture.run([&](Rank& rank, Arena&) {
         if (rank.index != 0) return;
         overlaps += ++inside != 1;
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -113,7 +111,7 @@ TEST_CASE("the stand-in refuses what NCCL forbids") {
   settle();
   REQUIRE(sum(bench.queue) == Status::in_progress);
   settle();
-  sum(bench.device->transfer_queue());
+  sum(bench.device->queue(Lane::copy_in));
   std::thread([&] { sum(bench.queue); }).join();
   table.comm_abort(handle);
   sum(bench.queue);
@@ -124,8 +122,8 @@ TEST_CASE("the stand-in refuses what NCCL forbids") {
 }
 
 TEST_CASE("outside checked mode it is the stand-in that sees calls differ") {
-  const Crew crew(team_of(2, false), Link::stand_in);
-  const Failure failure = crew.failure([](Rank& rank, Arena& arena) {
+  const Fixture fixture(ranks_of(2, false), Transport::stand_in);
+  const Failure failure = fixture.failure([](Rank& rank, Arena& arena) {
     rank.communicator.all_reduce(rank.queue, arena.vector<float>(1 + rank.index));
   });
   CHECK(failure.says("calls that differ among the ranks"));
@@ -141,20 +139,21 @@ TEST_CASE("real NCCL carries collectives between two processes", "[gpu]") {
   const auto message = [](int rank) {
     return random_matrix<Complex64>(kSize, 1, static_cast<std::uint64_t>(rank)).entries;
   };
-  const auto found = run_processes<Shared>(current_test_name(), [&](const TeamSetup& setup, Shared& shared) {
-    const auto me = static_cast<std::size_t>(setup.process_rank);
-    const Crew crew(checked_team(1), Link::in_process, setup);
-    crew.run([&](Rank& rank, Arena& arena) {
-      const Vector<Complex64> x = arena.vector<Complex64>(kSize), y = arena.vector<Complex64>(kSize);
-      rank.queue.upload(message(rank.index), x);
-      rank.queue.transfer(x, y);
-      rank.communicator.all_reduce(rank.queue, x);
-      rank.communicator.broadcast(rank.queue, y, 1);
-      std::copy_n(rank.queue.download(x).data(), kSize, shared.sums[me].data());
-      std::copy_n(rank.queue.download(y).data(), kSize, shared.copies[me].data());
-    });
-    shared.sums_doubles[me] = crew.works();
-  });
+  const auto found = run_processes<Shared>(
+      current_test_name(), [&](const std::shared_ptr<HostGroup>& group, Shared& shared) {
+        const auto me = static_cast<std::size_t>(group->process());
+        const Fixture fixture(make_context(checked_ranks(1), group));
+        fixture.run([&](Rank& rank, Arena& arena) {
+          const Vector<Complex64> x = arena.vector<Complex64>(kSize), y = arena.vector<Complex64>(kSize);
+          rank.queue.upload(message(rank.index), x);
+          rank.queue.transfer(x, y);
+          rank.communicator.all_reduce(rank.queue, x);
+          rank.communicator.broadcast(rank.queue, y, 1);
+          std::copy_n(rank.queue.download(x).data(), kSize, shared.sums[me].data());
+          std::copy_n(rank.queue.download(y).data(), kSize, shared.copies[me].data());
+        });
+        shared.sums_doubles[me] = fixture.works();
+      });
 
   const std::vector<Complex64> second = message(1);
   std::vector<Complex64> sum = message(0);
@@ -172,12 +171,13 @@ TEST_CASE("real NCCL is aborted for a rank that fails and then connects again", 
     std::array<ErrorCode, kProcesses> codes;
     std::array<bool, kProcesses> works_again;
   };
-  const auto found = run_processes<Shared>(current_test_name(), [](const TeamSetup& setup, Shared& shared) {
-    const auto me = static_cast<std::size_t>(setup.process_rank);
-    const Crew crew(team_of(1, false), Link::in_process, setup);
-    const Failure failure = crew.failure([](Rank& rank, Arena& arena) {
+  const auto found = run_processes<Shared>(current_test_name(), [](const std::shared_ptr<HostGroup>& group,
+                                                                   Shared& shared) {
+    const auto me = static_cast<std::size_t>(group->process());
+    const Fixture fixture(make_context(ranks_of(1, false), group));
+    const Failure failure = fixture.failure([](Rank& rank, Arena& arena) {
       const Vector<double> x = arena.vector<double>(5);
-      rank.communicator.meet();
+      rank.communicator.barrier();
       if (rank.index == 1) {
         std::this_thread::sleep_for(std::chrono::milliseconds(100));  // Rank 0's kernel starts, and waits.
         fail(ErrorCode::not_finite, "the cause");
@@ -186,7 +186,7 @@ TEST_CASE("real NCCL is aborted for a rank that fails and then connects again", 
       rank.queue.synchronize();
     });
     shared.codes[me] = failure.code;
-    shared.works_again[me] = crew.works();
+    shared.works_again[me] = fixture.works();
   });
   for (std::size_t r = 0; r < kProcesses; ++r) {
     CHECK(found->codes[r] == ErrorCode::not_finite);

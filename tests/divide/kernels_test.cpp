@@ -1,6 +1,6 @@
-#include "backend/cpu/workers.hpp"
-#include "backend/entrywise.hpp"
+#include "device/entrywise.hpp"
 #include "divide/slab_kernels.hpp"
+#include "host/workers.hpp"
 #include "solved.hpp"
 #include "support/catch.hpp"
 
@@ -48,7 +48,7 @@ HostMatrix<double> solve_level(bool gpu, HostMatrix<double> numbers, int depth,
   Bench bench(gpu);
   const Secular secular = put_level(bench, numbers, depth, kept);
   for (const SecularStep step : {SecularStep::roots, SecularStep::weights, SecularStep::vectors}) {
-    bench.queue.run<SolveSecular>(secular, step, Turn{});
+    bench.queue.run<SolveSecular>(secular, step, RoundRobin{});
   }
   numbers.entries = bench.queue.download(secular.numbers);
   return numbers;
@@ -119,14 +119,14 @@ TEST_CASE("the far field is exact to rounding in every entry, or is not used") {
 
   Bench bench;
   const Index b = layout.block_rows, p = geometry.points, count = std::ssize(layout.blocks);
-  const Band band{put_level(bench, solved, 0, {n}), put_list(bench, layout.blocks),
-                  put_list(bench, chebyshev_points(p)), b};
-  const auto basis = bench.arena.matrix<double>(band.rows(), p);
+  const FieldLayout fields{put_level(bench, solved, 0, {n}), put_list(bench, layout.blocks),
+                           put_list(bench, chebyshev_points(p)), b};
+  const auto basis = bench.arena.matrix<double>(fields.rows(), p);
   const auto tile = bench.arena.matrix<double>(count * p, count * p);
-  bench.queue.run<Basis<double>>(band, Side::poles, basis);
+  bench.queue.run<Basis<double>>(fields, Side::poles, basis);
   const HostMatrix<double> left = bench.get(basis);
-  bench.queue.run<Basis<double>>(band, Side::roots, basis);
-  bench.queue.run<CouplingTile<double>>(band, Index{0}, Index{0}, tile);
+  bench.queue.run<Basis<double>>(fields, Side::roots, basis);
+  bench.queue.run<CouplingTile<double>>(fields, Index{0}, Index{0}, tile);
   const HostMatrix<double> right = bench.get(basis), coupling = bench.get(tile);
 
   const Secular exact{{n, 0}, {}, solved.view().storage()};
@@ -166,7 +166,7 @@ TEST_CASE("the leaf kernel matches its CPU twin", "[gpu]") {
     const Leaves leaves{level, bench.put(random_matrix<double>(n, 2, 10)),
                         bench.put(HostMatrix<double>(n, 3)),
                         bench.put(HostMatrix<double>(level.stacked_rows(), level.stride()))};
-    bench.queue.run<SolveLeaves>(leaves, Turn{1, 2});
+    bench.queue.run<SolveLeaves>(leaves, RoundRobin{1, 2});
     return std::pair{bench.get(leaves.pairs), bench.get(leaves.vectors)};
   };
   const auto got = run(true), want = run(false);
@@ -184,7 +184,7 @@ TEST_CASE("leaves converge where their entries differ only by rounding") {
   Bench bench;
   const Leaves leaves{level, bench.put(tridiagonal), bench.put(HostMatrix<double>(level.n, 3)),
                       bench.put(HostMatrix<double>(level.stacked_rows(), level.stride()))};
-  bench.queue.run<SolveLeaves>(leaves, Turn{});
+  bench.queue.run<SolveLeaves>(leaves, RoundRobin{});
   const auto pairs = bench.get(leaves.pairs);
   Index near = 0;
   for (Index i = 0; i < level.n; ++i) near += std::abs(pairs(i, 0) - 1.5) < 1e-14 ? 1 : 0;
@@ -196,7 +196,7 @@ TEMPLATE_TEST_CASE("the slab kernels match their CPU twins", "[gpu]", float, dou
   const Index n = 101, columns = 11, b = 20, p = 8;
   const std::vector<Index> kept{45, 51};
   const HostMatrix<double> solved = solve_level(false, secular_problem(n, Poles::uniform, 1), 1, kept);
-  std::vector<Block> blocks;
+  std::vector<Interval> blocks;
   for (const Range positions : {Range{0, 20}, Range{20, 37}, Range{37, 44}, Range{50, 70}}) {
     const double start = solved(positions.begin, Secular::kPole);
     blocks.push_back({positions.begin / 50, positions, start, solved(positions.end, Secular::kPole) - start});
@@ -215,7 +215,7 @@ TEMPLATE_TEST_CASE("the slab kernels match their CPU twins", "[gpu]", float, dou
     Queue& queue = bench.queue;
     const Secular secular = put_level(bench, solved, 1, kept);
     const Level level = secular.level;
-    const Band band{secular, put_list(bench, blocks), put_list(bench, chebyshev_points(p)), b};
+    const FieldLayout fields{secular, put_list(bench, blocks), put_list(bench, chebyshev_points(p)), b};
     const Matrix<R> x = bench.put(random_matrix<R>(n, n, 11)), y = bench.put(random_matrix<R>(n, n, 12));
     std::vector<Matrix<R>> outputs;
     const auto output = [&](Index rows, Index width) {
@@ -227,10 +227,10 @@ TEMPLATE_TEST_CASE("the slab kernels match their CPU twins", "[gpu]", float, dou
                               output(n, 3));
     queue.run<FollowRoutes<R>>(put_list(bench, routes), x, y, output(n, columns));
     queue.run<Restack<R, R>>(Level{n, 0}, x, level, output(level.stacked_rows(), columns));
-    queue.run<NearField<R>>(band, output(band.rows(), 3 * b));
-    queue.run<Basis<R>>(band, Side::poles, output(band.rows(), p));
-    queue.run<Basis<R>>(band, Side::roots, output(band.rows(), p));
-    queue.run<CouplingTile<R>>(band, Index{1}, Index{2}, output(3 * p - 1, 3 * p - 2));
+    queue.run<NearField<R>>(fields, output(fields.rows(), 3 * b));
+    queue.run<Basis<R>>(fields, Side::poles, output(fields.rows(), p));
+    queue.run<Basis<R>>(fields, Side::roots, output(fields.rows(), p));
+    queue.run<CouplingTile<R>>(fields, Index{1}, Index{2}, output(3 * p - 1, 3 * p - 2));
     for (const bool transpose : {false, true}) {
       queue.run<BatchedGemm<R>>(Index{3}, transpose ? x.top_left(9, 5) : x.top_left(5, 9), transpose,
                                 Index{10}, y.top_left(9, columns), Index{4}, R{1},

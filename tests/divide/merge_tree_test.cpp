@@ -1,7 +1,7 @@
 #include <map>
 #include <string>
 
-#include "backend/entrywise.hpp"
+#include "device/entrywise.hpp"
 #include "solved.hpp"
 #include "support/catch.hpp"
 
@@ -57,32 +57,32 @@ std::map<std::string, Tridiagonal> hard_matrices(Index n) {
 
 TEMPLATE_TEST_CASE("every small size is solved", "", float, double) {
   const int ranks = GENERATE(1, 3);
-  const auto team = make_team(checked_team(ranks));
+  const auto context = make_context(checked_ranks(ranks));
   // Tiny tiles take a launch for every few entries, so a GPU gets fewer sizes.
   for (Index n = 1; n <= 70; n += on_gpu() && n > 3 ? 11 : 1) {
     const Tridiagonal t = reduced_random(n);
     for (const Index leaf_size : {1, 2, 5, 32}) {
       const Index tile = (n + leaf_size) % 3 == 0 ? kDefaultDivideTile : 1 + n / 5;
       CAPTURE(ranks, n, leaf_size, tile);
-      check<TestType>(t, solve_on<TestType>(*team, t, leaf_size, tile));
+      check<TestType>(t, solve_on<TestType>(*context, t, leaf_size, tile));
     }
   }
 }
 
 TEMPLATE_TEST_CASE("matrices that deflate are solved", "", float, double) {
   const int ranks = GENERATE(1, 3);
-  const auto team = make_team(checked_team(ranks));
+  const auto context = make_context(checked_ranks(ranks));
   for (const auto& named : hard_matrices(147)) {
     const Index leaf_size = ranks == 1 ? 32 : 2, tile = 40;
     CAPTURE(ranks, named.first);
-    check<TestType>(named.second, solve_on<TestType>(*team, named.second, leaf_size, tile));
+    check<TestType>(named.second, solve_on<TestType>(*context, named.second, leaf_size, tile));
   }
 }
 
 TEMPLATE_TEST_CASE("large merges interpolate their far field", "", float, double) {
   constexpr bool kSingle = std::is_same_v<TestType, float>;
   const Index n = kSingle ? 1101 : 1601, tile = kSingle ? 64 : 128;
-  const auto team = make_team(checked_team(2));
+  const auto context = make_context(checked_ranks(2));
   const auto wobble = [](Index i) { return 1e-3 * noise(5, i); };
   const std::map<std::string, Tridiagonal> matrices{
       {"random", reduced_random(n)},
@@ -92,7 +92,7 @@ TEMPLATE_TEST_CASE("large merges interpolate their far field", "", float, double
   };
   for (const auto& named : matrices) {
     CAPTURE(named.first);
-    const Solved solved = solve_on<TestType>(*team, named.second, kLargestLeaf, tile);
+    const Solved solved = solve_on<TestType>(*context, named.second, kLargestLeaf, tile);
     CHECK(solved.blocks.at(1) > 0);
     check<TestType>(named.second, solved);
   }
@@ -103,16 +103,16 @@ TEMPLATE_TEST_CASE("a column is the same in any slab, and padding is left alone"
   const Index n = 45, column = 17;
   const DivideShape shape{n, 4, kEpsilon<T>, true, 16};
   HostMatrix<T> wide(0, 0), alone(0, 0);
-  run_ranks(checked_team(1), [&](Rank& rank, Arena& arena) {
+  run_ranks(checked_ranks(1), [&](Rank& rank, Arena& arena) {
     MergeTree tree(arena, shape);
-    SlabBuilder<T> wide_builder(arena, shape, n), narrow_builder(arena, shape, 1);
+    SlabBuilder<T> wide_builder(arena, tree, n), narrow_builder(arena, tree, 1);
     const Matrix<T> x = arena.matrix<T>(n + 2, n + 1);
     fill(rank.queue, x, 7);
     tree.solve(rank, reduced_random(n));
-    wide_builder.build(rank.queue, tree, {0, n}, x.top_left(n, n));
+    wide_builder.build(rank.queue, {0, n}, x.top_left(n, n));
     wide = get(rank.queue, x);
-    narrow_builder.build(rank.queue, tree, {n, n}, x.top_left(n, 0));
-    narrow_builder.build(rank.queue, tree, {column, column + 1}, x.block({0, n}, {column, column + 1}));
+    narrow_builder.build(rank.queue, {n, n}, x.top_left(n, 0));
+    narrow_builder.build(rank.queue, {column, column + 1}, x.block({0, n}, {column, column + 1}));
     alone = get(rank.queue, x);
   });
   CHECK(distance(wide, alone) <= 8 * kEpsilon<T>);
@@ -133,26 +133,27 @@ TEST_CASE("eigenvalues alone have the same bits, and a tree can be used again") 
   const Index n = 100;
   const Tridiagonal t = reduced_random(n);
   std::vector<double> values;
-  run_ranks(checked_team(1), [&](Rank& rank, Arena& arena) {
+  run_ranks(checked_ranks(1), [&](Rank& rank, Arena& arena) {
     MergeTree tree(arena, {.n = n, .leaf_size = 5, .vectors = false});
     tree.solve(rank, glued_wilkinson(n, 1e-4));
     values = tree.solve(rank, t);
   });
-  CHECK(values == solve_on<double>(*make_team(checked_team(2)), t, 5, 32).values.front());
+  CHECK(values == solve_on<double>(*make_context(checked_ranks(2)), t, 5, 32).values.front());
 }
 
 TEST_CASE("a tridiagonal matrix that is not finite is refused") {
   Tridiagonal t = reduced_random(9);
   t.off_diagonal[4] = NAN;
-  CHECK_THROWS_WITH(solve_on<double>(*make_team(checked_team(2)), t, 2, 4),
+  CHECK_THROWS_WITH(solve_on<double>(*make_context(checked_ranks(2)), t, 2, 4),
                     "row 4 of the tridiagonal matrix is not finite");
 }
 
 TEST_CASE("the workspace shrinks with the tile", "[cpu]") {
   const Index n = 110000;
   for (const Index tile : {64, 512, 4096}) {
-    Arena counting;
-    const SlabBuilder<double> builder(counting, {.n = n, .tile = tile}, 16000);
+    OwnArena of_tree, counting;
+    const MergeTree tree(of_tree, {.n = n, .tile = tile});
+    const SlabBuilder<double> builder(counting, tree, 16000);
     CHECK(counting.peak_bytes() <= 8 * n * tile * kBytes<double>);
   }
 }

@@ -1,11 +1,11 @@
-// Solves a tridiagonal matrix on a team, and measures the result.
+// Solves a tridiagonal matrix on a context, and measures the result.
 #pragma once
 
 #include <functional>
 
-#include "backend/blas.hpp"
-#include "divide/merge_tree.hpp"
-#include "support/team.hpp"
+#include "blas/gemm.hpp"
+#include "divide/slab_builder.hpp"
+#include "support/ranks.hpp"
 
 namespace eig::test {
 
@@ -36,21 +36,21 @@ struct Solved {
 
 // Each rank builds its share of the columns as one slab.
 template <class T>
-Solved solve_on(Team& team, const Tridiagonal& t, Index leaf_size, Index tile) {
+Solved solve_on(Context& context, const Tridiagonal& t, Index leaf_size, Index tile) {
   const Index n = std::ssize(t.diagonal);
   const DivideShape shape{n, leaf_size, kEpsilon<T>, true, tile};
-  Solved solved{std::vector<std::vector<double>>(static_cast<std::size_t>(team.local_ranks())), {n, n}};
-  std::deque<Arena> arenas;
-  for (int r = 0; r < team.local_ranks(); ++r) arenas.emplace_back(team.device(r), kUnlimited, true);
-  team.run([&](Rank& rank) {
+  Solved solved{std::vector<std::vector<double>>(static_cast<std::size_t>(context.local_ranks())), {n, n}};
+  std::deque<OwnArena> arenas;
+  for (int r = 0; r < context.local_ranks(); ++r) arenas.emplace_back(context.device(r));
+  context.run([&](Rank& rank) {
     Arena& arena = arenas[static_cast<std::size_t>(rank.index)];
     const Range columns = Range{0, n}.share(rank.index, rank.count);
     MergeTree tree(arena, shape);
-    SlabBuilder<T> builder(arena, shape, columns.size());
+    SlabBuilder<T> builder(arena, tree, columns.size());
     const Matrix<T> x = arena.matrix<T>(n, columns.size());
-    rank.communicator.meet();
+    rank.communicator.barrier();
     host_view(solved.values)[rank.index] = tree.solve(rank, t);
-    builder.build(rank.queue, tree, columns, x);
+    builder.build(rank.queue, columns, x);
     const HostMatrix<T> slab = get(rank.queue, x);
     for (Index j = 0; j < columns.size(); ++j) {
       for (Index i = 0; i < n; ++i) solved.z(i, columns.begin + j) = slab(i, j);

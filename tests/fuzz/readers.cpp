@@ -17,8 +17,8 @@ constexpr Index kLargestSize = 200;
 // The bytes of the entries, or nothing.
 std::optional<std::string> read(const std::string& path, Index memory, std::optional<Triangle> triangle) {
   try {
-    const auto file =
-        io::open_matrix(path, std::make_shared<io::Room>(io::Room{.memory = memory}), {.triangle = triangle});
+    const auto file = io::open_matrix(
+        path, std::make_shared<io::FileBudget>(io::FileBudget{.memory = memory}), {.triangle = triangle});
     if (file->rows > kLargestSize || file->columns > kLargestSize) return std::nullopt;
     const io::StoredMatrix a = io::StoredMatrix(*file).by_columns();
     std::vector<Z> entries(static_cast<std::size_t>(a.rows * a.columns));

@@ -1,11 +1,13 @@
 // The leaf kernel against its twin, and the certificate against faults in each stage.
+#include "blas/triangular.hpp"
+#include "generalized/back_substitution.hpp"
 #include "generalized/cholesky.hpp"
+#include "generalized/factor_square.hpp"
 #include "generalized/standard_form.hpp"
-#include "generalized/triangular.hpp"
 #include "support/catch.hpp"
-#include "support/team.hpp"
+#include "support/ranks.hpp"
 #include "verify/eigenpairs.hpp"
-#include "verify/pencil_certificate.hpp"
+#include "verify/generalized_certificate.hpp"
 
 namespace eig::test {
 namespace {
@@ -48,10 +50,10 @@ std::string complaint(Form form, Fault fault, int ranks) {
   constexpr double kError = 1e-10;
   const HostMatrix<T> host_a = random_hermitian<T>(kOrder, 1), host_b = definite_matrix<T>(kOrder);
   try {
-    run_ranks(checked_team(ranks), [&](Rank& rank, Arena& arena) {
+    run_ranks(checked_ranks(ranks), [&](Rank& rank, Arena& arena) {
       Queue& queue = rank.queue;
-      const Layout layout{kOrder, kWidth, rank.count, rank.index};
-      const BlockColumns<T> a(arena, layout), b(arena, layout);
+      const Distribution dist{kOrder, kWidth, rank.count, rank.index};
+      const LowerTriangle<T> a(arena, dist), b(arena, dist);
       a.for_each_from(0, Access::write, [&](Range columns, Matrix<T> block) {
         queue.transfer(host_a.view().block({columns.begin, kOrder}, columns), block);
         queue.transfer(host_b.view().block({columns.begin, kOrder}, columns), b.part(columns.begin, columns));
@@ -59,22 +61,22 @@ std::string complaint(Form form, Fault fault, int ranks) {
       const auto spoil = [&](Fault when, Matrix<T> part) {
         if (fault == when && rank.index == 0) queue.run<verify::Scale<T>>(part, 1 + kError);
       };
-      const auto corner = [&](const BlockColumns<T>& m) {
-        return layout.holds(0) ? m.block(0).rows_from(kWidth) : Matrix<T>{};
+      const auto corner = [&](const LowerTriangle<T>& m) {
+        return dist.holds(0) ? m.block(0).rows_from(kWidth) : Matrix<T>{};
       };
 
-      PencilCertificate<T> certificate(arena, layout, form, kOrder, {arena, layout});
+      GeneralizedCertificate<T> certificate(arena, dist, form, kOrder);
       certificate.sample(rank, a, b, {});
-      Cholesky<T>(arena, layout).factor(rank, b);
+      Cholesky<T>(arena, dist).factor(rank, b);
       spoil(Fault::factor, corner(b));
-      StandardForm<T>(arena, layout, form).reduce(rank, b, a);
+      StandardForm<T>(arena, dist, form).reduce(rank, b, a);
       spoil(Fault::standard_form, corner(a));
       certificate.sample_reduced(rank, b, a, 0);
 
       HostMatrix<T> c(kOrder, kOrder);
-      const SharedPanel<T> panel(arena, layout);
-      for (Index k = 0; k < layout.blocks(); ++k) {
-        queue.transfer(panel.share(rank, a, k), c.view().block({k * kWidth, kOrder}, layout.columns(k)));
+      const SharedPanel<T> panel(arena, dist);
+      for (Index k = 0; k < dist.blocks(); ++k) {
+        queue.transfer(panel.share(rank, a, k), c.view().block({k * kWidth, kOrder}, dist.columns(k)));
       }
       queue.synchronize();
       Eigenpairs<T> pairs(c);
@@ -86,7 +88,7 @@ std::string complaint(Form form, Fault fault, int ranks) {
       queue.transfer(pairs.u.view().column_range(own), x);
       queue.synchronize();
       certificate.sample_slab(queue, x);
-      MetricVectors<T>(arena, layout, form, kOrder).apply(rank, b, x);
+      BackSubstitution<T>(arena, dist, form, kOrder).apply(rank, b, x);
       certificate.measure_slab(queue, x);
       spoil(Fault::vector, x.block({0, 10}, {3, 4}));
       spoil(Fault::length, x.column_range({3, 4}));

@@ -25,8 +25,6 @@ symbols(foreign ${LIBRARY} defined)
 set(internal ${foreign})
 list(FILTER foreign EXCLUDE REGEX "^EIGMG_[0-9]+$|^(eigmg_|([a-z ]+ for |eig::[A-Za-z]+ )?eig::).*@@EIGMG_[0-9]+$")
 list(FILTER internal INCLUDE REGEX "eig::impl|::(State|Details)::")
-# What libeigmg_mpi and the programs of the same build call.
-list(FILTER internal EXCLUDE REGEX "^eig::impl::Processes::|^eig::Estimate eig::impl::project<")
 refuse("${foreign}${internal}" "${LIBRARY} exports what is not public")
 
 # A call of such a driver from a solve would come back to the drop-in, and wait for that solve.

@@ -3,8 +3,8 @@
 
 #include <zlib.h>
 
-#include "io/hermitian.hpp"
 #include "support/catch.hpp"
+#include "support/hermitian_file.hpp"
 #include "support/scratch.hpp"
 
 namespace eig::test {
@@ -20,15 +20,15 @@ Columns entries(const HostArray<T>& a) {
   return {a.data(), a.data() + a.rows() * a.columns()};
 }
 
-inline std::shared_ptr<Room> room_of(Index memory, const Scratch& scratch) {
-  return std::make_shared<Room>(Room{.memory = memory, .scratch = scratch / "."});
+inline std::shared_ptr<FileBudget> budget_of(Index memory, const Scratch& scratch) {
+  return std::make_shared<FileBudget>(FileBudget{.memory = memory, .scratch = scratch / "."});
 }
 
 // The same in memory and through a scratch file.
 inline Columns read_path(const fs::path& path) {
   const Scratch scratch;
   Columns found = entries(read_matrix<Z>(*open_matrix(path)));
-  CHECK(entries(read_matrix<Z>(*open_matrix(path, room_of(0, scratch)))) == found);
+  CHECK(entries(read_matrix<Z>(*open_matrix(path, budget_of(0, scratch)))) == found);
   return found;
 }
 inline Columns read_content(const std::string& content) { return read_path(Scratch().write("a", content)); }

@@ -148,10 +148,10 @@ TEST_CASE("any block of a large file is read within any room") {
   for (const std::string& content : {binary, gzipped(binary), table, array, large_coordinates()}) {
     for (const Index memory : {200'000, 10'000'000}) {
       CAPTURE(content.substr(0, 60), memory);
-      const auto room = room_of(memory, scratch);
-      const StoredMatrix a(*open_matrix(scratch.write("a", content), room));
-      CHECK(room->memory_taken <= memory);
-      CHECK((room->disk_taken > 0) == (memory == 200'000 && content != binary));
+      const auto file_budget = budget_of(memory, scratch);
+      const StoredMatrix a(*open_matrix(scratch.write("a", content), file_budget));
+      CHECK(file_budget->memory_taken <= memory);
+      CHECK((file_budget->disk_taken > 0) == (memory == 200'000 && content != binary));
       CHECK(scratch.file_count() == 1);
       require_hermitian(a, Precision::z, std::nullopt);
       for (const StoredMatrix& form : {a, a.by_columns()}) {
@@ -168,11 +168,11 @@ TEST_CASE("any block of a large file is read within any room") {
 
 TEST_CASE("a sparse file stays sparse, and one wrong entry is found in any tile") {
   const Scratch scratch;
-  const auto room = room_of(1000, scratch);
+  const auto file_budget = budget_of(1000, scratch);
   const StoredMatrix a(*open_matrix(
       scratch.write("a", mtx("coordinate real general", "1000 1000 3\n700 2 1\n2 700 1\n300 999 0.5\n")),
-      room));
-  CHECK(room->disk_taken == 0);
+      file_budget));
+  CHECK(file_budget->disk_taken == 0);
   require_hermitian(a, Precision::d, Triangle::upper);
   try {
     require_hermitian(a, Precision::d, std::nullopt);
@@ -195,12 +195,12 @@ TEST_CASE("a change to an input is noticed, however it is made") {
   const fs::path path = scratch / "a", moved = scratch / "moved";
   const auto is_noticed = [&](const std::function<void()>& change) {
     scratch.write("a", "1 2\n2 1\n");
-    const auto room = std::make_shared<Room>();
-    const auto file = open_matrix(path, room);
+    const auto file_budget = std::make_shared<FileBudget>();
+    const auto file = open_matrix(path, file_budget);
     std::this_thread::sleep_for(std::chrono::milliseconds(20));  // The clock of files is coarse.
     change();
     try {
-      room->require_inputs_unchanged();
+      file_budget->require_inputs_unchanged();
       return false;
     } catch (const Error& error) {
       CHECK(error.code() == ErrorCode::io);
@@ -271,7 +271,7 @@ TEST_CASE("a large entry hides no asymmetry in other rows, in any format") {
   const StoredMatrix far(*open_matrix(
       scratch.write("a",
                     mtx("coordinate real general", "999 999 4\n5 5 1e20\n700 2 1\n2 700 1\n300 999 1\n")),
-      room_of(1000, scratch)));
+      budget_of(1000, scratch)));
   CHECK_THROWS_WITH(
       require_hermitian(far, Precision::d, std::nullopt),
       (scratch / "a").string() +

@@ -11,7 +11,7 @@ Columns read_table(const std::string& content, const TableOptions& options) {
   const Scratch scratch;
   const fs::path path = scratch.write("a", content);
   const auto read = [&](Index memory) {
-    const HostArray<Z> a = read_matrix<Z>(*open_matrix(path, room_of(memory, scratch), options));
+    const HostArray<Z> a = read_matrix<Z>(*open_matrix(path, budget_of(memory, scratch), options));
     // The triangle that was not chosen may hold anything.
     for (Index j = 0; options.triangle && j < a.columns(); ++j) {
       for (Index i = 0; i < a.rows(); ++i) {
@@ -28,7 +28,7 @@ Columns read_table(const std::string& content, const TableOptions& options) {
 void check_refused_with(const TableOptions& options, const std::string& content, const std::string& cause) {
   std::string message;
   try {
-    read_hermitian<Z>(*open_matrix(Scratch().write("a", content), std::make_shared<Room>(), options),
+    read_hermitian<Z>(*open_matrix(Scratch().write("a", content), std::make_shared<FileBudget>(), options),
                       options.triangle);
   } catch (const Error& error) {
     message = error.what();

@@ -2,15 +2,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "dist/seating.hpp"
+#include "eig/mpi.hpp"
 #include "mpi/job.hpp"
-#include "mpi/mpi_link.hpp"
+#include "runtime/context.hpp"
 
 using namespace eig::impl;
 using eig::Error;
 using eig::ErrorCode;
 using eig::Index;
-using eig::solver_test::job;
+using eig::solve_test::job;
 
 namespace {
 
@@ -49,13 +49,13 @@ class Folded {
 
 TEST_CASE("messages above 2^31 elements", "[.large][cpu]") {
   const int size = job().size;
-  const auto processes = processes_of(MPI_COMM_WORLD);
+  const auto processes = eig::mpi_processes(MPI_COMM_WORLD).details().group;
   const Folded<std::byte> bytes(Index{1} << 31);
   const Folded<float> floats(Index{1} << 31);
   std::ranges::fill(bytes.tail(), static_cast<std::byte>(job().rank + 1));
   std::ranges::fill(floats.tail(), job().rank + 1);
-  processes->together([&] {
-    make_team(seat_processes(processes, {}, false))->run([&](Rank& rank) {
+  processes->run_collectively([&] {
+    Context(processes, processes->place({.backend = eig::Backend::cpu})).run([&](Rank& rank) {
       rank.communicator.broadcast(rank.queue, bytes.all(), size - 1);
       rank.communicator.all_reduce(rank.queue, floats.all());
     });
@@ -64,18 +64,18 @@ TEST_CASE("messages above 2^31 elements", "[.large][cpu]") {
   CHECK(std::ranges::count(floats.tail(), size * (size + 1) / 2) == floats.kTail);
 }
 
-// Over NCCL, a rank may be waiting for its GPU, or at a meeting that such a rank keeps from ending.
+// Over NCCL, a rank may be waiting for its GPU, or at a barrier that such a rank keeps from ending.
 TEST_CASE("an alert reaches ranks that are waiting for their devices") {
   const int rank = job().rank;
-  const auto processes = processes_of(MPI_COMM_WORLD);
-  processes->use_nccl(true);
+  const auto processes = eig::mpi_processes(MPI_COMM_WORLD).details().group;
+  const Placement over_nccl{.ranks = {}, .uses_nccl = true};
   const auto watch = [&] {
     if (processes->failure()) fail(ErrorCode::communication, "stopped");
   };
   for (int culprit = 0; culprit < job().size; ++culprit) {
     std::string message;
     try {
-      processes->together([&] {
+      processes->run(over_nccl, [&] {
         if (rank == culprit) {
           usleep(5000);
           fail(ErrorCode::device_fault, "rank ", rank, " broke");
@@ -87,7 +87,7 @@ TEST_CASE("an alert reaches ranks that are waiting for their devices") {
       message = error.what();
     }
     CHECK(message == concatenate("rank ", culprit, " broke"));
-    CHECK_NOTHROW(processes->together([&] {
+    CHECK_NOTHROW(processes->run_collectively([&] {
       watch();
       CHECK(processes->all_gather(rank).back() == job().size - 1);
     }));

@@ -7,14 +7,14 @@
 #include <cstdlib>
 #include <vector>
 
-#include "solver/checker.hpp"
+#include "solve/checker.hpp"
 #include "support/catch.hpp"
 
 namespace eig::test {
 bool on_gpu();
 }
 
-namespace eig::solver_test {
+namespace eig::solve_test {
 
 struct Job {
   int rank = 0, size = 1;
@@ -135,4 +135,4 @@ inline Options tiny_sizes() {
   return options.set("block-width", "4").set("bandwidth", "2").set("leaf-size", "8").set("tile", "6");
 }
 
-}  // namespace eig::solver_test
+}  // namespace eig::solve_test

@@ -2,7 +2,7 @@
 #include "mpi/job.hpp"
 
 using namespace eig;
-using namespace eig::solver_test;
+using namespace eig::solve_test;
 
 namespace {
 int reported_argument = 0;

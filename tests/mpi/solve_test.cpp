@@ -4,7 +4,7 @@
 #include "support/backend.hpp"
 
 using namespace eig;
-using namespace eig::solver_test;
+using namespace eig::solve_test;
 
 namespace {
 

@@ -1,42 +1,41 @@
 // Block columns that are not resident, under queues that run as awkwardly as their waits allow.
 #include <random>
 
-#include "storage/block_columns.hpp"
+#include "storage/lower_triangle.hpp"
 #include "support/catch.hpp"
-#include "support/team.hpp"
+#include "support/ranks.hpp"
 
 using namespace eig::test;
 
 namespace {
 
-constexpr Layout kLayout{.n = 40, .width = 4};
-constexpr Index kLargestBlock = padded<double>(kLayout.n) * kLayout.width * kBytes<double>;
+constexpr Distribution kDist{.n = 40, .width = 4};
+constexpr Index kLargestBlock = padded<double>(kDist.n) * kDist.width * kBytes<double>;
 
 // Of ten blocks, two are kept and two borrowed.
 // Adds to blocks, clears them and reads them at random. Returns how many reads gave the wrong entries.
 int wrong_reads(std::uint64_t seed, Index host_allowance) {
   constexpr Index kSteps = 60;
-  const std::unique_ptr<Team> team = make_team(checked_team(1, seed));
-  Arena arena(team->device(0), kUnlimited, true);
-  Staging ring(team->device(0), 512, 1);
-  Spill spill(host_allowance);
+  const std::unique_ptr<Context> context = make_context(checked_ranks(1, seed));
+  OwnArena arena(context->device(0));
+  PinnedRing ring(context->device(0), 512, 1);
+  BackingStore store(host_allowance);
   std::vector<double> expected, found;
-  team->run([&](Rank& rank) {
-    BlockCache cache(arena, spill, 3, kLargestBlock);
-    BlockColumns<double> a(arena, kLayout, &cache, {.kept = 1024, .at_first = 2048});
-    a.borrow(arena);
-    spill.open(rank.device, &ring, ScratchDirectory(""));
-    const Matrix<double> ones = arena.matrix<double>(kLayout.n, kLayout.width);
-    const Vector<double> seen = arena.vector<double>(kSteps * (kLayout.blocks() + 1));
+  context->run([&](Rank& rank) {
+    BlockCache cache(arena, store, 3, kLargestBlock);
+    LowerTriangle<double> a(arena, kDist, &cache, {.kept = 1024, .at_first = 2048});
+    store.open(rank.device, &ring, ScratchDirectory(""));
+    const Matrix<double> ones = arena.matrix<double>(kDist.n, kDist.width);
+    const Vector<double> seen = arena.vector<double>(kSteps * (kDist.blocks() + 1));
     fill(rank.queue, ones, 1);
 
     std::mt19937_64 random(seed);
     const auto below = [&](Index end) {
       return static_cast<Index>(random() % static_cast<std::uint64_t>(end));
     };
-    std::vector<double> counts(static_cast<std::size_t>(kLayout.blocks()));
+    std::vector<double> counts(static_cast<std::size_t>(kDist.blocks()));
     const auto use = [&](Access access, Range columns, Matrix<double> block) {
-      double& count = counts[static_cast<std::size_t>(kLayout.block_of(columns.begin))];
+      double& count = counts[static_cast<std::size_t>(kDist.block_of(columns.begin))];
       copy(rank.queue, block.block({block.rows - 1, block.rows}, {3, 4}),
            seen.from(std::ssize(expected)).first(1).as_column());
       expected.push_back(count);
@@ -51,17 +50,17 @@ int wrong_reads(std::uint64_t seed, Index host_allowance) {
       }
       if (step == kSteps / 2) {
         const Matrix<double> borrowed = a.block(7);
-        a.give_back();
+        a.evict();
         fill(rank.queue, borrowed, -1);
       }
-      const Index k = below(kLayout.blocks());
+      const Index k = below(kDist.blocks());
       const auto outer = static_cast<Access>(below(2)), inner = static_cast<Access>(below(2));
       const Hold held = a.hold(k, outer, static_cast<Order>(below(3)));
       if (below(2) == 0) {
-        a.for_each({below(kLayout.blocks()), kLayout.blocks()}, static_cast<Order>(below(3)), inner,
+        a.for_each({below(kDist.blocks()), kDist.blocks()}, static_cast<Order>(below(3)), inner,
                    [&](Range columns, Matrix<double> block) { use(inner, columns, block); });
       }
-      use(outer, kLayout.columns(k), a.block(k));
+      use(outer, kDist.columns(k), a.block(k));
     }
     found = rank.queue.download(seen.first(std::ssize(expected)));
   });

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <vector>
 
-#include "backend/arena.hpp"
-#include "backend/cpu/cpu_device.hpp"
-#include "backend/cuda/cuda_device.hpp"
 #include "core/random.hpp"
+#include "device/arena.hpp"
+#include "device/cpu/cpu_device.hpp"
+#include "device/cuda/cuda_device.hpp"
 
 namespace eig::test {
 
@@ -81,16 +81,28 @@ HostMatrix<T> get(Queue& queue, Matrix<T> from) {
 
 constexpr Index kUnlimited = Index{1} << 60;
 
+struct OwnMemory {
+  DeviceMemory own;
+};
+
+// An arena with memory of its own, which is guarded, or which only counts.
+struct OwnArena : OwnMemory, Arena {
+  OwnArena() : Arena(own, Lifetime::lasting) {}
+  explicit OwnArena(Device& device, Index capacity = kUnlimited)
+      : OwnMemory{{device, capacity, true}}, Arena(own, Lifetime::lasting) {}
+  [[nodiscard]] Index peak_bytes() const { return own.peak_bytes(); }
+};
+
 // One device in checked mode, bound to this thread, with a guarded arena.
 struct Bench {
   std::unique_ptr<Device> device;
   Queue& queue;
-  Arena arena;
+  OwnArena arena;
 
   explicit Bench(bool gpu = on_gpu())
       : device(gpu ? make_cuda_device(0, 0) : std::move(make_cpu_devices(1, 1).front())),
         queue(device->queue()),
-        arena(*device, kUnlimited, true) {
+        arena(*device) {
     device->bind();
   }
   ~Bench() { queue.abandon(); }

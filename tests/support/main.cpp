@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <iostream>
 
-#include "backend/cuda/cuda_device.hpp"
+#include "device/cuda/cuda_device.hpp"
 #include "support/backend.hpp"
 #include "support/catch.hpp"
 #include "support/runner.hpp"

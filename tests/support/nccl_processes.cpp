@@ -11,6 +11,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "dist/thread_group.hpp"
+
 namespace eig::test {
 
 using namespace eig::impl;
@@ -77,16 +79,27 @@ class Mapping {
   void* start_ = MAP_FAILED;
 };
 
-class ProcessVenue final : public Venue {
+// Each process has one rank, and their hosts talk through shared memory. What the group does among processes
+// outside a run is left as for one process.
+class SharedMemoryGroup final : public ThreadGroup {
  public:
-  ProcessVenue(Header& header, int rank) : header_(header), rank_(static_cast<std::size_t>(rank)) {}
+  SharedMemoryGroup(Header& header, int rank) : header_(header), rank_(static_cast<std::size_t>(rank)) {}
 
-  [[nodiscard]] int ranks() const override { return kProcesses; }
+  [[nodiscard]] int process() const override { return static_cast<int>(rank_); }
 
-  void open() override {
+  Placement place(const PlacementRequest& request) override {
+    Placement placement{
+        .ranks = {}, .uses_nccl = true, .checked_seed = request.checked_seed, .time_limit = kWaitLimit};
+    for (int r = 0; r < kProcesses; ++r) placement.ranks.push_back({.process = r, .host = r, .ordinal = 0});
+    return placement;
+  }
+
+  void run(const Placement& /*placement*/, const std::function<void()>& run_local_ranks) override {
     run_ = &header_.runs.at(runs_++);
-    meetings_ = 0;
+    barriers_ = 0;
     own_failure_ = nullptr;
+    run_local_ranks();
+    if (const std::exception_ptr first = failure()) std::rethrow_exception(first);
   }
 
   std::vector<std::byte> gather(int /*rank*/, std::span<const std::byte> mine,
@@ -94,9 +107,9 @@ class ProcessVenue final : public Venue {
     std::vector<std::byte> all(mine.size() * kProcesses);
     for (std::size_t done = 0; done == 0 || done < mine.size(); done += kPieceBytes) {
       const std::size_t size = std::min(kPieceBytes, mine.size() - done);
-      auto& side = run_->pieces[meetings_++ % 2];
+      auto& side = run_->pieces[barriers_++ % 2];
       std::copy_n(mine.data() + done, size, side[rank_].data());
-      for (++run_->arrivals; run_->arrivals < meetings_ * kProcesses; std::this_thread::sleep_for(kNapTime))
+      for (++run_->arrivals; run_->arrivals < barriers_ * kProcesses; std::this_thread::sleep_for(kNapTime))
         watch();
       for (std::size_t r = 0; r < kProcesses; ++r) {
         std::copy_n(side[r].data(), size, all.data() + r * mine.size() + done);
@@ -139,7 +152,7 @@ class ProcessVenue final : public Venue {
 
  private:
   Header& header_;
-  std::size_t rank_, runs_ = 0, meetings_ = 0;
+  std::size_t rank_, runs_ = 0, barriers_ = 0;
   RunRecord* run_ = nullptr;
   std::exception_ptr own_failure_;
 };
@@ -151,10 +164,7 @@ class ProcessVenue final : public Venue {
   Header& header = mapping.header();
   const auto seat = static_cast<std::size_t>(rank);
   try {
-    body({.time_limit = kWaitLimit,
-          .processes = std::make_shared<ProcessVenue>(header, rank),
-          .process_rank = rank},
-         mapping.shared());
+    body(std::make_shared<SharedMemoryGroup>(header, rank), mapping.shared());
     header.finished.at(seat) = true;
   } catch (const std::exception& error) {
     write(header.thrown.at(seat), error.what());

@@ -6,28 +6,28 @@
 #include <string>
 #include <vector>
 
-#include "dist/team_setup.hpp"
+#include "dist/host_group.hpp"
 
 namespace eig::test {
 
 constexpr int kProcesses = 2;
 
-// Given the setup for make_team, and memory that starts as zeros and that all the processes share.
-using ProcessBody = std::function<void(const impl::TeamSetup& setup, std::byte* shared)>;
+// Given the group of the processes, and memory that starts as zeros and that all the processes share.
+using ProcessBody = std::function<void(const std::shared_ptr<impl::HostGroup>& group, std::byte* shared)>;
 
 std::vector<std::byte> run_processes_on_bytes(const std::string& test_name, std::size_t shared_bytes,
                                               const ProcessBody& body);
 
-// Runs body(setup, shared) in each process, and returns the Shared that they leave. Throws if one throws,
+// Runs body(group, shared) in each process, and returns the Shared that they leave. Throws if one throws,
 // dies or passes a time limit. A process that has used CUDA cannot fork, so each is this program started
 // afresh on the named test case: that must call this once, before anything with an effect, and assert
 // afterwards.
 template <class Shared, class Body>
 std::unique_ptr<Shared> run_processes(const std::string& test_name, Body body) {
   static_assert(std::is_trivially_copyable_v<Shared>);
-  const std::vector<std::byte> bytes =
-      run_processes_on_bytes(test_name, sizeof(Shared), [&](const impl::TeamSetup& setup, std::byte* shared) {
-        body(setup, *reinterpret_cast<Shared*>(shared));
+  const std::vector<std::byte> bytes = run_processes_on_bytes(
+      test_name, sizeof(Shared), [&](const std::shared_ptr<impl::HostGroup>& group, std::byte* shared) {
+        body(group, *reinterpret_cast<Shared*>(shared));
       });
   auto result = std::make_unique<Shared>();
   std::memcpy(static_cast<void*>(result.get()), bytes.data(), sizeof(Shared));

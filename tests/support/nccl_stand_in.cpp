@@ -6,10 +6,10 @@
 #include <map>
 #include <mutex>
 
-#include "backend/entrywise.hpp"
+#include "device/entrywise.hpp"
 #include "support/backend.hpp"
 #ifdef EIGMG_WITH_CUDA
-#include "backend/cuda/gpu.hpp"
+#include "device/cuda/gpu.hpp"
 #endif
 
 namespace eig::test {
@@ -166,7 +166,7 @@ struct NcclStandIn::State {
     if (member->busy) return refuse(member, "a call while another is in progress");
     Device& device = queue.device();
     if (device.rank() != member->rank || device.traits().ordinal != member->gpu ||
-        &queue == &device.transfer_queue()) {
+        &queue == &device.queue(Lane::copy_in)) {
       return refuse(member, "a queue that is not the communicator's");
     }
     if (call.root >= std::ssize(*member->group) || (call.root < 0 && call.type == nccl::Type::uint8)) {

@@ -22,7 +22,7 @@ class NcclStandIn {
     after_call,        // The next collective is enqueued, and later polls show it.
   };
 
-  // It must outlive the teams that use its table.
+  // It must outlive the contexts that use its table.
   explicit NcclStandIn(int version = impl::nccl::kLeastVersion);
   ~NcclStandIn();
 

@@ -1,13 +1,13 @@
 // Host matrices to block columns and back.
 #pragma once
 
-#include "storage/block_columns.hpp"
+#include "storage/lower_triangle.hpp"
 #include "support/backend.hpp"
 
 namespace eig::test {
 
 template <class T>
-void scatter(Queue& queue, const HostMatrix<T>& from, const BlockColumns<T>& to) {
+void scatter(Queue& queue, const HostMatrix<T>& from, const LowerTriangle<T>& to) {
   to.clear(queue);
   to.for_each_from(0, Access::write, [&](Range columns, Matrix<T> block) {
     queue.transfer(from.view().block({columns.begin, from.rows}, columns), block);
@@ -17,7 +17,7 @@ void scatter(Queue& queue, const HostMatrix<T>& from, const BlockColumns<T>& to)
 
 // Writes this rank's block columns alone, so all ranks may gather into one matrix.
 template <class T>
-void gather(Queue& queue, const BlockColumns<T>& from, HostMatrix<T>& to) {
+void gather(Queue& queue, const LowerTriangle<T>& from, HostMatrix<T>& to) {
   from.for_each_from(0, Access::read, [&](Range columns, Matrix<T> block) {
     queue.transfer(block, to.view().block({columns.begin, to.rows}, columns));
   });

@@ -8,7 +8,7 @@
 #include "core/error.hpp"
 #include "support/runner.hpp"
 #ifdef EIGMG_WITH_CUDA
-#include "backend/cuda/gpu.hpp"
+#include "device/cuda/gpu.hpp"
 #endif
 
 namespace {

@@ -4,7 +4,7 @@
 
 #include "support/catch.hpp"
 #include "support/triangle.hpp"
-#include "symv_kernels/block_product.hpp"
+#include "symv_kernels/hemm.hpp"
 
 using namespace eig::test;
 
@@ -39,16 +39,15 @@ TEMPLATE_TEST_CASE("the ranks' parts of a product sum to the whole", "", EIG_TES
     const Matrix<T> on_device = bench.put(x), by_symv = bench.put(HostMatrix<T>(c.n - first, 1));
     const Matrix<T> by_gemm = bench.put(HostMatrix<T>(c.n - first, 1));
     for (int rank = 0; rank < c.ranks; ++rank) {
-      const Layout layout{c.n, c.width, c.ranks, rank};
-      const BlockColumns<T> blocks(bench.arena, layout);
-      const VectorProduct<T> product(bench.arena, layout);
+      const Distribution dist{c.n, c.width, c.ranks, rank};
+      const LowerTriangle<T> blocks(bench.arena, dist);
+      const VectorProduct<T> product(bench.arena, dist);
       const Vector<T> y = bench.arena.vector<T>(c.n);
       scatter(bench.queue, a, blocks);
       product.attach(bench.queue, blocks.held());
       product.multiply(bench.queue, first, on_device.column(0), y);
       bench.queue.run<Add<T>>(y.from(first).as_column(), by_symv);
-      BlockProduct<T>(bench.arena, c.n, false)
-          .add(bench.queue, blocks, first, on_device.rows_from(first), by_gemm);
+      Hemm<T>(bench.arena, c.n, false).add(bench.queue, blocks, first, on_device.rows_from(first), by_gemm);
     }
     CAPTURE(c.n, c.width, first);
     const auto want = trailing_product(a, x, first);
@@ -76,10 +75,10 @@ TEST_CASE("the tensor-core product matches GEMM's, and repeats its bits") {
   sums.reserve(3);
   for (int k = 0; k < 3; ++k) sums.push_back(bench.put(random_matrix<T>(x.rows, x.columns, 3)));
   for (int rank = 0; rank < c.ranks; ++rank) {
-    const BlockColumns<T> blocks(bench.arena, {c.n, c.width, c.ranks, rank});
+    const LowerTriangle<T> blocks(bench.arena, {c.n, c.width, c.ranks, rank});
     scatter(bench.queue, a, blocks);
     for (std::size_t k = 0; k < sums.size(); ++k)
-      BlockProduct<T>(bench.arena, c.n, k > 0).add(bench.queue, blocks, c.first, x, sums[k]);
+      Hemm<T>(bench.arena, c.n, k > 0).add(bench.queue, blocks, c.first, x, sums[k]);
   }
   CAPTURE(c.n, c.width, c.first);
   CHECK(distance(bench.get(sums[1]), bench.get(sums[0])) <= (8 + static_cast<double>(c.n)) * kEpsilon<T>);

@@ -1,5 +1,5 @@
-#include "backend/blas.hpp"
-#include "backend/cpu/workers.hpp"
+#include "blas/gemm.hpp"
+#include "host/workers.hpp"
 #include "support/backend.hpp"
 #include "support/catch.hpp"
 #include "tridiag/bulge_chase.hpp"
@@ -112,10 +112,10 @@ TEMPLATE_TEST_CASE("a chase on threads gives the bits of one sweep after another
   const Index b = GENERATE(1, 5, 32), n = 803, sweeps = 401;
   const auto alone = chase<T>(false, n, b, sweeps, 1);
   const Workers workers(4);
-  const auto together = chase<T>(false, n, b, sweeps, sweeps);
+  const auto run_collectively = chase<T>(false, n, b, sweeps, sweeps);
   CAPTURE(b);
-  CHECK(distance(alone.first, together.first) == 0);
-  CHECK(distance(alone.second, together.second) == 0);
+  CHECK(distance(alone.first, run_collectively.first) == 0);
+  CHECK(distance(alone.second, run_collectively.second) == 0);
 }
 
 TEMPLATE_TEST_CASE("the one-stage kernels match their twins", "[gpu]", EIG_TEST_SCALARS) {

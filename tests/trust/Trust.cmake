@@ -2,7 +2,7 @@
 file(STRINGS trust/injector.cpp wrapped REGEX "^EIG_WRAP")
 list(TRANSFORM wrapped REPLACE "^EIG_WRAP\\(([A-Za-z0-9_]+),.*" "LINKER:--wrap=\\1")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS trust/injector.cpp)
-eigmg_test(trust LARGE eigmg_test_checker eigmg_driver)
+eigmg_test(trust LARGE eigmg_test_checker eigmg_api)
 target_link_options(test_trust PRIVATE ${wrapped})
 set_tests_properties(trust.cuda PROPERTIES RUN_SERIAL ON)  # It watches the whole card's free memory.
 
@@ -27,9 +27,9 @@ endif()
 
 # The cases of all those programs in one, for scripts/test --one-process.
 add_executable(test_all EXCLUDE_FROM_ALL)
-foreach(folder backend dist storage symv_kernels tridiag divide backtransform verify generalized driver solver trust)
+foreach(folder ${layers} generalized solve call trust)
   target_sources(test_all PRIVATE $<TARGET_OBJECTS:test_${folder}>)
 endforeach()
-target_link_libraries(test_all PRIVATE eigmg_test_checker eigmg_driver eigmg_test_data)
+target_link_libraries(test_all PRIVATE eigmg_test_checker eigmg_api eigmg_test_data)
 target_link_options(test_all PRIVATE ${wrapped})
 set_target_properties(test_all PROPERTIES LINKER_LANGUAGE CXX)

@@ -6,13 +6,13 @@
 #include <future>
 #include <latch>
 
-#include "backend/cuda/cuda_device.hpp"
-#include "backend/memory_limits.hpp"
+#include "device/cuda/cuda_device.hpp"
+#include "host/memory_limits.hpp"
 #include "support/runner.hpp"
 #include "support/scratch.hpp"
 #include "trust/trials.hpp"
 
-namespace eig::solver_test {
+namespace eig::solve_test {
 
 namespace {
 
@@ -196,4 +196,4 @@ TEST_CASE("the case after it, with \"odd\" signs in its name, gets a new one", "
   WARN("the second case ran");
 }
 
-}  // namespace eig::solver_test
+}  // namespace eig::solve_test

@@ -6,13 +6,13 @@
 #include <csignal>
 #include <iostream>
 
-#include "backend/entrywise.hpp"
+#include "device/entrywise.hpp"
 #include "support/runner.hpp"
 #include "support/scratch.hpp"
 #include "trust/trials.hpp"
 #include "trust/vendor_stand_in.hpp"
 
-namespace eig::solver_test {
+namespace eig::solve_test {
 
 namespace {
 
@@ -294,7 +294,7 @@ TEST_CASE("an illegal access is reported as one, with its stage", "[gpu][illegal
   test::restart_after_this_case();
   Injector injector;
   std::atomic<bool> due = false;
-  injector.after_launch = [&](impl::Queue& queue) {
+  injector.before_launch = [&](impl::Queue& queue) {
     auto* const nowhere = reinterpret_cast<double*>(4096);
     if (due.exchange(false)) impl::fill(queue, impl::Vector<double>{nowhere, 1024}, 0);
   };
@@ -308,4 +308,4 @@ TEST_CASE("an illegal access is reported as one, with its stage", "[gpu][illegal
   CHECK_FALSE(error.input_overwritten());
 }
 
-}  // namespace eig::solver_test
+}  // namespace eig::solve_test

@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <iostream>
 
-#include "solver/hard_matrices.hpp"
-#include "solver/relative.hpp"
+#include "solve/hard_matrices.hpp"
+#include "solve/relative.hpp"
 #include "trust/trials.hpp"
 #include "trust/vendor_stand_in.hpp"
 
-namespace eig::solver_test {
+namespace eig::solve_test {
 
 namespace {
 
@@ -191,4 +191,4 @@ TEST_CASE("a hand-off reports its progress, and can be cancelled", "[hand-off]")
   }
 }
 
-}  // namespace eig::solver_test
+}  // namespace eig::solve_test

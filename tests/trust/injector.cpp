@@ -4,9 +4,9 @@
 
 #include <array>
 
-#include "dist/team.hpp"
+#include "support/ranks.hpp"
 
-namespace eig::solver_test {
+namespace eig::solve_test {
 
 using namespace impl;
 
@@ -68,7 +68,12 @@ class FaultyQueue final : public Queue {
  public:
   FaultyQueue(Device& device, Queue& real) : Queue(device), real_(real), rank_(device.rank()) {}
 
-  [[nodiscard]] const Gpu* gpu() const override { return real_.gpu(); }
+  [[nodiscard]] const Gpu* gpu() const override {
+    if (real_.gpu() == nullptr) return nullptr;
+    Seams::pass(Seam::launch, rank_);  // Each launch asks for the stream.
+    if (const auto& hook = installed.load()->before_launch) hook(real_);
+    return real_.gpu();
+  }
   void abandon() noexcept override { real_.abandon(); }
 
  private:
@@ -76,15 +81,11 @@ class FaultyQueue final : public Queue {
     Seams::pass(Seam::launch, rank_);
     real_.run<HostTask>(task, rank_);
   }
-  void launched(const std::type_info& /*op*/) override {
-    Seams::pass(Seam::launch, rank_);
-    if (const auto& hook = installed.load()->after_launch) hook(real_);
-  }
   void copy_bytes(Matrix<std::byte> from, Matrix<std::byte> to) override {
     Seams::pass(Seam::copy, rank_);
     real_.transfer(from, to);
     const auto& hook = installed.load()->after_transfer;
-    if (hook && this == &device().transfer_queue()) hook(to);
+    if (hook && this == &device().queue(Lane::copy_in)) hook(to);
   }
   void upload_bytes(std::span<const std::byte> from, void* to) override {
     Seams::pass(Seam::copy, rank_);
@@ -105,11 +106,9 @@ class FaultyQueue final : public Queue {
 class FaultyDevice final : public Device {
  public:
   explicit FaultyDevice(std::unique_ptr<Device> real)
-      : Device(real->rank(), real->traits()),
-        real_(std::move(real)),
-        queue_(*this, real_->queue()),
-        transfer_queue_(*this, real_->transfer_queue()),
-        return_queue_(*this, real_->return_queue()) {
+      : Device(real->rank(), real->traits()), real_(std::move(real)) {
+    for (std::size_t k = 0; k < kLaneTable.size(); ++k)
+      queues_[k] = std::make_unique<FaultyQueue>(*this, real_->queue(kLaneTable[k].lane));
     real_->watch = [this] {
       if (watch) watch();
     };
@@ -123,9 +122,6 @@ class FaultyDevice final : public Device {
     Device::bind();
     rank_of_thread = rank();
   }
-  Queue& queue() override { return queue_; }
-  Queue& transfer_queue() override { return transfer_queue_; }
-  Queue& return_queue() override { return return_queue_; }
 
   Memory allocate(Index bytes) override {
     Seams::pass(Seam::allocation, rank(), ErrorCode::device_memory);
@@ -140,7 +136,6 @@ class FaultyDevice final : public Device {
 
  private:
   std::unique_ptr<Device> real_;
-  FaultyQueue queue_, transfer_queue_, return_queue_;
 };
 
 std::unique_ptr<Device> wrapped(std::unique_ptr<Device> device) {
@@ -195,8 +190,6 @@ Index Injector::disarm() {
   Result name(__VA_ARGS__) __asm__("__wrap_" #symbol);        \
   Result name(__VA_ARGS__)
 
-using Devices = std::vector<std::unique_ptr<Device>>;
-
 EIG_WRAP(_ZN3eig4impl16make_cpu_devicesEiSt8optionalImE, Devices, cpu_devices, int ranks,
          std::optional<std::uint64_t> seed) {
   Devices devices = real_cpu_devices(ranks, seed);
@@ -208,10 +201,9 @@ EIG_WRAP(_ZN3eig4impl16make_cuda_deviceEii, std::unique_ptr<Device>, cuda_device
   return wrapped(real_cuda_device(rank, ordinal));
 }
 
-EIG_WRAP(_ZN3eig4impl9make_teamERKNS0_8TeamSpecE, std::unique_ptr<Team>, team_of, const TeamSpec& given) {
-  TeamSpec spec = given;
-  if (const NcclTable* table = Seams::table()) spec.nccl = table;
-  return real_team_of(spec);
+EIG_WRAP(_ZN3eig4impl17make_thread_groupEv, std::shared_ptr<HostGroup>, thread_group, void) {
+  const NcclTable* const table = Seams::table();
+  return table != nullptr ? std::make_shared<test::NcclThreads>(*table) : real_thread_group();
 }
 
 EIG_WRAP(_ZN3eig4impl18open_vendor_solverERNS0_6DeviceE, Injector::Vendor, vendor_of, Device& device) {
@@ -243,4 +235,4 @@ EIG_WRAP(pwrite, ssize_t, write_file, int file, const void* from, std::size_t by
                         [&](std::size_t some) { return real_write_file(file, from, some, offset); });
 }
 
-}  // namespace eig::solver_test
+}  // namespace eig::solve_test

@@ -6,10 +6,10 @@
 #include <functional>
 #include <string_view>
 
-#include "backend/vendor_solver.hpp"
+#include "blas/vendor_solver.hpp"
 #include "support/nccl_stand_in.hpp"
 
-namespace eig::solver_test {
+namespace eig::solve_test {
 
 enum class Seam {
   allocation,  // Of device or pinned memory.
@@ -51,8 +51,8 @@ class Injector {
   // Each is given bytes that have just arrived, which it may spoil: on a CPU device outside checked mode,
   // through the transfer queue; and in host memory, from a scratch file.
   std::function<void(impl::Matrix<std::byte>)> after_transfer, after_read;
-  // Is given the queue after each launch on a GPU.
-  std::function<void(impl::Queue&)> after_launch;
+  // This is given the queue before each launch on a GPU.
+  std::function<void(impl::Queue&)> before_launch;
   // Is given the device's own solver, which may be null, and returns the one to use.
   using Vendor = std::unique_ptr<impl::VendorSolver>;
   std::function<Vendor(impl::Device&, Vendor)> replace_vendor;
@@ -68,4 +68,4 @@ class Injector {
   std::atomic<Index> calls_ = 0, live_allocations_ = 0;
 };
 
-}  // namespace eig::solver_test
+}  // namespace eig::solve_test

@@ -3,10 +3,10 @@
 #include <iostream>
 #include <map>
 
-#include "solver/hard_matrices.hpp"
+#include "solve/hard_matrices.hpp"
 #include "trust/trials.hpp"
 
-namespace eig::solver_test {
+namespace eig::solve_test {
 
 namespace {
 
@@ -279,4 +279,4 @@ TEST_CASE("the hard cases with the least memory", "[hard]") {
   CHECK_THAT(failure_of(solver, bad, {.sink = Place::in_place}).what(), contains("row 30, column 21"));
 }
 
-}  // namespace eig::solver_test
+}  // namespace eig::solve_test

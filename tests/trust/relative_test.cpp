@@ -1,10 +1,10 @@
 // Random matrices with several scales. Their small eigenvalues must be as accurate as LAPACK's.
 #include <iostream>
 
-#include "solver/relative.hpp"
+#include "solve/relative.hpp"
 #include "trust/trials.hpp"
 
-namespace eig::solver_test {
+namespace eig::solve_test {
 
 namespace {
 
@@ -91,7 +91,8 @@ TEST_CASE("graded, block-scaled and penalized matrices are solved as accurately 
     far_better += 1000 * ours < theirs ? 1 : 0;
   }
   CHECK(far_worse <= 1 + count / 200);
-  std::cout << "Scaled cases: " << count << "; with a thousandth of LAPACK's error: " << far_better << "; with 30 times it: " << far_worse << '\n';
+  std::cout << "Scaled cases: " << count << "; with a thousandth of LAPACK's error: " << far_better
+            << "; with 30 times it: " << far_worse << '\n';
 }
 
-}  // namespace eig::solver_test
+}  // namespace eig::solve_test

@@ -1,10 +1,10 @@
 // The memory that a solver keeps from one call to the next.
-#include "driver/kept_arena.hpp"
+#include "runtime/cached_memory.hpp"
 #include "support/backend.hpp"
 #include "trust/injector.hpp"
 #include "trust/trials.hpp"
 
-namespace eig::solver_test {
+namespace eig::solve_test {
 
 TEST_CASE("a reused solver allocates only for a call that needs more, or may have less", "[growth]") {
   const Setup setup{Reduction::two_stage, GENERATE(1, 2)};
@@ -47,16 +47,16 @@ TEST_CASE("a reused solver allocates only for a call that needs more, or may hav
   CHECK(injector.live_allocations() == 0);
 }
 
-TEST_CASE("a large arena is not kept", "[growth]") {
+TEST_CASE("a large amount of device memory is not kept", "[growth]") {
   constexpr Index kMost = 4096;
   const Injector injector;
   const test::Bench bench;
-  impl::KeptArena arena;
+  impl::CachedMemory memory;
   for (const Index bytes : {kMost, kMost + 1}) {
-    arena.open(*bench.device, bytes, test::kUnlimited, kMost, false);
-    arena.close();
+    memory.open(*bench.device, bytes, test::kUnlimited, kMost, false);
+    memory.close();
     CHECK(injector.live_allocations() == (bytes == kMost ? 1 : 0));
   }
 }
 
-}  // namespace eig::solver_test
+}  // namespace eig::solve_test

@@ -1,7 +1,7 @@
 // Orders too large for LAPACK as a judge. The matrix is never stored, so these fit wherever the solver does.
 #include "trust/trials.hpp"
 
-namespace eig::solver_test {
+namespace eig::solve_test {
 
 namespace {
 
@@ -130,4 +130,4 @@ TEST_CASE("orders at which counts overflow", "[hard][.large]") {
   }
 }
 
-}  // namespace eig::solver_test
+}  // namespace eig::solve_test

@@ -7,9 +7,9 @@
 #include <filesystem>
 
 #include "core/random.hpp"
-#include "solver/harness.hpp"
+#include "solve/harness.hpp"
 
-namespace eig::solver_test {
+namespace eig::solve_test {
 
 inline bool on_card() { return backend_under_test() == Backend::cuda; }
 
@@ -83,4 +83,4 @@ inline int open_files(const std::string& folder) {
   return found;
 }
 
-}  // namespace eig::solver_test
+}  // namespace eig::solve_test

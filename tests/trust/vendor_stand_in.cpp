@@ -6,7 +6,7 @@
 #define lapack_complex_double std::complex<double>
 #include <lapacke.h>
 
-namespace eig::solver_test {
+namespace eig::solve_test {
 
 namespace {
 
@@ -77,4 +77,4 @@ VendorStandIn::VendorStandIn(Injector& injector) {
   };
 }
 
-}  // namespace eig::solver_test
+}  // namespace eig::solve_test

@@ -4,7 +4,7 @@
 
 #include "trust/injector.hpp"
 
-namespace eig::solver_test {
+namespace eig::solve_test {
 
 enum class Flaw {
   none,
@@ -26,4 +26,4 @@ struct VendorStandIn {
   int solves = 0;
 };
 
-}  // namespace eig::solver_test
+}  // namespace eig::solve_test

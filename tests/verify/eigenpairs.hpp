@@ -1,7 +1,7 @@
 // LAPACK's eigenpairs, and ways to damage them.
 #pragma once
 
-#include "backend/by_type.hpp"
+#include "core/by_type.hpp"
 #include "support/backend.hpp"
 
 #define lapack_complex_float eig::impl::Complex64

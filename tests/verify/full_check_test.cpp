@@ -3,10 +3,9 @@
 #include <array>
 
 #include "eigenpairs.hpp"
-#include "storage/arrays.hpp"
-#include "storage/callbacks.hpp"
+#include "support/access.hpp"
 #include "support/catch.hpp"
-#include "support/team.hpp"
+#include "support/ranks.hpp"
 #include "verify/operations.hpp"
 
 namespace eig::test {
@@ -23,12 +22,12 @@ std::array<double, 4> figures(const Accuracy& x) {
 
 // A comes from a callback that puts NaN wherever the check must not look, and U from an array.
 template <class T>
-Accuracy check(Team& team, const Eigenpairs<T>& pairs, Setup setup = {}) {
+Accuracy check(Context& context, const Eigenpairs<T>& pairs, Setup setup = {}) {
   const Index n = pairs.a.rows;
-  const int ranks = team.local_ranks();
+  const int ranks = context.local_ranks();
   const CheckShape shape =
       fit_check<T>({.n = n, .m = pairs.selected.size(), .ranks = ranks, .wide = setup.wide}, setup.budget);
-  const auto fill_block = [&](Index row, Index column, Matrix<T> block) {
+  const auto fill_block = [&](Index row, Index column, Matrix<T> block, auto /*values*/) {
     for (Index j = column; j < column + block.columns; ++j) {
       for (Index i = row; i < row + block.rows; ++i) {
         T entry = (i < j) == setup.upper ? pairs.a(i, j) : convert<T>(NAN);
@@ -37,27 +36,26 @@ Accuracy check(Team& team, const Eigenpairs<T>& pairs, Setup setup = {}) {
       }
     }
   };
-  std::deque<Arena> arenas, callers_arenas;
-  std::deque<Staging> rings;
+  std::deque<OwnArena> arenas, callers_arenas;
+  std::deque<PinnedRing> rings;
   for (int r = 0; r < ranks; ++r) {
-    arenas.emplace_back(team.device(r), check_bytes<T>(shape), true);
-    callers_arenas.emplace_back(team.device(r), kUnlimited, true);
-    rings.emplace_back(team.device(r), 1 << 16, 1);
+    arenas.emplace_back(context.device(r), check_bytes<T>(shape));
+    callers_arenas.emplace_back(context.device(r));
+    rings.emplace_back(context.device(r), 1 << 16, 1);
   }
   const std::vector<double> values(pairs.values.begin() + pairs.selected.begin,
                                    pairs.values.begin() + pairs.selected.end);
   std::vector<Accuracy> found(static_cast<std::size_t>(ranks));
-  team.run([&](Rank& rank) {
+  context.run([&](Rank& rank) {
     const auto r = static_cast<std::size_t>(rank.index);
-    CallbackSource<T> a(rings[r], fill_block);
-    HostArray<T> on_host(rings[r], pairs.u.view().column_range(pairs.selected));
+    MatrixAccess a = open_callback<T>(rings[r], fill_block, n, setup.upper);
+    MatrixAccess on_host = open_array(pairs.u.view().column_range(pairs.selected), &rings[r]);
     const Matrix<T> resident = callers_arenas[r].matrix<T>(n, setup.resident ? shape.m : 0);
     on_host.read(rank, 0, 0, resident);
-    DeviceArray<T> on_device(resident);
-    Source<T>& u = setup.resident ? static_cast<Source<T>&>(on_device) : on_host;
+    MatrixAccess on_device = open_array(resident);
+    MatrixAccess& u = setup.resident ? on_device : on_host;
     found[r] = FullCheck<T>(arenas[r], shape)
-                   .run(rank, {a, n, setup.upper}, u, values,
-                        setup.knows_norm ? std::optional(pairs.norm2()) : std::nullopt);
+                   .run(rank, a, u, values, setup.knows_norm ? std::optional(pairs.norm2()) : std::nullopt);
   });
   for (const Accuracy& other : found) {
     CHECK(other.ok == found.front().ok);
@@ -115,7 +113,7 @@ void check_close(const Accuracy& found, const Accuracy& expected, double roundin
   }
 }
 
-// Room for blocks a few columns wide, so that there are several rounds.
+// FileBudget for blocks a few columns wide, so that there are several rounds.
 template <class T>
 Index tight_budget(Index n) {
   return check_bytes<T>({.n = n, .m = n, .block_width = 4, .panel_blocks = 2});
@@ -124,7 +122,7 @@ Index tight_budget(Index n) {
 TEMPLATE_TEST_CASE("the full check's figures are those of the formulas", "", EIG_TEST_SCALARS) {
   using T = TestType;
   for (const int ranks : {1, 3}) {
-    const auto team = make_team(checked_team(ranks));
+    const auto context = make_context(checked_ranks(ranks));
     for (const Index n : {1, 2, 31}) {
       Eigenpairs<T> pairs(random_hermitian<T>(n, 1));
       for (const Range selected : {Range{0, n}, {n / 3, n - n / 2}}) {
@@ -138,7 +136,7 @@ TEMPLATE_TEST_CASE("the full check's figures are those of the formulas", "", EIG
                                   {.budget = tight_budget<T>(n), .wide = false, .resident = true}}) {
           CAPTURE(ranks, n, selected.begin, selected.end, setup.budget, setup.upper, setup.wide);
           const double rounding = 8 * (setup.wide ? kEpsilon<double> : kEpsilon<T>);
-          const Accuracy of_lapack = check(*team, pairs, setup), of_noisy = check(*team, noisy, setup);
+          const Accuracy of_lapack = check(*context, pairs, setup), of_noisy = check(*context, noisy, setup);
           CHECK(of_lapack.ok);
           CHECK_FALSE(of_noisy.ok);
           check_close(of_lapack, naive(pairs), rounding);
@@ -153,13 +151,13 @@ TEMPLATE_TEST_CASE("the full check refuses one damaged pair", "", EIG_TEST_SCALA
   using T = TestType;
   Eigenpairs<T> pairs(random_hermitian<T>(30, 1));
   for (const int ranks : {1, 3}) {
-    const auto team = make_team(checked_team(ranks));
+    const auto context = make_context(checked_ranks(ranks));
     for (const Range selected : {Range{0, 30}, {10, 25}}) {
       pairs.selected = selected;
-      CHECK(check(*team, pairs, {.knows_norm = false}).ok);
+      CHECK(check(*context, pairs, {.knows_norm = false}).ok);
       for (const Damage damage : kDamages) {
         CAPTURE(ranks, selected.begin, damage);
-        CHECK_FALSE(check(*team, damaged(pairs, damage, 17), {.knows_norm = false}).ok);
+        CHECK_FALSE(check(*context, damaged(pairs, damage, 17), {.knows_norm = false}).ok);
       }
     }
   }
@@ -168,7 +166,7 @@ TEMPLATE_TEST_CASE("the full check refuses one damaged pair", "", EIG_TEST_SCALA
 TEMPLATE_TEST_CASE("the full check works at both ends of the range", "", float, Complex128) {
   using T = TestType;
   using Limits = std::numeric_limits<Real<T>>;
-  const auto team = make_team(checked_team(2));
+  const auto context = make_context(checked_ranks(2));
   constexpr Index kOrder = 12;
   for (const Real<T> scale : {Limits::max() / 8, Limits::min() / 16}) {
     auto a = random_hermitian<T>(kOrder, 1);
@@ -177,21 +175,21 @@ TEMPLATE_TEST_CASE("the full check works at both ends of the range", "", float, 
     for (const bool wide : {true, false}) {
       CAPTURE(scale, wide);
       const Setup setup{.budget = 0, .wide = wide};
-      CHECK(check(*team, pairs, setup).ok);
-      CHECK_FALSE(check(*team, damaged(pairs, Damage::repeated_vector, 5), setup).ok);
-      CHECK_FALSE(check(*team, damaged(pairs, Damage::wrong_value, 5), setup).ok);
+      CHECK(check(*context, pairs, setup).ok);
+      CHECK_FALSE(check(*context, damaged(pairs, Damage::repeated_vector, 5), setup).ok);
+      CHECK_FALSE(check(*context, damaged(pairs, Damage::wrong_value, 5), setup).ok);
     }
   }
-  CHECK(check(*team, Eigenpairs<T>(constant_matrix<T>(kOrder, 0, 0))).ok);
+  CHECK(check(*context, Eigenpairs<T>(constant_matrix<T>(kOrder, 0, 0))).ok);
 }
 
 TEST_CASE("without the spectrum's norm, a subset is judged by a lower bound on it") {
-  const auto team = make_team(checked_team(3));
+  const auto context = make_context(checked_ranks(3));
   Eigenpairs<double> pairs(constant_matrix<double>(60, 1, 1));
   pairs.selected = {0, 10};
   pairs.value(3) += 1e-6;
-  const double exact = check(*team, pairs).worst_pair;
-  const double bounded = check(*team, pairs, {.knows_norm = false}).worst_pair;
+  const double exact = check(*context, pairs).worst_pair;
+  const double bounded = check(*context, pairs, {.knows_norm = false}).worst_pair;
   CHECK(bounded >= exact);
   CHECK(bounded <= 1.001 * std::sqrt(3.0) * exact);  // Each of three panels holds a third of |A|^2.
 }
@@ -199,18 +197,18 @@ TEST_CASE("without the spectrum's norm, a subset is judged by a lower bound on i
 TEST_CASE("an empty selection is ok") {
   Eigenpairs<double> pairs(random_hermitian<double>(5, 1));
   pairs.selected = {2, 2};
-  const Accuracy found = check(*make_team(checked_team(2)), pairs);
+  const Accuracy found = check(*make_context(checked_ranks(2)), pairs);
   CHECK(found.ok);
   CHECK(figures(found) == std::array<double, 4>{});
 }
 
 TEST_CASE("the full check names an entry of A that is not finite") {
-  const auto team = make_team(checked_team(3));
+  const auto context = make_context(checked_ranks(3));
   Eigenpairs<float> pairs(random_hermitian<float>(20, 1));
   pairs.a(17, 4) = pairs.a(4, 17) = GENERATE(NAN, -INFINITY);
   for (const bool upper : {false, true}) {
     try {
-      check(*team, pairs, {.budget = tight_budget<float>(20), .upper = upper});
+      check(*context, pairs, {.budget = tight_budget<float>(20), .upper = upper});
       FAIL("no error");
     } catch (const Error& error) {
       CHECK(error.code() == ErrorCode::not_finite);

@@ -1,0 +1,27 @@
+// The ways in which a number is laid out in bytes.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "eig/error.hpp"
+#include "io/precision.hpp"
+
+namespace eig::io {
+
+struct Dtype {
+  // NumPy's name, without the byte order: "f8".
+  std::string_view code;
+  Index bytes = 0;
+  // The type that it is solved in.
+  Precision precision = Precision::d;
+  void (*decode)(const char* from, bool swapped, std::span<std::complex<double>> to) = nullptr;
+  bool swapped = false;
+};
+
+std::optional<Dtype> find_encoding(std::string_view code);
+// As the type lies in memory.
+Dtype dtype_of(Precision precision);
+
+}  // namespace eig::io

@@ -1,0 +1,73 @@
+// A file read once from start to end, gzipped or not.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/error.hpp"
+#include "io/store.hpp"
+
+struct gzFile_s;
+
+namespace eig::io {
+
+// A file that cannot be opened, or whose content is wrong, is an invalid_argument error that starts with its
+// name.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path,
+                     std::shared_ptr<FileBudget> file_budget = std::make_shared<FileBudget>());
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::shared_ptr<FileBudget>& file_budget() const { return file_budget_; }
+  // The number of the line that was read last, and of the bytes that have been taken.
+  [[nodiscard]] Index line() const { return line_; }
+  [[nodiscard]] Index position() const { return taken_; }
+  // The same file, unless it is gzipped or a pipe.
+  [[nodiscard]] std::optional<File> random_access() const;
+
+  // The next `count` bytes, or fewer at the end. Like a line, they are valid until the next call.
+  std::string_view peek(Index count);
+  std::string_view take(Index count);
+  // Without its ending, which is LF, CRLF or CR. Nothing at the end of the file.
+  std::optional<std::string_view> next_line();
+  // Reads to the end, where gzip keeps its checksum.
+  void finish();
+
+  // An upper bound, known without reading them.
+  [[nodiscard]] Index most_bytes_left() const { return most_bytes_ - taken_; }
+
+  template <class... Parts>
+  [[noreturn]] void refuse(const Parts&... parts) const {
+    impl::fail(ErrorCode::invalid_argument, name_, ": ", parts...);
+  }
+  // Also names the line that was read last.
+  template <class... Parts>
+  [[noreturn]] void refuse_line(const Parts&... parts) const {
+    impl::fail(ErrorCode::invalid_argument, name_, ", line ", line_, ": ", parts...);
+  }
+
+ private:
+  // False at the end of the file.
+  bool read_more();
+
+  std::string name_;
+  std::shared_ptr<FileBudget> file_budget_;
+  File raw_;
+  std::optional<Index> raw_bytes_;  // Unknown for a pipe.
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  // Bytes [start_, size) are read and not yet taken.
+  std::vector<char> buffer_;
+  std::size_t start_ = 0;
+  Index most_bytes_ = std::numeric_limits<Index>::max(), taken_ = 0, line_ = 0;
+};
+
+// Gives the name by which messages call an input.
+std::string input_name(const std::filesystem::path& path);
+// A piece of a file in quotes, shortened and made printable for a message.
+std::string quote(std::string_view text);
+
+}  // namespace eig::io

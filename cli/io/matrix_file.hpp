@@ -1,0 +1,76 @@
+// Opening a matrix in .npy, Matrix Market or a table of text, gzipped or not:
+//
+//   const auto file = open_matrix(path);
+//   const HostArray<double> a = read_matrix<double>(*file);
+//
+// A StoredMatrix reads it in blocks instead, and never holds it whole.
+#pragma once
+
+#include "eig/matrix.hpp"
+#include "io/host_array.hpp"
+#include "io/input_file.hpp"
+#include "io/raw_entries.hpp"
+
+namespace eig::io {
+
+// How the entries that a file leaves out follow from those it holds.
+enum class Symmetry { general, symmetric, hermitian, skew };
+
+struct Description {
+  std::string name;
+  // A vector is one column.
+  Index rows = 0, columns = 0;
+  // The type that holds its entries; double for integers and for text.
+  Precision precision = Precision::d;
+  std::shared_ptr<FileBudget> file_budget = nullptr;
+  // Whether the lines of its cells are rows.
+  bool by_rows = false;
+  Symmetry symmetry = Symmetry::general;
+  // With a symmetry, and once it is loaded: where it first holds an entry on each side of the diagonal, or 0.
+  Index first_line_below = 0, first_line_above = 0;
+  // These phrases say what part of the file is not the matrix, such as a heading.
+  std::vector<std::string> skipped = {};
+
+  // Gives "NAME, without WHAT WAS SKIPPED".
+  [[nodiscard]] std::string title() const;
+  template <class... Parts>
+  [[noreturn]] void refuse_at(Index line, const Parts&... parts) const {
+    impl::fail(ErrorCode::invalid_argument, name, ", line ", line, ": ", parts...);
+  }
+};
+
+// The user's choices for a table of text. A 0 leaves the choice to the reader.
+struct TableOptions {
+  bool square = true;
+  std::optional<Triangle> triangle = std::nullopt;  // The other triangle may be absent.
+  Index size = 0;                                   // The matrix is this many last rows and columns.
+  char decimal = 0, separator = 0;
+};
+
+// A file whose size is known, and no larger than the file could hold. A table has been read to learn it.
+class MatrixFile : public Description {
+ public:
+  // Whether an entry that is given again with the same value is added, and not refused.
+  bool sum_duplicates = false;
+
+  explicit MatrixFile(const InputFile& file)
+      : Description{.name = file.name(), .file_budget = file.file_budget()} {}
+  virtual ~MatrixFile() = default;
+  // Only once.
+  virtual std::unique_ptr<RawEntries> load() = 0;
+};
+
+// The content decides the format, and not the name.
+std::unique_ptr<MatrixFile> open_matrix(
+    const std::filesystem::path& path,
+    std::shared_ptr<FileBudget> file_budget = std::make_shared<FileBudget>(), const TableOptions& table = {});
+
+// Each throws invalid_argument if it is not so.
+void require_square(const Description& file);
+void require_readable_as(const Description& file, Precision precision);
+
+// The whole matrix, with both triangles set.
+template <Scalar T>
+HostArray<T> read_matrix(MatrixFile& file);
+
+}  // namespace eig::io

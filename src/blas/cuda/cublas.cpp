@@ -1,0 +1,55 @@
+#include "blas/triangular.hpp"
+#include "core/by_type.hpp"
+#include "device/cuda/gpu.hpp"
+
+namespace eig::impl {
+
+namespace {
+
+template <class T>
+auto* native(T* x) {
+  using Native = decltype(by_type<std::remove_const_t<T>>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
+  return reinterpret_cast<std::conditional_t<std::is_const_v<T>, const Native, Native>*>(x);
+}
+
+template <class T>
+cublasOperation_t operation(const Operand<T>& x) {
+  if (!x.is_adjoint) return CUBLAS_OP_N;
+  return kIsComplex<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+}  // namespace
+
+template <class T>
+void Gemm<T>::gpu(const Gpu& gpu) const {
+  check(by_type<T>(cublasSgemm_64, cublasDgemm_64, cublasCgemm_64, cublasZgemm_64)(
+            gpu.blas, operation(a), operation(b), c.rows, c.columns, a.columns(), native(&alpha),
+            native(a.matrix.data), a.matrix.ld, native(b.matrix.data), b.matrix.ld, native(&beta),
+            native(c.data), c.ld),
+        "gemm");
+}
+
+template <class T>
+void SolveUpper<T>::gpu(const Gpu& gpu) const {
+  const T one = 1;
+  check(by_type<T>(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64)(
+            gpu.blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, b.rows,
+            b.columns, native(&one), native(a.data), a.ld, native(b.data), b.ld),
+        "trsm");
+}
+
+template <class T>
+void SolveLower<T>::gpu(const Gpu& gpu) const {
+  const T one = 1;
+  check(by_type<T>(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64)(
+            gpu.blas, from_left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER, operation(l),
+            CUBLAS_DIAG_NON_UNIT, b.rows, b.columns, native(&one), native(l.matrix.data), l.matrix.ld,
+            native(b.data), b.ld),
+        "trsm");
+}
+
+EIG_INSTANTIATE_GPU(Gemm)
+EIG_INSTANTIATE_GPU(SolveLower)
+EIG_INSTANTIATE_GPU(SolveUpper)
+
+}  // namespace eig::impl

@@ -1,0 +1,45 @@
+#include "blas/gemm_engine.hpp"
+
+namespace eig::impl {
+
+template <class T>
+GemmEngine<T>::GemmEngine(Arena& arena, SplitShape shape) : shape_(shape) {
+  shape_.edge = kIsSingle<T> ? round_up(shape.edge, 2 * SplitShape::kAlignment) : 0;
+  if (shape_.edge == 0) return;
+  split_a_ = arena.vector<std::uint16_t>(3 * lesser(SplitShape::kDepth, shape_.edge) * shape_.edge);
+  split_b_ = arena.vector<std::uint16_t>(split_a_.size);
+  scalars_ = arena.vector<float>(4);
+}
+
+template <class T>
+void GemmEngine<T>::multiply(Queue& queue, double alpha, Operand<T> a, Operand<T> b, double beta,
+                             Matrix<T> c) const {
+  const Range n{0, c.columns}, k{0, a.columns()};
+  const bool splits = shape_.edge > 0 && !k.empty() && c.rows * n.end * k.end >= shape_.least_work;
+  // The fastest kernels take whole 16-byte runs of a column.
+  const Index odd_rows = c.rows > SplitShape::kAlignment ? c.rows % SplitShape::kAlignment : 0;
+  const Range m{0, splits ? c.rows - odd_rows : 0}, rest{m.end, c.rows};
+  gemm(queue, alpha, a.block(rest, k), b, beta, c.row_range(rest));
+
+  if constexpr (kIsSingle<T>) {
+    if (m.empty()) return;
+    queue.admit(a.matrix, b.matrix);
+    const Index height = shape_.edge / kParts<T>, depth = lesser(SplitShape::kDepth, shape_.edge) / kParts<T>;
+    const Index width = lesser(shape_.edge, greater(kLargestOperand / (kParts<T> * c.ld), 1));
+    for (Index left = 0; left < n.end; left += width) {
+      for (Index top = 0; top < m.end; top += height) {
+        for (Index first = 0; first < k.end; first += depth) {
+          const Range rows = Range{top, m.end}.piece(0, height), columns = Range{left, n.end}.piece(0, width),
+                      terms = Range{first, k.end}.piece(0, depth);
+          queue.run<SplitGemm<T>>(static_cast<float>(alpha), a.block(rows, terms), b.block(terms, columns),
+                                  first == 0 ? static_cast<float>(beta) : 1.0F, c.block(rows, columns),
+                                  split_a_, split_b_, scalars_);
+        }
+      }
+    }
+  }
+}
+
+EIG_INSTANTIATE_CLASS(GemmEngine)
+
+}  // namespace eig::impl

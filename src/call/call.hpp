@@ -1,0 +1,26 @@
+// The calls of the library, on a context. Each is collective, and its operands have passed admit().
+#pragma once
+
+#include "access/matrix_ref.hpp"
+#include "core/by_type.hpp"
+#include "eig/result.hpp"
+#include "plan/settings.hpp"
+#include "runtime/context.hpp"
+
+namespace eig::impl {
+
+struct Call {
+  Context& context;
+  const Settings& settings;
+  ScalarType type;
+  Operands operands;
+
+  [[nodiscard]] Index n() const { return operands.a.rows; }
+};
+
+Result run_solve(const Call& call);
+Estimate estimate_solve(const Call& call);
+// The operands' `u` is an input here, with a column for each value.
+Accuracy check_pairs(const Call& call, std::span<const double> values);
+
+}  // namespace eig::impl

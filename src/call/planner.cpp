@@ -1,0 +1,147 @@
+#include "call/planner.hpp"
+
+#include "call/check_call.hpp"
+#include "call/host_needs.hpp"
+#include "divide/merge_tree.hpp"
+#include "host/arithmetic_mode.hpp"
+#include "plan/cost_model.hpp"
+#include "solve/solve.hpp"
+
+namespace eig::impl {
+
+namespace {
+
+Problem problem_of(const Call& call) {
+  const Operands& operands = call.operands;
+  const std::optional<Range> selected = selected_in_advance(call.settings.selection, call.n());
+  Problem problem{.n = call.n(),
+                  .type = call.type,
+                  .upper = operands.a.upper || operands.b.upper,
+                  .selection = call.settings.selection,
+                  .vectors = operands.u.exists(),
+                  .form = operands.form,
+                  .accepts_singular_metric = call.settings.accepts_singular_metric,
+                  .factor = operands.factor.exists()};
+  if (problem.vectors) problem.most_vectors = selected ? selected->size() : problem.n;
+  if (operands.u.is_array()) {
+    if (selected) check_room(*selected, operands.u.columns);
+    problem.most_vectors = lesser(problem.most_vectors, operands.u.columns);
+  }
+  return problem;
+}
+
+// Returns the part of this process's host array of U that the solve is known to write. A selection by value
+// may write none.
+Matrix<std::byte> filled_output(const Problem& problem, MatrixRef u) {
+  if (u.place != Place::host || problem.most_vectors == 0 ||
+      !selected_in_advance(problem.selection, problem.n))
+    return {};
+  u.columns = problem.most_vectors;
+  return u.array();
+}
+
+}  // namespace
+
+Planner::Planner(const Call& call)
+    : problem(problem_of(call)),
+      checking(call.settings.check && problem.vectors),
+      copies(call, problem.most_vectors, checking),
+      budget(call.context, call.settings),
+      call_(call) {
+  if (!try_kept_memory()) budget.measure(filled_output(problem, call.operands.u));
+  divide_host();
+}
+
+// Asking the system what is free would take much of a small solve's time.
+bool Planner::try_kept_memory() {
+  const std::optional<Machine> kept = budget.kept_machine();
+  if (!kept || problem.n == 0 || copies.copies_input() || copies.copies_u()) return false;
+  Machine ample = *kept;
+  ample.device_budget = std::numeric_limits<Index>::max();
+  const DefaultArithmetic arithmetic;
+  const Plan plan = plan_for(ample);
+  if (peak_bytes(plan, ample) > kept->device_budget) return false;
+  kept_plan_ = plan;
+  budget.use_kept(*kept);
+  return true;
+}
+
+// The check's copy of U goes to disk unless it leaves half of the host's budget to the solve.
+void Planner::divide_host() {
+  const Operands &given = call_.operands, &checked = copies.operands;
+  Index block_cyclic_arrays = given.factor.layout ? 1 : 0;
+  bool needs_ring = given.factor.needs_ring() || copies.copies_input();
+  for (const auto matrix : {&Operands::a, &Operands::b, &Operands::u}) {
+    block_cyclic_arrays += (given.*matrix).layout || (checked.*matrix).layout ? 1 : 0;
+    needs_ring = needs_ring || (given.*matrix).needs_ring() || (checking && (checked.*matrix).needs_ring());
+  }
+  Plan largest_tree{.problem = problem,
+                    .leaf_size = call_.settings.sizes.leaf_size.value_or(kLargestLeaf),
+                    .tile = call_.settings.sizes.tile.value_or(kDefaultDivideTile)};
+  largest_tree.problem.n = greater(problem.n, 1);
+  const Index ranks = call_.context.local_ranks();
+  HostNeeds needs =
+      host_needs(call_, ranks * MergeTree::host_bytes(largest_tree.tree_shape()) + copies.input_bytes(),
+                 block_cyclic_arrays, needs_ring);
+
+  HostGroup& group = call_.context.group();
+  const Index u_bytes = group.sum_on_host(copies.u_bytes());
+  const Index rings = group.sum_on_host(ranks * PinnedRing::least_bytes(needs.column_bytes));
+  if (group.holds_for_all(u_bytes <= (budget.host_budget() - needs.fixed - rings) / 2)) {
+    needs.fixed += u_bytes;
+  } else {
+    problem.other_disk_bytes = copies.u_bytes() * group.processes();
+  }
+  budget.divide(needs);
+}
+
+Plan Planner::plan_for(const Machine& machine) const {
+  const Plan own = make_plan(problem, call_.settings, machine, count_memory);
+  VendorSolver* const vendor = should_hand_off(own, call_.settings) ? call_.context.vendor() : nullptr;
+  return vendor != nullptr ? with_hand_off(own, *vendor, machine, count_memory) : own;
+}
+
+Index Planner::peak_bytes(const Plan& plan, const Machine& machine) const {
+  return greater(plan.device_bytes,
+                 checking ? plan_check(call_, problem.most_vectors, machine, 0).device_bytes : 0);
+}
+
+void Planner::run(Result::Details& outcome,
+                  const std::function<void(Rank&, const Machine&, const Plan&)>& body) {
+  outcome.backend = call_.context.on_gpu() ? Backend::cuda : Backend::cpu;
+  outcome.ranks = call_.context.placement().size();
+  budget.run([&](Rank& rank, const Machine& machine) {
+    if (problem.n == 0) return;
+    const Plan plan = kept_plan_ ? *kept_plan_ : plan_for(machine);
+    const Index device_bytes = peak_bytes(plan, machine);
+    if (rank.local == 0) {
+      outcome.reduction = plan.reduction;
+      outcome.peak_device_bytes = device_bytes;
+      outcome.peak_host_bytes = budget.host_bytes(plan.disk_bytes > 0) + plan.host_bytes;
+      outcome.disk_bytes = plan.disk_bytes;
+    }
+    body(rank, machine, plan);
+  });
+}
+
+StageTimes Planner::forecast_stages(const Plan& plan, const Machine& machine) const {
+  StageTimes stages = forecast(plan, machine);
+  if (checking) stages[Stage::check] = forecast_check(problem, machine);
+  return stages;
+}
+
+Estimate estimate_solve(const Call& call) {
+  Planner planner(call);
+  Result::Details outcome;
+  planner.run(outcome, [&](Rank& rank, const Machine& machine, const Plan& plan) {
+    if (rank.local != 0) return;
+    outcome.handed_off = plan.hands_off();
+    outcome.seconds = forecast(plan, machine).total();
+    outcome.stages = planner.forecast_stages(plan, machine);
+    outcome.check_seconds = forecast_check(plan.problem, machine);
+    outcome.communicated_bytes = forecast_communicated_bytes(plan);
+  });
+  return Estimate(outcome);
+}
+
+}  // namespace eig::impl

@@ -1,0 +1,20 @@
+// What lies behind a Result and an Estimate.
+#pragma once
+
+#include "core/stage.hpp"
+#include "eig/result.hpp"
+
+struct eig::Result::Details {
+  std::vector<double> values;
+  Index first_index = 0;
+  Backend backend = Backend::cpu;
+  Reduction reduction = Reduction::one_stage;
+  int ranks = 1;
+  bool handed_off = false;
+  double seconds = 0;
+  double check_seconds = 0;  // Only an estimate has this.
+  impl::StageTimes stages;
+  std::optional<Accuracy> accuracy;
+  std::optional<double> metric_condition;
+  Index peak_device_bytes = 0, peak_host_bytes = 0, disk_bytes = 0, communicated_bytes = 0;
+};

@@ -1,0 +1,28 @@
+// A queue that is a CUDA stream.
+#pragma once
+
+#include "device/cuda/gpu.hpp"
+
+namespace eig::impl {
+
+class CudaQueue final : public Queue {
+ public:
+  // The device must be current, here and at destruction.
+  CudaQueue(Device& device, const LaneTraits& lane);
+
+  [[nodiscard]] const Gpu* gpu() const override { return &gpu_; }
+  void abandon() noexcept override;
+
+ private:
+  void submit(std::function<void()> task) override;
+  void copy_bytes(Matrix<std::byte> from, Matrix<std::byte> to) override;
+  void upload_bytes(std::span<const std::byte> from, void* to) override;
+  std::shared_ptr<void> mark() override;
+  void wait_in_queue(const std::shared_ptr<void>& mark) override;
+  void wait_on_host(const std::shared_ptr<void>& mark) override;
+
+  Gpu gpu_;
+  std::shared_ptr<void> stream_, blas_workspace_, blas_;  // They own what gpu_ points to.
+};
+
+}  // namespace eig::impl

@@ -1,0 +1,86 @@
+// Sums in a fixed order, and cache-aware loads, for every scalar type.
+#pragma once
+
+#include "core/scalar.hpp"
+#include "device/cuda/intrinsics.cuh"
+
+namespace eig::impl {
+
+constexpr int kWarp = 32;
+constexpr unsigned kAllLanes = 0xffffffffU;
+
+__device__ inline int thread_index() { return static_cast<int>(threadIdx.x); }
+__device__ inline int lane_index() { return static_cast<int>(threadIdx.x % kWarp); }
+__device__ __forceinline__ int fresh_lane() { return static_cast<int>(fresh_thread_index() % kWarp); }
+__device__ inline int warp_index() { return static_cast<int>(threadIdx.x / kWarp); }
+
+template <class T>
+__device__ T shuffle_xor(T x, int mask) {
+  if constexpr (kIsComplex<T>) {
+    return {shuffle_xor(x.re, mask), shuffle_xor(x.im, mask)};
+  } else {
+    return __shfl_xor_sync(kAllLanes, x, mask);
+  }
+}
+
+template <class T>
+__device__ T from_lane(T x, int lane) {
+  if constexpr (kIsComplex<T>) {
+    return {from_lane(x.re, lane), from_lane(x.im, lane)};
+  } else {
+    return __shfl_sync(kAllLanes, x, lane);
+  }
+}
+
+// Every lane gets the same bits.
+template <class T>
+__device__ T warp_sum(T x) {
+#pragma unroll
+  for (int mask = kWarp / 2; mask > 0; mask /= 2) x += shuffle_xor(x, mask);
+  return x;
+}
+
+// kCount warp sums for the shuffles of about one each: lane l gets the sum of x[l % kCount]. Spoils x.
+template <int kCount, class T>
+__device__ __forceinline__ T warp_sums(T (&x)[kCount]) {
+  static_assert(kCount <= kWarp && (kCount & (kCount - 1)) == 0);
+#pragma unroll
+  for (int level = 4; level >= 0; --level) {
+    const int half = 1 << level;
+    if (half >= kCount) continue;
+    const bool upper = (lane_index() & half) != 0;
+#pragma unroll
+    for (int k = 0; k < kCount / 2; ++k) {
+      if (k >= half) continue;
+      const T low = x[k], high = x[k + half];
+      x[k] = (upper ? high : low) + shuffle_xor(upper ? low : high, half);
+    }
+  }
+#pragma unroll
+  for (int mask = kCount; mask < kWarp; mask *= 2) x[0] += shuffle_xor(x[0], mask);
+  return x[0];
+}
+
+// Every thread of the block calls this, and gets the same bits.
+template <class T>
+__device__ T block_sum(T x) {
+  __shared__ T by_warp[kWarp];
+  x = warp_sum(x);
+  __syncthreads();
+  if (lane_index() == 0) by_warp[warp_index()] = x;
+  __syncthreads();
+  return warp_sum(lane_index() < static_cast<int>(blockDim.x) / kWarp ? by_warp[lane_index()] : T{});
+}
+
+// Reads from L2, for data that another block wrote during this launch.
+template <class T>
+__device__ T load_fresh(const T* p) {
+  if constexpr (kIsComplex<T>) {
+    const auto pair = __ldcg(reinterpret_cast<const std::conditional_t<sizeof(T) == 8, float2, double2>*>(p));
+    return {pair.x, pair.y};
+  } else {
+    return __ldcg(p);
+  }
+}
+
+}  // namespace eig::impl

@@ -1,0 +1,76 @@
+// Operations that treat each entry of a matrix on its own.
+#pragma once
+
+#include <type_traits>
+
+#include "device/queue.hpp"
+
+namespace eig::impl {
+
+// `diagonal` on the diagonal of a, `value` elsewhere.
+template <class T>
+struct Fill {
+  Matrix<T> a;
+  T value, diagonal;
+
+  [[nodiscard]] Extent extent() const { return {a.rows, a.columns}; }
+  EIG_HD void operator()(Index i, Index j) const { a(i, j) = i == j ? diagonal : value; }
+};
+
+// to = from.
+template <class T>
+struct Copy {
+  Matrix<T> from, to;
+
+  [[nodiscard]] Extent extent() const { return {to.rows, to.columns}; }
+  EIG_HD void operator()(Index i, Index j) const { to(i, j) = from(i, j); }
+};
+
+// to += from.
+template <class T>
+struct Add {
+  Matrix<T> from, to;
+
+  [[nodiscard]] Extent extent() const { return {to.rows, to.columns}; }
+  EIG_HD void operator()(Index i, Index j) const { to(i, j) += from(i, j); }
+};
+
+// to = from^H.
+template <class T>
+struct Adjoint {
+  Matrix<T> from, to;
+
+  [[nodiscard]] Extent extent() const { return {to.rows, to.columns}; }
+  EIG_HD void operator()(Index i, Index j) const { to(i, j) = conj(from(j, i)); }
+};
+
+// Makes the square matrix a Hermitian from its lower triangle.
+template <class T>
+struct Mirror {
+  Matrix<T> a;
+
+  [[nodiscard]] Extent extent() const { return {a.rows, a.columns}; }
+  EIG_HD void operator()(Index i, Index j) const {
+    if (i < j) a(i, j) = conj(a(j, i));
+    if (i == j) a(i, j) = real(a(i, j));
+  }
+};
+
+template <class T>
+void fill(Queue& queue, Matrix<T> a, std::type_identity_t<T> value) {
+  queue.run<Fill<T>>(a, value, value);
+}
+
+template <class T>
+void fill(Queue& queue, Vector<T> x, std::type_identity_t<T> value) {
+  fill(queue, x.as_column(), value);
+}
+
+// Within one device; Queue::transfer crosses between memories.
+template <class T>
+void copy(Queue& queue, Matrix<T> from, Matrix<T> to) {
+  expect(from.rows == to.rows && from.columns == to.columns, "a copy's two sides have one shape");
+  queue.run<Copy<T>>(from, to);
+}
+
+}  // namespace eig::impl

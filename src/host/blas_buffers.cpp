@@ -1,0 +1,51 @@
+#include "host/blas_buffers.hpp"
+
+#include <cblas.h>
+
+#include <atomic>
+
+#include "host/core_lock.hpp"
+#include "host/memory_limits.hpp"
+
+// Whether OpenBLAS's threads are running. A build without threads has no such variable.
+extern "C" [[gnu::weak]] int blas_server_avail;
+
+namespace eig::impl {
+
+namespace {
+
+// How many threads OpenBLAS had when the caller's buffer was mapped. A later thread would take that buffer.
+std::atomic<int> mapped_for = 0;
+
+// OpenBLAS waits for its threads at exit, and one that has no room for its buffer never ends.
+[[gnu::destructor]] void abandon_starved_threads() {
+  const bool may_starve =
+      mapped_for < openblas_get_num_threads() && mappable_bytes() <= unmapped_blas_bytes();
+  if (may_starve && &blas_server_avail != nullptr) blas_server_avail = 0;
+}
+
+}  // namespace
+
+Index unmapped_blas_bytes() {
+  const int threads = openblas_get_num_threads();
+  const Index stacks = (threads - 1) * thread_stack_bytes();
+  // After a fork, the next threaded call starts the threads again.
+  const bool are_stopped = &blas_server_avail != nullptr && blas_server_avail == 0;
+  // A thread that has only just started, or that found no room, has no buffer yet.
+  const Index at_most = (mapped_bytes().data - (are_stopped ? 0 : stacks)) / kBlasBufferBytes;
+  const Index buffers = mapped_for >= threads ? 0 : greater(threads - at_most, 1);
+  return buffers * kBlasBufferBytes + (are_stopped ? stacks : 0);
+}
+
+void map_blas_buffer() {
+  const int threads = openblas_get_num_threads();
+  if (mapped_for >= threads) return;
+  const auto turn = lock_cores();
+  // A small product may do without the buffer, but a triangular solve never does.
+  const double a = 1;
+  double b = 1;
+  cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, 1, 1, 1, &a, 1, &b, 1);
+  mapped_for = threads;
+}
+
+}  // namespace eig::impl

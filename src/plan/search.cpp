@@ -1,0 +1,177 @@
+// The search for the fastest sizes that fit the budgets.
+#include "plan/cost_model.hpp"
+#include "plan/sizes.hpp"
+#include "plan/tuning.hpp"
+#include "storage/block_table.hpp"
+
+namespace eig::impl {
+
+using namespace tuning;
+
+namespace {
+
+// Tries sizes, and keeps the plan that should be fastest.
+class Search {
+ public:
+  Search(const Problem& problem, const Settings& settings, const Machine& machine, MemoryCounter count)
+      : problem_(problem), settings_(settings), given_(settings.sizes), machine_(machine), count_(count) {}
+
+  Plan run() {
+    const auto wanted = [&](Reduction reduction) {
+      return settings_.reduction == reduction || settings_.reduction == Reduction::automatic;
+    };
+    for (const Reduction reduction : {Reduction::two_stage, Reduction::one_stage}) {
+      if (wanted(reduction) && consider(smallest(reduction))) try_all(reduction);
+    }
+    if (best_) return counted(*best_);
+    if (least_disk_ < kNever) machine_.refuse_disk(settings_.scratch, least_disk_);
+
+    const Index least = least_device_;
+    if (!wanted(Reduction::two_stage)) consider(smallest(Reduction::two_stage));
+    machine_.refuse(
+        least, least_device_ < least ? "the two-stage reduction needs " + format_bytes(least_device_) : "");
+  }
+
+ private:
+  static constexpr Index kNever = std::numeric_limits<Index>::max();
+
+  [[nodiscard]] Plan sized(Reduction reduction, Halvings halvings) const {
+    return choose_sizes(problem_, given_, machine_, reduction, halvings);
+  }
+
+  [[nodiscard]] Plan smallest(Reduction reduction) const {
+    Plan plan = sized(reduction, {kMostBandHalvings, kMostHalvings, kMostHalvings, kMostHalvings});
+    if (!given_.slab_width) plan.slab_width = lesser(plan.slab_width, kLeastSize);
+    return plan;
+  }
+
+  // The deferred columns take memory only in the reduction, and the tile only afterwards; so each is chosen
+  // alone.
+  void try_all(Reduction reduction) {
+    const bool free_band = reduction == Reduction::two_stage && !given_.bandwidth;
+    const auto most = [](const std::optional<Index>& fixed) { return fixed ? 0 : kMostHalvings; };
+    for (int band = free_band ? kMostBandHalvings : 0; band >= (free_band ? -kMostBandDoublings : 0);
+         --band) {
+      for (int block = most(given_.block_width); block >= 0; --block) {
+        Halvings halvings{band, block, kMostHalvings, kMostHalvings};
+        for (const auto& [size, fixed] :
+             {std::pair{&halvings.tile, given_.tile}, {&halvings.deferred, given_.deferred_columns}}) {
+          double fastest = INFINITY;
+          int chosen = *size;
+          for (*size = most(fixed); *size >= 0; --*size) {
+            const double seconds = try_slabs(sized(reduction, halvings));
+            if (seconds <= fastest && seconds < INFINITY)
+              std::tie(fastest, chosen) = std::pair{seconds, *size};
+          }
+          *size = chosen;
+        }
+      }
+    }
+  }
+
+  // From narrow slabs to the widest that fits. Returns the least time.
+  double try_slabs(Plan plan) {
+    if (given_.slab_width || plan.slab_width == 0) return consider(plan).value_or(INFINITY);
+    const Index widest = plan.slab_width, each = ceil_div(problem_.most_vectors, plan.ranks);
+    double fastest = INFINITY;
+    for (Index rounds = ceil_div(each, kLeastSize); rounds > 0;
+         rounds = rounds > kRoundsTriedInTurn ? greater(rounds * 2 / 3, kRoundsTriedInTurn) : rounds - 1) {
+      plan.slab_width = lesser(even_slab_width(each, rounds), widest);
+      const std::optional<double> seconds = consider(plan);
+      if (!seconds) break;
+      fastest = std::min(fastest, *seconds);
+      if (plan.slab_width == widest) break;
+    }
+    return fastest;
+  }
+
+  // The time of these sizes, if they fit.
+  std::optional<double> consider(Plan plan) {
+    if (!place(plan)) return std::nullopt;
+    const double seconds = forecast(plan, machine_).total();
+    if (!best_ || seconds < best_seconds_) std::tie(best_, best_seconds_) = std::pair{plan, seconds};
+    return seconds;
+  }
+
+  // Gives the triangles what the stages leave of the device. No rank needs more than rank 0.
+  bool place(Plan& plan) {
+    const Distribution dist{problem_.n, plan.block_width, plan.ranks, 0};
+    const Index triangle = BlockTable::total_bytes(dist, problem_.type.bytes());
+    const Index block = BlockTable::largest_bytes(dist, problem_.type.bytes());
+    const Index sweeps = plan.two_stage() && plan.slab_width > 0 ? triangle : 0;
+    const Index metric = problem_.form ? triangle : 0;
+    const MemoryUse in_core = count_(plan, 0);
+    const Index reducing = in_core.reducing - triangle - metric + kSlots * block;
+    const Index afterwards = in_core.afterwards - triangle - sweeps - metric + kSlots * block;
+
+    // The one-stage reduction reads the whole trailing matrix for each column.
+    const Index least =
+        lesser(in_core.device, greater(reducing + (plan.two_stage() ? 0 : triangle), afterwards));
+    least_device_ = lesser(least_device_, least);
+    const Index budget = machine_.device_budget;
+    if (in_core.device <= budget || least > budget) return least <= budget;
+
+    plan.slots = kSlots;
+    plan.host_allowance = machine_.host_allowance;
+    const Index at_first = lesser(budget - reducing, triangle), kept = lesser(at_first, budget - afterwards);
+    plan.triangle = {kept, at_first};
+    plan.sweeps = {lesser(budget - afterwards - kept, sweeps)};
+    plan.metric.at_first = lesser(budget - reducing - at_first, metric);
+    plan.metric.kept = lesser(plan.metric.at_first, budget - afterwards - kept - plan.sweeps.kept);
+
+    // Whole blocks leave some of each tier unused, so near the limit only a count will tell.
+    const Index beyond = triangle - kept + sweeps - plan.sweeps.kept + metric - plan.metric.kept -
+                         plan.host_allowance + (problem_.form ? 4 : 3) * block;
+    if (plan.ranks * beyond + problem_.other_disk_bytes <= machine_.disk_budget && beyond > 0) return true;
+    const Index disk = beyond > 0 ? counted(plan).disk_bytes : problem_.other_disk_bytes;
+    if (disk > machine_.disk_budget) least_disk_ = lesser(least_disk_, disk);
+    return disk <= machine_.disk_budget;
+  }
+
+  [[nodiscard]] Plan counted(Plan plan) const {
+    plan.disk_bytes = problem_.other_disk_bytes;
+    for (int rank = 0; rank < (plan.slots > 0 ? plan.ranks : 1); ++rank) {
+      const MemoryUse usage = count_(plan, rank);
+      plan.device_bytes = greater(plan.device_bytes, usage.device);
+      plan.host_bytes += usage.host;
+      plan.disk_bytes += usage.disk;
+    }
+    return plan;
+  }
+
+  const Problem& problem_;
+  const Settings& settings_;
+  const GivenSizes& given_;
+  const Machine& machine_;
+  MemoryCounter count_;
+  std::optional<Plan> best_;
+  double best_seconds_ = 0;
+  Index least_device_ = kNever, least_disk_ = kNever;
+};
+
+}  // namespace
+
+Plan make_plan(const Problem& problem, const Settings& settings, const Machine& machine,
+               MemoryCounter count) {
+  if (problem.other_disk_bytes > machine.disk_budget)
+    machine.refuse_disk(settings.scratch, problem.other_disk_bytes);
+  const bool automatic = settings.reduction == Reduction::automatic;
+  Plan preferred =
+      choose_sizes(problem, settings.sizes, machine,
+                   automatic ? faster_reduction(problem, machine) : settings.reduction, std::nullopt);
+  preferred.device_bytes = count(preferred, 0).device;
+  preferred.disk_bytes = problem.other_disk_bytes;
+  if (preferred.device_bytes <= machine.device_budget) return preferred;
+  return Search(problem, settings, machine, count).run();
+}
+
+Plan with_hand_off(const Plan& own, VendorSolver& vendor, const Machine& machine, MemoryCounter count) {
+  Plan plan = own;
+  plan.slab_width = own.problem.most_vectors;  // All are certified before any is delivered.
+  plan.vendor_bytes = vendor.work_bytes(plan.vendor_problem());
+  if (!plan.hands_off()) return own;
+  plan.device_bytes = count(plan, 0).device;
+  return plan.device_bytes <= machine.device_budget ? plan : own;
+}
+
+}  // namespace eig::impl

@@ -1,0 +1,107 @@
+#include "plan/sizes.hpp"
+
+#include "plan/tuning.hpp"
+#include "tridiag/bulge_chase.hpp"
+
+namespace eig::impl {
+
+using namespace tuning;
+
+namespace {
+
+Index order_for(const Problem& problem, Orders orders) {
+  return problem.type.choose(orders.s, orders.d, orders.c, orders.z);
+}
+
+Sizes preferred_sizes(Index n, const Machine& machine, bool roomy) {
+  Sizes sizes = kGpuSizes;
+  if (n < kWideGroupOrder) sizes.group_width /= 2;
+  if (!machine.is_gpu) {
+    sizes = roomy && n >= kLargeCpuOrder ? kLargeCpuSizes : kCpuSizes;
+    sizes.slab_width = greater(sizes.slab_width / machine.ranks, kLeastCpuSlab);
+    if (machine.ranks > 2) sizes.tile /= 2;
+  }
+  while (machine.ranks > 1 && sizes.block_width > kLeastSharedBlock &&
+         n < kBlocksPerRank * sizes.block_width * machine.ranks) {
+    sizes.block_width /= 2;
+  }
+  return sizes;
+}
+
+SplitShape choose_split(const Plan& plan, const GivenSizes& given, const Machine& machine) {
+  const bool pays =
+      machine.tensor_cores && plan.block_width >= kLeastSplitBlock && plan.problem.n >= kLeastSplitOrder;
+  if (!plan.problem.type.is_single || !given.split_single.value_or(pays)) return {};
+  return {lesser(kBlocksInSplitTile * plan.block_width, plan.problem.n),
+          given.split_single ? 0 : kLeastSplitWork};
+}
+
+}  // namespace
+
+VendorSolver::Problem Plan::vendor_problem() const {
+  const Index ld = problem.type.visit([&]<class T>(T) { return padded<T>(problem.n); });
+  return {problem.n, ld, problem.type.is_single, problem.type.is_complex, slab_width > 0};
+}
+
+DivideShape Plan::tree_shape() const {
+  return {problem.n, leaf_size, problem.type.is_single ? kEpsilon<float> : kEpsilon<double>, problem.vectors,
+          tile};
+}
+
+Index Plan::piece_width(Index width) const { return round_up(ceil_div(width, kSlabPieces), tile); }
+
+Index even_slab_width(Index columns, Index rounds) {
+  const Index even = ceil_div(columns, rounds);
+  return even > kSlabUnit ? round_up(even, kSlabUnit) : even;
+}
+
+Reduction faster_reduction(const Problem& problem, const Machine& machine) {
+  const bool few_vectors = kFewVectorsRatio * problem.most_vectors <= problem.n;
+  // On a GPU a column of the one-stage reduction has several times the latency, so only its fewer flops can
+  // pay.
+  const bool flops_are_dear = !machine.fast_fp64 && !problem.type.is_single;
+  const bool two_stage =
+      machine.is_gpu ? few_vectors || !flops_are_dear
+                     : problem.n >= order_for(problem, few_vectors ? kCpuTwoStageForFew : kCpuTwoStage);
+  return two_stage ? Reduction::two_stage : Reduction::one_stage;
+}
+
+bool should_hand_off(const Plan& own, const Settings& settings) {
+  if (settings.reduction != Reduction::automatic || own.ranks > 1 || own.slots > 0) return false;
+  if (settings.hand_off != HandOffRule::automatic) return settings.hand_off == HandOffRule::always;
+  // Whoever tunes our stages wants them to run.
+  return settings.sizes == GivenSizes{} &&
+         own.problem.n <= order_for(own.problem, own.problem.most_vectors > 0 ? kHandOff : kHandOffForValues);
+}
+
+Plan choose_sizes(const Problem& problem, const GivenSizes& given, const Machine& machine,
+                  Reduction reduction, std::optional<Halvings> tight) {
+  const Sizes preferred = preferred_sizes(problem.n, machine, !tight);
+  const Halvings halvings = tight.value_or(Halvings{});
+  const auto size = [&](std::optional<Index> fixed, Index wanted) {
+    return lesser(fixed.value_or(greater(wanted, kLeastSize)), greater(problem.n, 1));
+  };
+  Plan plan{.problem = problem, .ranks = machine.ranks, .reduction = reduction};
+  const Index band = preferred.bandwidth << kMostBandDoublings >> (kMostBandDoublings + halvings.band);
+  const Index deferred = plan.two_stage() ? preferred.band_deferred : preferred.column_deferred;
+  plan.bandwidth = plan.two_stage() ? given.bandwidth.value_or(lesser(band, kWidestBand)) : 1;
+  plan.block_width =
+      round_up(size(given.block_width, preferred.block_width >> halvings.block), plan.bandwidth);
+  plan.deferred_columns =
+      round_up(size(given.deferred_columns, deferred >> halvings.deferred), plan.bandwidth);
+  plan.split = choose_split(plan, given, machine);
+  const Index groups = plan.split.edge > 0 && problem.n >= kWideSplitGroupOrder ? 2 : 1;
+  plan.group_width = lesser(size(given.group_width, groups * preferred.group_width), plan.block_width);
+  plan.leaf_size = given.leaf_size.value_or(preferred.leaf_size);
+  plan.tile = given.tile.value_or(preferred.tile >> halvings.tile);
+  plan.slab_width =
+      lesser(given.slab_width.value_or(preferred.slab_width), ceil_div(problem.most_vectors, plan.ranks));
+  if (!given.portable_reflectors) {
+    if (!machine.is_gpu) plan.sweep_kernel = SweepKernel::cpu;
+    if (machine.tensor_cores && plan.bandwidth == TensorShape::kBandwidth)
+      plan.sweep_kernel = SweepKernel::tensor;
+  }
+  return plan;
+}
+
+}  // namespace eig::impl

@@ -1,0 +1,55 @@
+#include "solve/rounds.hpp"
+
+#include <algorithm>
+
+namespace eig::impl {
+
+namespace {
+
+// Returns the product as the problem's type rounds it, which may be infinite.
+double rounded_product(ScalarType type, double value, int exponent) {
+  return type.is_single ? std::ldexp(static_cast<float>(value), exponent) : std::ldexp(value, exponent);
+}
+
+// A value that is too large for the problem's type is an error only if it is selected. So it stays a finite
+// double until the selection is known.
+void unscale_and_select(const Problem& problem, std::span<const double> scaled, int exponent,
+                        RankResult& result) {
+  constexpr double kMost = std::numeric_limits<double>::max();
+  result.values.clear();
+  for (const double value : scaled) {
+    const double rounded = rounded_product(problem.type, value, exponent);
+    result.values.push_back(std::isfinite(rounded) ? rounded
+                                                   : std::clamp(std::ldexp(value, exponent), -kMost, kMost));
+  }
+  result.selected = selected_among(problem.selection, result.values);
+  for (Index k = result.selected.begin; k < result.selected.end; ++k) {
+    const double value = host_view(scaled)[k];
+    if (std::isfinite(rounded_product(problem.type, value, exponent))) continue;
+    fail(ErrorCode::overflow, "an eigenvalue, ", value, " * 2^", exponent, ", is too large for ",
+         problem.type.is_single ? "single" : "double", " precision");
+  }
+}
+
+}  // namespace
+
+std::vector<Round> select_eigenpairs(StageRunner& runner, std::span<const double> scaled_values,
+                                     int exponent) {
+  const Plan& plan = runner.plan;
+  // Every round takes the same memory, so a count needs only one.
+  if (runner.is_counting()) return std::vector<Round>(plan.slab_width > 0 ? 1 : 0, {{}, plan.slab_width, 1});
+
+  unscale_and_select(plan.problem, scaled_values, exponent, runner.result);
+  const Range selected = runner.result.selected;
+  if (!plan.problem.vectors || selected.empty()) return {};
+  check_room(selected, plan.problem.most_vectors);
+
+  const Index count = ceil_div(selected.size(), plan.slab_width * plan.ranks);
+  const Index width = lesser(even_slab_width(selected.size(), count * plan.ranks), plan.slab_width);
+  std::vector<Round> rounds;
+  for (Index k = 0; k < count; ++k)
+    rounds.push_back({selected.piece(k * plan.ranks + runner.dist.rank, width), width, share_of(1, count)});
+  return rounds;
+}
+
+}  // namespace eig::impl

@@ -1,0 +1,13 @@
+// Which eigenpairs are wanted, and the rounds in which the ranks make them.
+#pragma once
+
+#include "solve/slabs.hpp"
+
+namespace eig::impl {
+
+// Puts the eigenvalues, times 2^exponent, and the selection among them into the runner's result. Returns this
+// rank's part in each round. The rounds are as few as will do, and of equal width.
+std::vector<Round> select_eigenpairs(StageRunner& runner, std::span<const double> scaled_values,
+                                     int exponent);
+
+}  // namespace eig::impl

@@ -1,0 +1,108 @@
+#include "solve/solve.hpp"
+
+#include "solve/certification.hpp"
+#include "solve/delivery.hpp"
+#include "solve/metric.hpp"
+#include "solve/rounds.hpp"
+#include "solve/tree_source.hpp"
+#include "solve/tridiagonalize.hpp"
+#include "solve/vendor_source.hpp"
+
+namespace eig::impl {
+
+namespace {
+
+// U = Q Z. Neither Q nor Z is formed: each slab of U is built on its own.
+template <class T>
+void make_eigenpairs(StageRunner& runner, SlabSource<T>& z, int exponent, const Transforms<T>& q,
+                     const Consumers<T>& consumers) {
+  consumers.start(z.values());
+  for (const Round& round : select_eigenpairs(runner, z.values(), exponent)) {
+    const Matrix<T> x = z.build(round, consumers);
+    for (const auto& factor : q) factor->apply(round, x);
+    consumers.take(round, x);
+  }
+  consumers.finish();
+}
+
+// The vendor's result is a Z that needs no Q. If the vendor fails or a test refuses its result, this returns
+// false; A is then as it was, and nothing has been delivered.
+template <class T>
+bool hand_off(StageRunner& runner, VendorSolver* vendor, const ScaledMatrix<T>& a,
+              Certification<T>& certification, const Consumers<T>& consumers) {
+  // The vendor's errors are relative to the largest eigenvalue, which a graded matrix cannot afford.
+  if (!runner.plan.hands_off() || a.grading.is_graded) return false;
+  VendorSource<T> z(runner);
+  bool passed = z.solve(vendor, a.triangle);
+  try {
+    certification.strict = true;
+    if (passed) make_eigenpairs(runner, z, a.exponent, {}, consumers);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::check_failed) throw;
+    runner.result.selected = {};
+    passed = false;
+  }
+  certification.strict = false;
+  if (!passed || runner.is_counting()) return false;
+  runner.result.handed_off = true;
+  consumers.release();
+  return true;
+}
+
+// A = Q T Q^H, and T = Z diag(values) Z^T.
+template <class T>
+void solve_standard(StageRunner& runner, VendorSolver* vendor, ScaledMatrix<T> a,
+                    const Consumers<T>& outputs) {
+  Certification<T> certification(runner, a.triangle);
+  const Consumers<T> consumers = outputs.after(certification);
+  if (hand_off(runner, vendor, a, certification, consumers)) return;
+
+  const int exponent = a.exponent;
+  const auto [t, q] = tridiagonalize(runner, std::move(a));
+  TreeSource<T> z = divide_and_conquer<T>(runner, t);
+  make_eigenpairs(runner, z, exponent, q, consumers);
+  consumers.release();
+}
+
+template <class T>
+void solve_generalized(StageRunner& runner, OpenOperands& operands, const Consumers<T>& outputs) {
+  ScaledMatrix<T> a{runner.triangle<T>(runner.plan.triangle)};
+  Metric<T> metric(runner);
+  metric.load(operands.a, operands.b, a);
+  metric.factor();
+  solve_standard(runner, operands.vendor, metric.to_standard_form(std::move(a)), outputs.after(metric));
+  if (runner.plan.problem.factor) metric.deliver_factor(operands.factor);
+}
+
+template <class T>
+void solve_as(StageRunner& runner, OpenOperands& operands) {
+  std::optional<Delivery<T>> to_copy, to_caller;
+  Consumers<T> outputs;
+  if (operands.copy_of_u) outputs.list.push_back(&to_copy.emplace(runner, *operands.copy_of_u, 0));
+  if (operands.u) outputs.list.push_back(&to_caller.emplace(runner, *operands.u, 1));
+  if (runner.plan.problem.form) return solve_generalized(runner, operands, outputs);
+  solve_standard(runner, operands.vendor, load<T>(runner, operands.a), outputs);
+}
+
+}  // namespace
+
+void solve(StageRunner& runner, OpenOperands& operands) {
+  runner.plan.problem.type.visit([&]<class T>(T) { solve_as<T>(runner, operands); });
+}
+
+MemoryUse dry_run(const Plan& plan, int rank, DeviceMemory& memory, BackingStore& store) {
+  RankResult unused;
+  OpenOperands none;
+  StageRunner runner(plan, rank, memory, store, unused, nullptr);
+  solve(runner, none);
+  return {memory.peak_bytes(), store.host_bytes(), store.disk_bytes(), runner.reducing_bytes,
+          memory.end_phase()};
+}
+
+MemoryUse count_memory(const Plan& plan, int rank) {
+  DeviceMemory memory;
+  BackingStore store(plan.host_allowance);
+  return dry_run(plan, rank, memory, store);
+}
+
+}  // namespace eig::impl

@@ -1,0 +1,93 @@
+// A = Q T Q^H, in one stage or by way of a band.
+#pragma once
+
+#include "divide/merge_tree.hpp"
+#include "solve/load.hpp"
+#include "solve/transforms.hpp"
+#include "tridiag/band_reduction.hpp"
+#include "tridiag/bulge_chase.hpp"
+#include "tridiag/one_stage.hpp"
+
+namespace eig::impl {
+
+template <class T>
+struct TridiagonalForm {
+  Tridiagonal t;
+  Transforms<T> q;  // It is empty if the plan makes no eigenvectors.
+};
+
+template <class T>
+void order_rows(StageRunner& runner, Stage stage, const ScaledMatrix<T>& a) {
+  Arena scratch = runner.scratch();
+  const SymmetricPermutation<T> permutation(scratch, runner.dist, runner.plan.deferred_columns);
+  if (a.grading.order.empty()) return;
+  runner.run(
+      stage, [&](Rank& rank) { permutation.apply(rank, a.triangle, a.grading.order); }, 0);
+}
+
+// Leaves the band in `a`, with the reflectors under it.
+template <class T>
+void reduce_dense(StageRunner& runner, const ScaledMatrix<T>& a, Vector<T> taus) {
+  const Plan& plan = runner.plan;
+  Arena scratch = runner.scratch();
+  if (plan.two_stage()) {
+    BandReduction<T> reduction(scratch, runner.dist, plan.bandwidth, plan.deferred_columns, plan.splits_a_v(),
+                               plan.split);
+    if (a.grading.is_graded) reduction.stop_splitting();
+    runner.run(Stage::band_reduction, [&](Rank& rank) { reduction.reduce(rank, a.triangle, taus); });
+  } else {
+    OneStageReduction<T> reduction(scratch, runner.dist, plan.deferred_columns);
+    runner.run(Stage::tridiagonalization, [&](Rank& rank) { reduction.reduce(rank, a.triangle, taus); });
+  }
+}
+
+// Makes the band tridiagonal, and adds the reflectors to `q` if eigenvectors are wanted.
+template <class T>
+void chase_bulges(StageRunner& runner, const BandMatrix<T>& band, Transforms<T>& q) {
+  std::optional<LowerTriangle<T>> sweeps;
+  if (runner.plan.slab_width > 0) sweeps.emplace(runner.triangle<T>(runner.plan.sweeps));
+  Arena scratch = runner.scratch();
+  const BulgeChase<T> chase(scratch, runner.dist);
+  runner.run(Stage::bulge_chase, [&](Rank& rank) { chase.chase(rank, band, sweeps); });
+  if (sweeps) q.push_back(std::make_unique<BulgeTransform<T>>(runner, std::move(*sweeps)));
+}
+
+template <class T>
+Tridiagonal read_tridiagonal(StageRunner& runner, Stage stage, const BandMatrix<T>& band) {
+  const Index n = band.n();
+  Arena scratch = runner.scratch();
+  const Vector<double> diagonals = scratch.vector<double>(2 * n);
+  Tridiagonal t;
+  const auto work = [&](Rank& rank) {
+    rank.queue.run<ReadTridiagonal<T>>(band, diagonals.as_matrix(n, 2, n));
+    const std::vector<double> both = rank.queue.download(diagonals);
+    t = {{both.begin(), both.begin() + n}, {both.begin() + n, both.end() - 1}};
+  };
+  runner.run(stage, work, 0);
+  return t;
+}
+
+template <class T>
+TridiagonalForm<T> tridiagonalize(StageRunner& runner, ScaledMatrix<T> a) {
+  const Plan& plan = runner.plan;
+  const Stage dense = plan.two_stage() ? Stage::band_reduction : Stage::tridiagonalization;
+  const Vector<T> taus = runner.lasting.vector<T>(plan.problem.n);
+  order_rows(runner, dense, a);
+  reduce_dense(runner, a, taus);
+  const BandMatrix<T> band(runner.lasting, plan.problem.n, plan.bandwidth);
+  runner.run(
+      dense, [&](Rank& rank) { gather_band(rank, a.triangle, taus, band); }, 0);
+  runner.evict(dense, a.triangle);
+  runner.reducing_bytes = runner.lasting.memory().end_phase();
+
+  TridiagonalForm<T> form;
+  if (plan.two_stage()) chase_bulges(runner, band, form.q);
+  form.t = read_tridiagonal(runner, plan.two_stage() ? Stage::bulge_chase : dense, band);
+  if (plan.slab_width > 0) {
+    form.q.push_back(std::make_unique<PanelTransform<T>>(runner, std::move(a.triangle), taus));
+    form.q.push_back(std::make_unique<RowOrderTransform<T>>(runner, std::move(a.grading.order)));
+  }
+  return form;
+}
+
+}  // namespace eig::impl

@@ -1,0 +1,48 @@
+// The many-column form of symv (BLAS's symm and hemm).
+#pragma once
+
+#include "storage/lower_triangle.hpp"
+
+namespace eig::impl {
+
+// y += what some panels of A, and their transposes, add to A x. A panel is some columns of A from the
+// diagonal down. They ascend, start on multiples of kColumns, and are at most `edge` wide. On the GPU x has
+// kColumns columns, all columns start on 16 bytes, and the counters are zero.
+struct PanelProducts {
+  static constexpr int kMostPanels = 64, kColumns = 64, kTileRows = 128, kStripRows = 32;
+
+  struct Panels {
+    Matrix<float> list[kMostPanels];
+    int count = 0;
+  };
+
+  Panels panels;
+  Index edge;  // A multiple of kTileRows.
+  Matrix<float> x, y;
+  Vector<int> counters;
+
+  static Index counters_for(Index rows) { return ceil_div(rows, kStripRows) + 1; }
+
+  void cpu() const;
+  void gpu(const Gpu& gpu) const;
+};
+
+template <class T>
+class Hemm {
+ public:
+  // `tensor_cores` counts only for float. Then x has PanelProducts' columns, and every part starts on a
+  // multiple of that.
+  Hemm(Arena& arena, Index n, bool tensor_cores);
+
+  // y += this rank's part of A[first:, first:] x. The rows of x and y start at `first`.
+  void add(Queue& queue, const LowerTriangle<T>& a, Index first, Matrix<T> x, Matrix<T> y) const;
+
+  // y += what some parts and their adjoints add to A x. Each is some columns of A from the diagonal down, and
+  // they ascend.
+  void add(Queue& queue, const std::vector<Matrix<T>>& parts, Matrix<T> x, Matrix<T> y) const;
+
+ private:
+  Vector<int> counters_;  // Empty where GEMM does the work.
+};
+
+}  // namespace eig::impl

@@ -1,0 +1,57 @@
+// Norms of the columns of a matrix that is never whole: ranks add the blocks they see, and then combine.
+#pragma once
+
+#include <vector>
+
+#include "device/arena.hpp"
+#include "dist/rank.hpp"
+#include "verify/operations.hpp"
+
+namespace eig::impl::verify {
+
+struct Norms {
+  std::vector<double> sums, squares;  // Of |x| and of |x|^2, by column; the same on all ranks.
+  double largest = 0;                 // Of all |x|; the same on all ranks.
+  std::vector<double> largest_here;   // By column, of what this rank added.
+};
+
+class ColumnNorms {
+ public:
+  ColumnNorms(Arena& arena, Index columns) : columns_(columns), storage_(arena.vector<double>(3 * columns)) {}
+
+  void clear(Queue& queue) const;
+
+  // The columns of `block` belong to columns first, first + 1, ...
+  template <class W>
+  void add_columns(Queue& queue, Matrix<W> block, Index first) const {
+    add(queue, block, false, {first, first + block.columns});
+  }
+  // Its rows do, as they would in the other triangle of a Hermitian matrix.
+  template <class W>
+  void add_rows(Queue& queue, Matrix<W> block, Index first) const {
+    add(queue, block, true, {first, first + block.rows});
+  }
+
+  // All ranks call this. It drains the queue, and leaves the tally to be cleared.
+  [[nodiscard]] Norms combine(Rank& rank) const;
+
+ private:
+  template <class W>
+  void add(Queue& queue, Matrix<W> block, bool by_rows, Range columns) const {
+    if (block.empty()) return;
+    expect(columns.end <= columns_, "a tally has a place for each column");
+    queue.run<AddNorms<W>>(block, by_rows, storage_.slice(columns), storage_.slice(columns.shifted(columns_)),
+                           storage_.slice(columns.shifted(2 * columns_)));
+  }
+
+  Index columns_;
+  Vector<double> storage_;  // The sums, then the squares, then the largest.
+};
+
+// The greatest, or NaN if any is; 0 if there is none.
+double worst(const std::vector<double>& figures);
+
+// All ranks call this with their own figure.
+double worst_of_ranks(Rank& rank, double figure);
+
+}  // namespace eig::impl::verify

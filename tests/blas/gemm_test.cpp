@@ -1,0 +1,99 @@
+#include "blas/triangular.hpp"
+
+#include "blas/gemm_engine.hpp"
+#include "support/backend.hpp"
+#include "support/catch.hpp"
+
+using namespace eig::test;
+
+TEMPLATE_TEST_CASE("gemm is right however its operands are cut", "", EIG_TEST_SCALARS) {
+  using T = TestType;
+  const Index m = 7, n = 9, k = GENERATE(0, 11), largest = GENERATE(Index{40}, kLargestOperand);
+  const bool flip_a = GENERATE(false, true), flip_b = GENERATE(false, true);
+  const auto a = random_matrix<T>(flip_a ? k : m, flip_a ? m : k, 1);
+  const auto b = random_matrix<T>(flip_b ? n : k, flip_b ? k : n, 2);
+  auto want = random_matrix<T>(m, n, 3);
+
+  Bench bench;
+  const Matrix<T> c = bench.put(want);
+  gemm(bench.queue, -1, {bench.put(a), flip_a}, {bench.put(b), flip_b}, 1, c, largest);
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = 0; i < m; ++i) {
+      for (Index l = 0; l < k; ++l) {
+        want(i, j) -= (flip_a ? conj(a(l, i)) : a(i, l)) * (flip_b ? conj(b(j, l)) : b(l, j));
+      }
+    }
+  }
+  CHECK(distance(bench.get(c), want) <= 100 * kEpsilon<T>);
+}
+
+TEMPLATE_TEST_CASE("an upper triangular solve is right however its operands are cut", "", EIG_TEST_SCALARS) {
+  using T = TestType;
+  const Index n = 11, largest = GENERATE(Index{1}, Index{70}, kLargestOperand);
+  auto a = random_matrix<T>(n, n, 1);
+  const auto x = random_matrix<T>(n, 7, 2);
+  HostMatrix<T> product(n, x.columns);
+  for (Index k = 0; k < n; ++k) {
+    a(k, k) += convert<T>(4.0);
+    for (Index i = k + 1; i < n; ++i) a(i, k) = convert<T>(double{NAN});
+    for (Index j = 0; j < x.columns; ++j) {
+      for (Index i = 0; i <= k; ++i) product(i, j) += a(i, k) * x(k, j);
+    }
+  }
+  Bench bench;
+  const Matrix<T> b = bench.put(product);
+  solve_upper(bench.queue, bench.put(a), b, largest);
+  CHECK(distance(bench.get(b), x) <= 100 * kEpsilon<T>);
+}
+
+TEST_CASE("a large gemm of odd sizes is right") {
+  const Index m = 1025, n = 1023, k = 1027;
+  const auto a = random_matrix<double>(k, m, 1), b = random_matrix<double>(k, n, 2);
+  const auto before = random_matrix<double>(m, n, 3);
+  Bench bench;
+  const Matrix<double> c = bench.put(before);
+  gemm(bench.queue, 1, adjoint(bench.put(a)), bench.put(b), 0.5, c);
+  const auto after = bench.get(c);
+  for (const Index j : {Index{0}, n - 1}) {
+    for (const Index i : {Index{0}, m - 2, m - 1}) {
+      double want = before(i, j) / 2;
+      for (Index l = 0; l < k; ++l) want += a(l, i) * b(l, j);
+      CHECK(std::abs(after(i, j) - want) < 1e-12);
+    }
+  }
+}
+
+TEMPLATE_TEST_CASE("a split product is as accurate as a plain one", "", float, Complex64) {
+  using T = TestType;
+  const Index m = GENERATE(5, 75), n = 53, k = 83;
+  const bool flip_a = GENERATE(false, true), flip_b = GENERATE(false, true);
+  const float scale = GENERATE(1e-12F, 1e12F), beta = flip_a ? 0 : 1;
+  auto a = random_matrix<T>(flip_a ? k : m, flip_a ? m : k, 1), before = random_matrix<T>(m, n, 3);
+  const auto b = random_matrix<T>(flip_b ? n : k, flip_b ? k : n, 2);
+  for (T& x : a.entries) x = x * scale;
+  for (T& x : before.entries) x = x * (beta == 0 ? NAN : scale);
+
+  Bench bench;
+  const Matrix<T> c = bench.put(before);
+  GemmEngine<T>(bench.arena, {.edge = 48})
+      .multiply(bench.queue, -1, {bench.put(a), flip_a}, {bench.put(b), flip_b}, beta, c);
+  HostMatrix<T> want(m, n);
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = 0; i < m; ++i) {
+      Wide<T> sum = convert<Wide<T>>(beta == 0 ? T{} : before(i, j));
+      for (Index l = 0; l < k; ++l) {
+        sum -= convert<Wide<T>>(flip_a ? conj(a(l, i)) : a(i, l)) *
+               convert<Wide<T>>(flip_b ? conj(b(j, l)) : b(l, j));
+      }
+      want(i, j) = convert<T>(sum);
+    }
+  }
+  // A plain product may be off by over k epsilon, and one that lacks a low part by hundreds of times that.
+  CHECK(distance(bench.get(c), want) <= 3 * k * kEpsilon<T> * scale);
+}
+
+TEST_CASE("narrowing names the argument that does not fit", "[cpu]") {
+  CHECK(narrow(kLargestOperand, "lda") == kLargestOperand);
+  CHECK_THROWS_WITH(narrow(kLargestOperand + 1, "lda"),
+                    "internal error: lda = 2147483648 does not fit a 32-bit argument");
+}
