@@ -17,13 +17,13 @@
 
 namespace eig {
 
-/// Keeps its devices and communicators from one solve to the next. One thread uses it at a time.
-/// Every failure is an Error, except that a callback's exception reaches the caller as it was thrown.
-/// The solver stays usable afterwards, unless a device fault has ended the process's CUDA context.
+/// A solver keeps its devices and communicators from one solve to the next. One thread uses it at a time.
+/// Every failure is an Error, except that a callback's exception reaches the caller as it was thrown. The
+/// solver stays usable afterwards, unless a device fault has ended the process's CUDA context.
 class EIGMG_EXPORT Solver {
  public:
   explicit Solver(const Options& options = {});
-  /// With several processes, each is one rank, and this call and all of the solver's are collective.
+  /// Makes a solver with one rank in each process. This call and all of the solver's calls are collective.
   Solver(const Options& options, const Processes& processes);
   Solver(Solver&&) noexcept;
   Solver& operator=(Solver&&) noexcept;
@@ -32,27 +32,27 @@ class EIGMG_EXPORT Solver {
   /// Replaces the options. Devices and communicators are kept if the new options name the same ones.
   void configure(const Options& options);
 
-  /// The selected eigenvalues of `a`, and their eigenvectors in `u`, which may be the array that holds `a`.
+  /// Returns the selected eigenvalues of `a`, and writes their eigenvectors to `u`, which may be A's array.
   template <Scalar T>
   Result solve(const Input<T>& a, const Output<T>& u);
 
-  /// The selected eigenvalues alone.
+  /// Returns the selected eigenvalues, and computes no eigenvectors.
   template <Scalar T>
   Result solve(const Input<T>& a) {
     return solve(a, Output<T>());
   }
 
-  /// The full check of eigenpairs from any solver. `u` has a.size() rows and values.size() columns, and its
-  /// triangle is ignored. Wrong eigenpairs are reported in the result, not thrown.
+  /// Runs the full check on eigenpairs from any solver. `u` has a.size() rows and values.size() columns, and
+  /// its triangle is ignored. Wrong eigenpairs are reported in the result, not thrown.
   template <Scalar T>
   Accuracy check(const Input<T>& a, std::span<const double> values, const Input<T>& u);
 
-  /// What solve(a, u) would take, or the error with which it would refuse. It takes none of that memory,
-  /// reads no array and calls no callback.
+  /// Estimates the time and memory of solve(a, u), or throws the error with which that would refuse. It takes
+  /// none of that memory, reads no array and calls no callback.
   template <Scalar T>
   Estimate plan(const Input<T>& a, const Output<T>& u);
 
-  /// The same for a matrix of order n that comes from a callback, with eigenvectors that go to one.
+  /// Estimates a solve of order n whose matrix comes from a callback, and whose eigenvectors go to one.
   template <Scalar T>
   Estimate plan(Index n, bool vectors = true) {
     return plan(
@@ -65,7 +65,8 @@ class EIGMG_EXPORT Solver {
   std::unique_ptr<State> state_;
 };
 
-/// The simple case: overwrites the n x n host array `a`, whose lower triangle is read, with its eigenvectors.
+/// Solves the simple case: reads the lower triangle of the n x n host array `a`, overwrites the array with
+/// the eigenvectors, and returns the eigenvalues.
 template <Scalar T>
 Result eigh(T* a, Index n, const Options& options = {}) {
   return Solver(options).solve(Input<T>::host(a, n, n), Output<T>::host(a, n, n));
@@ -78,17 +79,17 @@ struct ProjectedMachine {
   static constexpr int kCardsInHost = 8;
 };
 
-/// The plan for as many GPUs as the options name, which this machine need not have. Hosts and disks are as
-/// large as need be, unless the options give a budget for each host. The stages leave out the full check, and
-/// the host's bytes are those of the block columns that the devices do not hold.
+/// Estimates a solve on as many GPUs as the options name, which this machine need not have. Hosts and disks
+/// are as large as need be, unless the options give a budget for each host. The stages leave out the full
+/// check, and the host's bytes count only the part of the matrices that the devices cannot hold.
 template <Scalar T>
 EIGMG_EXPORT Estimate project(const Options& options, Index n, bool vectors = true,
                               std::optional<Form> form = std::nullopt);
 
-/// "major.minor.patch" of the library that is loaded.
+/// Returns the version of the library that is loaded, as "major.minor.patch".
 EIGMG_EXPORT std::string_view version();
 
-/// The version, the libraries in use, the GPUs and the memory, as lines for people to read.
+/// Returns the version, the libraries in use, the GPUs and the memory, as lines for people to read.
 EIGMG_EXPORT std::string describe_system();
 
 }  // namespace eig

@@ -37,19 +37,19 @@ enum {
   EIGMG_NOT_POSITIVE_DEFINITE = 15
 };
 
-/* Holds options, and keeps its devices from one solve to the next. One thread uses it at a time. */
+/* A solver holds options, and keeps its devices from one solve to the next. One thread uses it at a time. */
 typedef struct eigmg_solver eigmg_solver;
 
-/* A solver with the defaults: one GPU if one answers, else the CPU; all eigenpairs; host arrays.
- * Null if there is no memory for it, which every other function reports as an invalid argument. */
+/* Makes a solver with the defaults: one GPU if one is usable, else the CPU; all eigenpairs; host arrays.
+ * Returns null if there is no memory for it. Other functions report a null solver as an invalid argument. */
 EIGMG_EXPORT eigmg_solver* eigmg_create(void);
-/* Takes null too. */
+/* Frees the solver, which may be null. */
 EIGMG_EXPORT void eigmg_destroy(eigmg_solver* solver);
 
-/* Why the solver's last call failed; empty if it did not. Valid until its next call. */
+/* Returns why the solver's last call failed, or "" if it did not. The text is valid until its next call. */
 EIGMG_EXPORT const char* eigmg_message(const eigmg_solver* solver);
 
-/* "major.minor.patch" of the library that is loaded. */
+/* Returns the version of the library that is loaded, as "major.minor.patch". */
 EIGMG_EXPORT const char* eigmg_version(void);
 
 /* Sets an option under the name and in the form of its command-line flag, without the dashes:
@@ -58,9 +58,9 @@ EIGMG_EXPORT eigmg_status eigmg_set(eigmg_solver* solver, const char* name, cons
 /* Replaces the options and the selection with the defaults, changed by EIGMG_DEVICE_MEMORY and the like. */
 EIGMG_EXPORT eigmg_status eigmg_read_environment(eigmg_solver* solver);
 
-/* Eigenpairs first <= i < last of the ascending spectrum. Each select call replaces the one before. */
+/* Selects eigenpairs first <= i < last of the ascending spectrum. Each selection replaces the one before. */
 EIGMG_EXPORT eigmg_status eigmg_select_indices(eigmg_solver* solver, int64_t first, int64_t last);
-/* Eigenpairs with low < value <= high. */
+/* Selects the eigenpairs with low < value <= high. */
 EIGMG_EXPORT eigmg_status eigmg_select_values(eigmg_solver* solver, double low, double high);
 EIGMG_EXPORT eigmg_status eigmg_select_all(eigmg_solver* solver);
 
@@ -69,23 +69,23 @@ EIGMG_EXPORT eigmg_status eigmg_select_all(eigmg_solver* solver);
 EIGMG_EXPORT eigmg_status eigmg_use_device_arrays(eigmg_solver* solver, int device, void* stream);
 EIGMG_EXPORT eigmg_status eigmg_use_host_arrays(eigmg_solver* solver);
 
-/* For a solver from eigmg_mpi_create. Later solves take `a`, `b` and `u` as this process's parts of
+/* The solver must come from eigmg_mpi_create. Later solves take `a`, `b` and `u` as this process's parts of
  * block-cyclic arrays, on the host or on a device. Leading dimensions are then local, while n, capacity and w
  * are those of the whole problem. The arguments are ScaLAPACK's, and the solve checks them. A process outside
  * the grid gives -1 for myrow and mycol. */
 EIGMG_EXPORT eigmg_status eigmg_use_block_cyclic(eigmg_solver* solver, int64_t mb, int64_t nb, int nprow,
                                                  int npcol, int myrow, int mycol, int rsrc, int csrc);
 
-/* Called on the solving thread with the fraction of the solve that is done. Returning 0 cancels it. */
+/* This is called on the solving thread with the fraction of the solve that is done. Returning 0 cancels. */
 typedef int (*eigmg_progress)(void* context, const char* stage, double fraction);
 /* A null `progress` removes the callback. */
 EIGMG_EXPORT eigmg_status eigmg_set_progress(eigmg_solver* solver, eigmg_progress progress, void* context);
 
-/* A u = w u, for the selected eigenpairs of the n x n matrix in the triangle `uplo`, 'L' or 'U', of `a`.
+/* These solve A u = w u for the selected eigenpairs. A is n x n, in the triangle `uplo`, 'L' or 'U', of `a`.
  *
  *   w         gets the eigenvalues, ascending.
  *   u         gets their eigenvectors; null for none. It may be `a`, which is otherwise left as it was.
- *   capacity  is the number of eigenpairs that `w` and `u` have room for. Selecting more is an error.
+ *   capacity  is the number of eigenpairs that `w` and `u` can hold. Selecting more is an error.
  *   count     gets the number of eigenpairs, unless it is null. */
 EIGMG_EXPORT eigmg_status eigmg_ssyev(eigmg_solver* solver, char uplo, int64_t n, const float* a, int64_t lda,
                                       float* w, float* u, int64_t ldu, int64_t capacity, int64_t* count);
@@ -99,7 +99,7 @@ EIGMG_EXPORT eigmg_status eigmg_zheev(eigmg_solver* solver, char uplo, int64_t n
                                       const eigmg_complex_double* a, int64_t lda, double* w,
                                       eigmg_complex_double* u, int64_t ldu, int64_t capacity, int64_t* count);
 
-/* The same with a positive definite B, in the same triangle of `b`, which is left as it was.
+/* These solve a generalized problem. B is positive definite, in the same triangle of `b`, and is not changed.
  * `form` is 1 for A u = w B u, 2 for A B u = w u, and 3 for B A u = w u. */
 EIGMG_EXPORT eigmg_status eigmg_ssygv(eigmg_solver* solver, int form, char uplo, int64_t n, const float* a,
                                       int64_t lda, const float* b, int64_t ldb, float* w, float* u,
@@ -116,7 +116,7 @@ EIGMG_EXPORT eigmg_status eigmg_zhegv(eigmg_solver* solver, int form, char uplo,
                                       const eigmg_complex_double* b, int64_t ldb, double* w,
                                       eigmg_complex_double* u, int64_t ldu, int64_t capacity, int64_t* count);
 
-/* A figure of the last solve; NaN if it has none of that name. Counts are exact.
+/* Returns a figure of the last solve, or NaN if it has none of that name. Counts are exact.
  *
  *   After a success   seconds, ranks, first_index, peak_device_bytes, peak_host_bytes, disk_bytes,
  *                     communicated_bytes, handed_off (1 if cuSOLVER found the eigenpairs, else 0)

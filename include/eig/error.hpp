@@ -28,7 +28,7 @@ enum class ErrorCode {
   device_fault,
   communication,
   io,
-  internal,   ///< A defect in the library.
+  internal,   ///< The library has a defect.
   cancelled,  ///< The progress callback returned false.
   disk_space,
   not_positive_definite,  ///< B is not positive definite, or is singular to working precision.
@@ -40,30 +40,30 @@ class EIGMG_EXPORT Error : public std::runtime_error {
 
   [[nodiscard]] ErrorCode code() const noexcept;
 
-  /// Whether a solve in place had begun to replace A or B with its results.
+  /// Returns whether a solve in place had begun to replace A or B with its results.
   [[nodiscard]] bool input_overwritten() const noexcept;
 
-  /// For the two memory errors and disk_space; otherwise 0.
+  /// For device_memory, host_memory and disk_space, these return the bytes in question; otherwise 0.
   [[nodiscard]] Index bytes_needed() const noexcept;
   [[nodiscard]] Index bytes_available() const noexcept;
 
-  /// For not_positive_definite, the order of the first leading minor that is not positive, or the order
-  /// of B if all are and B is still singular to working precision; otherwise 0.
+  /// For not_positive_definite, returns the order of the first leading minor that is not positive, or the
+  /// order of B if all are positive and B is still singular to working precision. Otherwise it returns 0.
   [[nodiscard]] Index leading_minor() const noexcept;
-  /// In that second case, the estimate of Result::metric_condition(); otherwise 0.
+  /// If B was refused as singular to working precision, returns its estimated condition number; otherwise 0.
   [[nodiscard]] double metric_condition() const noexcept;
 
   /// A place in a matrix, counted from 0.
   struct Entry {
     Index row, column;
   };
-  /// For not_finite, the place of a NaN or an infinity.
+  /// For not_finite, returns the place of a NaN or an infinity.
   [[nodiscard]] std::optional<Entry> entry() const noexcept;
 
-  /// For check_failed, the times and figures of the solve that was refused; otherwise null.
+  /// For check_failed, returns the times and figures of the solve that was refused; otherwise null.
   [[nodiscard]] const Result* refused() const noexcept;
 
-  /// Not part of the interface.
+  /// The members below are not part of the interface.
   struct Details;
   Error(const Details& details, const std::string& message, std::shared_ptr<const Result> refused = nullptr);
   [[nodiscard]] const Details& details() const noexcept { return *details_; }

@@ -36,7 +36,7 @@ struct Block {
   T* data;
   Index first_row, first_column, rows, columns, ld;
 
-  /// Entry (first_row + i, first_column + j) of the matrix.
+  /// Returns entry (first_row + i, first_column + j) of the matrix.
   T& operator()(Index i, Index j) const { return data[i + j * ld]; }
 };
 
@@ -50,23 +50,23 @@ class EIGMG_EXPORT Input {
   static Input device(const T* a, Index n, Index lda, DeviceStream where,
                       Triangle triangle = Triangle::lower);
   static Input callback(Index n, Fill fill, Triangle triangle = Triangle::lower);
-  /// For eig::mpi_solver: this process's part of a distributed array, on the host unless `where` is given.
-  /// The solve checks the arguments, so that all ranks learn of a mistake.
+  /// Describes this process's part of a distributed array, for eig::mpi_solver. The array is on the host
+  /// unless `where` is given. The solve checks the arguments, so that all ranks learn of a mistake.
   static Input block_cyclic(const T* local, Index n, Index ld, const BlockCyclic& layout,
                             Triangle triangle = Triangle::lower,
                             std::optional<DeviceStream> where = std::nullopt);
 
-  /// This input, with a second way to read the same matrix. The full check reads that one, which spares a
-  /// solve in place from copying the matrix first.
+  /// Returns this input with a second way to read the same matrix. The full check reads `original`, so a
+  /// solve in place need not copy the matrix first.
   [[nodiscard]] Input with_original(const Input& original) const;
 
-  /// The generalized problem of this matrix and `b`, which may lie elsewhere, use the other triangle and have
-  /// an original of its own. The solve fails with not_positive_definite unless `b` is positive definite.
+  /// Returns the generalized problem of this matrix and `b`. B may lie elsewhere, use the other triangle and
+  /// have its own with_original(). The solve fails with not_positive_definite unless B is positive definite.
   [[nodiscard]] Input with_metric(const Input& b, Form form = Form::ax_lambda_bx) const;
 
   [[nodiscard]] Index size() const noexcept;
 
-  /// Not part of the interface.
+  /// The members below are not part of the interface.
   struct Details;
   [[nodiscard]] const Details& details() const noexcept { return *details_; }
 
@@ -78,27 +78,28 @@ class EIGMG_EXPORT Input {
 template <Scalar T>
 class EIGMG_EXPORT Output {
  public:
-  /// Takes some whole columns of U and their eigenvalues. Slabs come in any order, and count as verified
+  /// Takes some whole columns of U and their eigenvalues. The blocks come in any order, and count as verified
   /// only once the solve has returned.
   using Take = std::function<void(const Block<const T>&, std::span<const double> values)>;
 
-  /// No eigenvectors.
+  /// Asks for no eigenvectors.
   Output();
 
-  /// An array with room for `columns` eigenvectors. Selecting more is an error, and nothing is written.
+  /// Describes an array that can hold `columns` eigenvectors. Selecting more is an error, and writes nothing.
   static Output host(T* u, Index columns, Index ldu);
   static Output device(T* u, Index columns, Index ldu, DeviceStream where);
   static Output callback(Take take);
-  /// As Input::block_cyclic. `columns` counts those of the whole matrix.
+  /// Describes a distributed array, as Input::block_cyclic does. `columns` counts those of the whole matrix.
   static Output block_cyclic(T* local, Index columns, Index ld, const BlockCyclic& layout,
                              std::optional<DeviceStream> where = std::nullopt);
 
-  /// This output, and B's Cholesky factor in `array`, a host, device or block-cyclic array of n columns that
-  /// may be B's own. As in LAPACK, that is L with B = L L^H if B's lower triangle is read, and else L^H. The
-  /// other triangle keeps its values. The factor is written last, after the certificate has passed.
+  /// Returns an output that also writes B's Cholesky factor to `array`: a host, device or block-cyclic array
+  /// of n columns, which may be B's own. As in LAPACK, the factor is L with B = L L^H if B's lower triangle
+  /// is read, and else L^H. The other triangle keeps its values. The factor is written last, after the
+  /// certificate has passed.
   [[nodiscard]] Output with_factor(const Output& array) const;
 
-  /// Not part of the interface.
+  /// The members below are not part of the interface.
   struct Details;
   [[nodiscard]] const Details& details() const noexcept { return *details_; }
 

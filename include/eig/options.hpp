@@ -21,12 +21,12 @@ class EIGMG_EXPORT Progress {
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
-  /// A name as in Result::stages(). The text ends with a null, and lasts as long as the library is loaded.
+  /// Returns a name as in Result::stages(). The text ends with a null, and lasts while the library is loaded.
   [[nodiscard]] std::string_view stage() const noexcept;
-  /// Of the whole call's estimated time, from 0 to 1. It never falls.
+  /// Returns the share of the call's estimated time that is done, from 0 to 1. It never falls.
   [[nodiscard]] double fraction() const noexcept;
 
-  /// Not part of the interface.
+  /// The members below are not part of the interface.
   struct Details;
   explicit Progress(const Details& details) : details_(&details) {}
 
@@ -44,57 +44,60 @@ struct OptionInfo {
 
 class EIGMG_EXPORT Options {
  public:
-  /// One GPU if one answers, else the CPU; all eigenpairs; no full check.
+  /// The defaults are one GPU if one is usable, else the CPU; all eigenpairs; and no full check.
   Options();
 
-  /// The defaults, changed by one variable for each name that set() takes: EIGMG_DEVICE_MEMORY, ...
+  /// Returns the defaults, changed by one variable for each name that set() takes, such as
+  /// EIGMG_DEVICE_MEMORY.
   static Options from_environment();
 
   Options& backend(Backend backend);
-  /// One rank on each of the first `count` GPUs.
+  /// Runs one rank on each of the first `count` GPUs.
   Options& gpus(int count);
-  /// One rank for each entry. A card may repeat; its ranks then share its memory.
+  /// Runs one rank on each of these CUDA devices. A device may repeat; its ranks then share its memory.
   Options& devices(const std::vector<int>& ordinals);
-  /// Ranks on the CPU backend.
+  /// Sets the number of ranks on the CPU backend.
   Options& ranks(int count);
   Options& reduction(Reduction reduction);
 
-  /// The most that each rank takes on its device. The default is what is free.
+  /// Limits the memory that each rank takes on its device. The default is what is free.
   Options& device_memory(Index bytes);
-  /// The most host memory in all, beside the caller's own arrays. The default is what is free.
+  /// Limits the memory that a solve takes on each host, beside the caller's arrays. The default is what is
+  /// free.
   Options& host_memory(Index bytes);
-  /// The directory for what fits neither budget. The default is $TMPDIR, or else /var/tmp.
+  /// Sets the directory for what fits neither budget. The default is $TMPDIR, or else /var/tmp.
   Options& scratch(const std::string& directory);
 
-  /// Called on the calling thread as each stage first starts, and then a few times a second. Returning false
-  /// ends the call with ErrorCode::cancelled. A last call with fraction 1 tells of success, and cannot
-  /// cancel.
+  /// Sets a callback that runs on the calling thread as each stage first starts, and then a few times a
+  /// second. Returning false ends the call with ErrorCode::cancelled. A last call with fraction 1 tells of
+  /// success, and cannot cancel.
   Options& progress(std::function<bool(const Progress&)> callback);
 
-  /// Eigenpairs first <= i < last of the ascending spectrum. Each select call replaces the one before.
+  /// Selects eigenpairs first <= i < last of the ascending spectrum. Each selection replaces the last one.
   Options& select_indices(Index first, Index last);
-  /// Eigenpairs with low < value <= high.
+  /// Selects the eigenpairs with low < value <= high.
   Options& select_values(double low, double high);
-  /// Eigenpairs floor(low n) <= i < floor(high n).
+  /// Selects eigenpairs floor(low n) <= i < floor(high n).
   Options& select_fraction(double low, double high);
   Options& select_all();
 
-  /// Also runs the full check, about 4 n^3 flops, when there are eigenvectors. The certificate always runs.
+  /// Turns on the full check of the eigenvectors, which takes about 4 n^3 flops. The certificate, a test that
+  /// takes O(n^2) flops, runs in every solve.
   Options& check(bool on);
 
   /// Sets an option from text, under the name and in the form of its command-line flag, without the dashes:
   /// set("device-memory", "8GiB"). So "irange" counts from 1 and includes its end. See docs/options.md.
   Options& set(std::string_view name, std::string_view value);
-  /// An option's value in the form that set() takes. It is empty for one that is left to the solver.
+  /// Returns an option's value in the form that set() takes. It is empty for one that is left to the solver.
   [[nodiscard]] std::string get(std::string_view name) const;
-  /// All the options that set() takes.
+  /// Returns all the options that set() takes.
   static std::vector<OptionInfo> list();
 
-  /// How many eigenpairs of n are selected. A selection by value gives nothing, since only the solve can
-  /// tell.
+  /// Returns how many eigenpairs of n are selected. A selection by value gives nothing, since only the solve
+  /// can tell.
   [[nodiscard]] std::optional<Index> selected_count(Index n) const;
 
-  /// Not part of the interface.
+  /// The members below are not part of the interface.
   struct Details;
   explicit Options(const Details& details);
   [[nodiscard]] const Details& details() const noexcept { return *details_; }

@@ -13,7 +13,7 @@ namespace eig {
 /// group. One thread uses a group, and the solvers on it, at a time.
 class EIGMG_EXPORT Processes {
  public:
-  /// This process alone.
+  /// Makes a group of this process alone.
   Processes();
 
   /// Loads libeigmg_mpi, starts MPI, and returns all processes of the job. It serves a program that has no
@@ -34,7 +34,7 @@ class EIGMG_EXPORT Processes {
   /// Refuses lines that are not the same in all processes, and quotes the first that differs.
   void require_same(const std::string& lines) const;
 
-  /// Not part of the interface.
+  /// The members below are not part of the interface.
   class Transport;
   struct Details;
   explicit Processes(std::unique_ptr<Transport> transport);

@@ -1,4 +1,4 @@
-// What a solve returns, and what a plan foresees.
+// What a solve returns, and what a plan estimates.
 #pragma once
 
 #include <memory>
@@ -27,38 +27,38 @@ struct StageTime {
 
 class EIGMG_EXPORT Result {
  public:
-  /// The selected eigenvalues, ascending. In single precision each is exactly a float.
+  /// Returns the selected eigenvalues, ascending. In single precision each is exactly a float.
   [[nodiscard]] std::vector<double> values() const;
-  /// The place of the first of them in the whole spectrum.
+  /// Returns the index of the first selected eigenvalue in the whole ascending spectrum.
   [[nodiscard]] Index first_index() const noexcept;
 
-  /// What ran; never `automatic`.
+  /// These return what the solve ran with, which is never `automatic`.
   [[nodiscard]] Backend backend() const noexcept;
   [[nodiscard]] Reduction reduction() const noexcept;
   [[nodiscard]] int ranks() const noexcept;
-  /// Whether cuSOLVER found the eigenpairs, as it may for a small problem on one GPU. The reduction then
-  /// counts as one-stage. An explicit Options::reduction() rules this out.
+  /// Returns whether cuSOLVER found the eigenpairs, as it may for a small problem on one GPU. The reduction
+  /// then counts as one-stage. An explicit Options::reduction() rules this out.
   [[nodiscard]] bool handed_off() const noexcept;
 
-  /// Wall time of the call, less the full check.
+  /// Returns the wall time of the call, less the full check.
   [[nodiscard]] double seconds() const noexcept;
-  /// In order of first use. The full check is the stage "check".
+  /// Returns the time of each stage, in order of first use. The full check is the stage "check".
   [[nodiscard]] std::vector<StageTime> stages() const;
-  /// Present if the full check ran.
+  /// Returns the figures of the full check, if it ran.
   [[nodiscard]] std::optional<Accuracy> accuracy() const noexcept;
-  /// In a generalized problem, an estimate of the condition number of B, scaled to a unit diagonal. The
-  /// eigenvalues may lose about that factor in accuracy.
+  /// In a generalized problem, returns an estimate of the condition number of B, scaled to a unit diagonal.
+  /// The eigenvalues may lose about that factor in accuracy.
   [[nodiscard]] std::optional<double> metric_condition() const noexcept;
 
-  /// The largest of any rank.
+  /// Returns the most device memory that any one rank took.
   [[nodiscard]] Index peak_device_bytes() const noexcept;
-  /// Beside the caller's own arrays.
+  /// Returns the most host memory that the solve took, beside the caller's own arrays.
   [[nodiscard]] Index peak_host_bytes() const noexcept;
   [[nodiscard]] Index disk_bytes() const noexcept;
-  /// The payload of every collective, summed over the ranks.
+  /// Returns the payload of every collective, summed over the ranks.
   [[nodiscard]] Index communicated_bytes() const noexcept;
 
-  /// Not part of the interface.
+  /// The members below are not part of the interface.
   struct Details;
   explicit Result(const Details& details);
 
@@ -66,7 +66,7 @@ class EIGMG_EXPORT Result {
   std::shared_ptr<const Details> details_;
 };
 
-/// What a solve would take, given the memory that is free now. Each member foresees that of Result.
+/// What a solve would take, given the memory that is free now. Each member estimates its namesake in Result.
 class EIGMG_EXPORT Estimate {
  public:
   [[nodiscard]] Backend backend() const noexcept;
@@ -74,19 +74,19 @@ class EIGMG_EXPORT Estimate {
   [[nodiscard]] int ranks() const noexcept;
   [[nodiscard]] bool handed_off() const noexcept;
 
-  /// From a model of typical hardware, not from a measurement of this machine.
+  /// The times come from a model of typical hardware, not from a measurement of this machine.
   [[nodiscard]] double seconds() const noexcept;
   [[nodiscard]] std::vector<StageTime> stages() const;
-  /// What the full check adds to seconds(), whether the solve runs it or Solver::check() does afterwards.
+  /// Returns what the full check adds to seconds(), whether the solve or Solver::check() runs it.
   [[nodiscard]] double check_seconds() const noexcept;
 
   [[nodiscard]] Index peak_device_bytes() const noexcept;
   [[nodiscard]] Index peak_host_bytes() const noexcept;
   [[nodiscard]] Index disk_bytes() const noexcept;
-  /// Of the large messages alone.
+  /// The estimate counts only the large messages between ranks.
   [[nodiscard]] Index communicated_bytes() const noexcept;
 
-  /// Not part of the interface.
+  /// This constructor is not part of the interface.
   explicit Estimate(const Result::Details& details);
 
  private:

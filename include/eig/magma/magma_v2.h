@@ -67,11 +67,11 @@ void magma_print_environment(void);
 const char* magma_strerror(magma_int_t error);
 real_Double_t magma_wtime(void);
 
-/* MAGMA_NUM_GPUS, or else 1; at most the number of GPUs. */
+/* Returns MAGMA_NUM_GPUS, or else 1, but at most the number of GPUs. */
 magma_int_t magma_num_gpus(void);
 magma_int_t magma_get_parallel_numthreads(void);
 void magma_getdevices(magma_device_t* devices, magma_int_t size, magma_int_t* count);
-/* The calling thread's CUDA device, which a solve on one GPU uses. */
+/* These get and set the calling thread's CUDA device, which a solve on one GPU uses. */
 void magma_getdevice(magma_device_t* device);
 void magma_setdevice(magma_device_t device);
 
@@ -96,7 +96,7 @@ magma_int_t magma_free_pinned_internal(void* array, const char* function, const 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses): types cannot be parenthesized here. */
 
-/* magma_dmalloc_cpu, magma_dmalloc_pinned and the like. */
+/* Defines magma_dmalloc_cpu, magma_dmalloc_pinned and the like. */
 #define EIGMG_MAGMA_ALLOCATORS(x, T)                                         \
   static inline magma_int_t magma_##x##malloc_cpu(T** array, size_t n) {     \
     return magma_malloc_cpu((void**)array, n * sizeof(T));                   \
