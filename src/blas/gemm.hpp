@@ -41,7 +41,7 @@ template <class T>
 void gemm(Queue& queue, double alpha, std::type_identity_t<Operand<T>> a, std::type_identity_t<Operand<T>> b,
           double beta, Matrix<T> c, Index largest = kLargestOperand);
 
-// One vendor call; use gemm().
+// This is one vendor call. Other code calls gemm().
 template <class T>
 struct Gemm {
   T alpha;

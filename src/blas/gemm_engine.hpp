@@ -19,11 +19,11 @@ struct SplitShape {
   static constexpr Index kDepth = 1024;
   static constexpr Index kAlignment = 8;
 
-  Index edge = 0;        // Of a tile of the result. With 0, nothing is split.
+  Index edge = 0;        // The edge of a tile of the result. With 0, nothing is split.
   Index least_work = 0;  // Products of fewer multiplications are not split.
 };
 
-// One tile of c = alpha a b + beta c; use GemmEngine.
+// Computes one tile of c = alpha a b + beta c. Other code calls GemmEngine.
 template <class T>
 struct SplitGemm {
   float alpha;
@@ -42,10 +42,10 @@ class GemmEngine {
  public:
   GemmEngine(Arena& arena, SplitShape shape);
 
-  // For operands whose small entries matter.
+  // Makes all later products plain, for operands whose small entries matter.
   void stop_splitting() { shape_.edge = 0; }
 
-  // As gemm().
+  // Computes what gemm() does, by split products where they pay.
   void multiply(Queue& queue, double alpha, Operand<T> a, Operand<T> b, double beta, Matrix<T> c) const;
 
  private:

@@ -4,7 +4,7 @@ namespace eig::impl {
 
 namespace {
 
-// The halves of a triangle's order, as a substitution takes them.
+// Returns the halves of a triangle's order, in the sequence in which a substitution takes them.
 std::pair<Range, Range> halves(Index order, bool forward) {
   const Range head = Range{0, order}.share(0, 2), tail{head.end, order};
   return forward ? std::pair{head, tail} : std::pair{tail, head};

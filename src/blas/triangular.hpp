@@ -18,7 +18,7 @@ void solve_right(Queue& queue, Matrix<T> b, std::type_identity_t<Operand<T>> l,
 template <class T>
 void solve_upper(Queue& queue, Matrix<T> a, Matrix<T> b, Index largest = kLargestOperand);
 
-// One vendor call; use solve_upper().
+// This is one vendor call. Other code calls solve_upper().
 template <class T>
 struct SolveUpper {
   Matrix<T> a, b;

@@ -15,22 +15,22 @@ class VendorSolver {
 
     bool operator==(const Problem&) const = default;
   };
-  // On the device. `a` holds the lower triangle, and gets the eigenvectors if they are wanted.
+  // These lie on the device. `a` holds the lower triangle, and gets the eigenvectors if they are wanted.
   struct Buffers {
     void *a, *values;
-    int* info;  // Becomes 0 on success.
+    int* info;  // It becomes 0 on success.
     Vector<std::byte> work;
   };
 
   virtual ~VendorSolver() = default;
 
-  // Nothing if it refuses the problem.
+  // Returns the size of the workspace, or nothing if the vendor refuses the problem.
   virtual std::optional<Index> work_bytes(const Problem& problem) = 0;
-  // In the device's main queue. False if the call failed.
+  // Solves in the device's main queue. Returns false if the call failed.
   virtual bool solve(const Problem& problem, const Buffers& buffers) = 0;
 };
 
-// Null on the CPU backend, and if cuSOLVER cannot be loaded or started. The device must outlive it.
+// Returns null on the CPU, and if cuSOLVER cannot be loaded or started. The device must outlive the result.
 std::unique_ptr<VendorSolver> open_vendor_solver(Device& device);
 
 }  // namespace eig::impl

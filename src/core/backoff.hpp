@@ -1,4 +1,4 @@
-// The pauses of a loop that polls: it spins at first, and naps from then on.
+// The pauses of a loop that polls: it spins at first, and sleeps briefly from then on.
 #pragma once
 
 #include <chrono>

@@ -33,26 +33,26 @@ template <class... Parts>
   throw Error(code, concatenate(parts...));
 }
 
-// "1.50 GiB (1610612736 bytes)".
+// Returns text such as "1.50 GiB (1610612736 bytes)".
 std::string format_bytes(Index bytes);
 
 // `code` is device_memory, host_memory or disk_space; `where` completes "not enough memory ...".
 [[noreturn]] void fail_for_memory(ErrorCode code, const std::string& where, Index needed, Index available,
                                   const std::string& remedy = "");
 
-// `name` is that of the matrix.
+// Throws not_finite for an entry of the matrix that is called `name`.
 [[noreturn]] void fail_not_finite(const char* name, Index row, Index column);
 
 // Returns the exception that is being handled. A lack of heap or of threads becomes an Error, if one can
 // still be made.
 std::exception_ptr current_failure() noexcept;
 
-// A precondition inside the library. It is checked in every build.
+// Checks a precondition inside the library, in every build.
 inline void expect(bool holds, const char* what) {
   if (!holds) fail(ErrorCode::internal, "internal error: expected that ", what);
 }
 
-// The one place where a size is narrowed for a vendor's call.
+// Narrows a size for a vendor's call, and fails if it does not fit.
 template <class To = int>
 To narrow(Index value, const char* name) {
   if (value < 0 ||

@@ -12,11 +12,11 @@
 
 namespace eig::impl {
 
-// Whether an errno means a lack of room.
+// Returns whether an errno means a lack of disk space.
 inline bool is_full(int error) { return error == ENOSPC || error == EDQUOT || error == EFBIG; }
 
-// A new file without a name, or -1 and errno. Where the file system cannot make one, it has a name for an
-// instant, while it is empty.
+// Opens a new file without a name, or returns -1 and sets errno. Where the file system cannot make one, the
+// file has a name for an instant, while it is empty.
 inline int open_nameless(const std::string& directory) {
   int descriptor = open(directory.c_str(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (descriptor >= 0) return descriptor;

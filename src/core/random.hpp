@@ -17,12 +17,12 @@ EIG_HD constexpr std::uint64_t random_bits(std::uint64_t seed, Index i, Index j)
   return mix(mix(mix(seed) + static_cast<std::uint64_t>(j)) + static_cast<std::uint64_t>(i));
 }
 
-// In (0, 1).
+// Returns a uniform number in (0, 1).
 EIG_HD constexpr double uniform(std::uint64_t bits) {
   return (static_cast<double>(bits >> 12) + 0.5) * 0x1p-52;
 }
 
-// Standard normal, by Box and Muller's transform.
+// Returns a standard normal number, by Box and Muller's transform.
 EIG_HD inline double gaussian(std::uint64_t bits) {
   return std::sqrt(-2 * std::log(uniform(bits))) * std::cos(6.283185307179586 * uniform(mix(bits)));
 }

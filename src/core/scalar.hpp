@@ -16,7 +16,7 @@ namespace eig::impl {
 
 using Index = std::int64_t;
 
-// Laid out as std::complex, which device code cannot use.
+// This is laid out as std::complex, which device code cannot use.
 template <class R>
 struct alignas(2 * sizeof(R)) Complex {
   R re, im;
@@ -63,7 +63,7 @@ template <class T>
 constexpr bool kIsComplex = !std::is_same_v<T, Real<T>>;
 template <class T>
 constexpr bool kIsSingle = std::is_same_v<Real<T>, float>;
-// Real numbers in a T.
+// The number of real numbers in a T.
 template <class T>
 constexpr int kParts = kIsComplex<T> ? 2 : 1;
 // The unit roundoff: 2^-24 or 2^-53.
@@ -108,7 +108,7 @@ EIG_HD T conj(T x) {
   return from_parts<T>(real(x), -imag(x));
 }
 
-// |x|^2.
+// Returns |x|^2.
 template <class T>
 EIG_HD Real<T> abs2(T x) {
   if constexpr (kIsComplex<T>) {
@@ -118,13 +118,13 @@ EIG_HD Real<T> abs2(T x) {
   }
 }
 
-// x 2^exponent, which is exact unless it leaves the range of T.
+// Returns x 2^exponent, which is exact unless it leaves the range of T.
 template <class T>
 EIG_HD T times_power_of_two(T x, int exponent) {
   return from_parts<T>(std::scalbn(real(x), exponent), std::scalbn(imag(x), exponent));
 }
 
-// |x|, whose square may be out of range.
+// Returns |x|, whose square may be out of range.
 template <class T>
 EIG_HD double modulus(T x) {
   if constexpr (kIsComplex<T>) {
@@ -134,7 +134,7 @@ EIG_HD double modulus(T x) {
   }
 }
 
-// a b + c, as one fused operation for each real product.
+// Returns a b + c, as one fused operation for each real product.
 template <class T>
 EIG_HD T multiply_add(T a, T b, T c) {
   if constexpr (kIsComplex<T>) {
@@ -144,7 +144,7 @@ EIG_HD T multiply_add(T a, T b, T c) {
   }
 }
 
-// 1 / x, where |x|^2 neither overflows nor underflows.
+// Returns 1 / x, where |x|^2 neither overflows nor underflows.
 template <class T>
 EIG_HD T reciprocal(T x) {
   if constexpr (kIsComplex<T>) {

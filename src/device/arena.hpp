@@ -37,13 +37,13 @@ class DeviceMemory {
   Device* device_ = nullptr;
   bool guarded_ = false;
   Index capacity_ = 0, peak_ = 0, phase_peak_ = 0;
-  std::array<Index, 2> used_{};  // By Lifetime.
+  std::array<Index, 2> used_{};  // It is indexed by Lifetime.
   std::array<int, 2> arenas_{};
   std::vector<Memory> allocations_;
   std::multimap<Index, std::byte*> idle_;  // Guarded buffers that can be taken again, by size.
 };
 
-// Takes buffers from one end of the memory, and gives them all back when it is destroyed. The arenas at one
+// Takes buffers from one end of the memory, and frees them all when it is destroyed. The arenas at one
 // end nest, and only the newest may take. Work in the main queue may still be using the buffers at the end,
 // as their next user follows in that queue; work in any other queue must have been awaited.
 class Arena {

@@ -35,12 +35,12 @@ constexpr std::array kLaneTable{LaneTraits{Lane::main, 0, Index{32} << 20},
 
 struct DeviceTraits {
   bool is_gpu = false;
-  int ordinal = -1;  // CUDA's.
+  int ordinal = -1;  // CUDA's number for the card.
   std::string name = "CPU";
   int multiprocessors = 0;
   Index shared_bytes = 0;  // The most that one thread block can have.
   bool fast_fp64 = true;
-  bool fp64_tensor_cores = false;  // On the card, and in the code that was built for it.
+  bool fp64_tensor_cores = false;  // Both the card and the code that was built for it have them.
 };
 
 class Device {
@@ -61,15 +61,15 @@ class Device {
     return *queues_[static_cast<std::size_t>(lane)];
   }
 
-  // Aligned to 256 bytes. Neither allocating nor freeing is safe while a collective is in flight.
+  // The memory is aligned to 256 bytes. Neither allocating nor freeing is safe during a collective.
   virtual Memory allocate(Index bytes) = 0;
-  // Host memory that transfers reach at full speed.
+  // Returns host memory that transfers reach at full speed.
   virtual Memory allocate_pinned(Index bytes) = 0;
-  // Makes host memory so. For gigabytes whose pages exist, this is several times as fast.
+  // Pins host memory. For gigabytes whose pages exist, this is several times as fast as allocate_pinned().
   virtual Memory pin(Memory memory, Index /*bytes*/) { return memory; }
   [[nodiscard]] virtual Index free_bytes() const = 0;
 
-  // Called again and again while the host waits for a queue. It throws to end the wait.
+  // This is called again and again while the host waits for a queue. It throws to end the wait.
   std::function<void()> watch;
 
  protected:

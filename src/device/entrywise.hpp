@@ -7,7 +7,7 @@
 
 namespace eig::impl {
 
-// `diagonal` on the diagonal of a, `value` elsewhere.
+// Sets the diagonal of a to `diagonal`, and all other entries to `value`.
 template <class T>
 struct Fill {
   Matrix<T> a;
@@ -66,7 +66,7 @@ void fill(Queue& queue, Vector<T> x, std::type_identity_t<T> value) {
   fill(queue, x.as_column(), value);
 }
 
-// Within one device; Queue::transfer crosses between memories.
+// Copies within one device. Queue::transfer crosses between memories.
 template <class T>
 void copy(Queue& queue, Matrix<T> from, Matrix<T> to) {
   expect(from.rows == to.rows && from.columns == to.columns, "a copy's two sides have one shape");

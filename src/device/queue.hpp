@@ -21,7 +21,7 @@ struct Gpu;
 
 // A point in a queue.
 struct Event {
-  std::shared_ptr<void> state;  // Null for a point that has already passed.
+  std::shared_ptr<void> state;  // It is null for a point that has already passed.
   int owner = kAnyRank;
 };
 
@@ -66,7 +66,7 @@ class Queue {
   virtual ~Queue() = default;
 
   [[nodiscard]] Device& device() const { return device_; }
-  // The stream and its handles, or null on the CPU backend.
+  // Returns the stream and its handles, or null on the CPU backend.
   [[nodiscard]] virtual const Gpu* gpu() const { return nullptr; }
 
   // Enqueues Op{arguments...}. Every argument with an `owner` must be this rank's.
@@ -124,7 +124,7 @@ class Queue {
   void synchronize(const Event& event);
   void synchronize() { synchronize(record()); }
 
-  // After a failure: returns once nothing in the queue will touch memory any more.
+  // Returns once nothing in the queue will touch memory any more. It is called after a failure.
   virtual void abandon() noexcept = 0;
 
   // Fails unless the calling thread and every owned argument belong to this queue's rank.

@@ -9,7 +9,7 @@
 
 namespace eig::impl {
 
-// Serves one run.
+// A CallerThread serves one run.
 class CallerThread {
  public:
   // Waits until serve() has run the function, and throws what it threw.
@@ -22,7 +22,7 @@ class CallerThread {
     if (request.failure) std::rethrow_exception(request.failure);
   }
 
-  // A thread's last use of the mailbox.
+  // Tells serve() that this thread will make no more calls.
   void sign_off() {
     const std::lock_guard lock(mutex_);
     ++signed_off_;

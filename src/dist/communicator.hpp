@@ -74,7 +74,7 @@ class Communicator {
   virtual void broadcast_bytes(Queue& queue, Vector<std::byte> data, int root) = 0;
   virtual void sum(Queue& queue, Vector<float> data) = 0;
   virtual void sum(Queue& queue, Vector<double> data) = 0;
-  // Throws if the means of transport has failed.
+  // Throws if the transport has failed.
   virtual void poll_transport() {}
 
   [[nodiscard]] bool checked() const { return limit_.has_value(); }

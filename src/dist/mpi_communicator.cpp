@@ -48,7 +48,7 @@ class MpiCommunicator final : public Communicator {
 
   MpiGroup& group_;
   Index piece_bytes_;
-  Memory pinned_;  // Null on the CPU, whose memory MPI can reach.
+  Memory pinned_;  // It is null on the CPU, whose memory MPI can reach.
 };
 
 }  // namespace

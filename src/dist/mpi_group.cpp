@@ -15,7 +15,7 @@ constexpr std::chrono::milliseconds kProcessSpinTime{1};
 
 // What one rank knows of a failure.
 struct ErrorSummary {
-  // The ranks report the highest. A rank that stops causes errors of communication on others.
+  // The ranks report the highest priority. A rank that stops causes errors of communication on others.
   enum class Priority { from_elsewhere, communication, cause } priority = Priority::cause;
   int depth = 0;
   bool alerted_others = false;

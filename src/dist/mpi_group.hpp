@@ -71,7 +71,7 @@ class MpiGroup final : public HostGroup {
   std::unique_ptr<MpiTransport> transport_;
   Status mine_;
   std::vector<Status> statuses_;
-  // Under NCCL a rank may be waiting for its GPU, and that for a rank that has failed, which must alert it.
+  // Under NCCL a rank may be waiting for a GPU that waits for a failed rank. The failed rank must alert it.
   bool uses_nccl_ = false;
   bool is_exchanging_ = false;
   int depth_ = 0;  // How deeply the calls of run_collectively() are nested.

@@ -6,15 +6,15 @@
 
 #include "dist/host_group.hpp"
 
-// Moves host memory, less than 2 GiB in a call. All ranks make the same calls, but for alert() and alerted().
-// No call can be taken back, and a failure of MPI itself ends the job.
+// A transport moves host memory, less than 2 GiB in a call. All ranks make the same calls, but for alert()
+// and alerted(). No call can be taken back, and a failure of MPI itself ends the job.
 class eig::Processes::Transport {
  public:
   virtual ~Transport() = default;
 
   [[nodiscard]] virtual int rank() const = 0;
   [[nodiscard]] virtual int size() const = 0;
-  // The lowest rank on this machine.
+  // Returns the lowest rank on this machine.
   [[nodiscard]] virtual int host() const = 0;
 
   // Both buffers must stay until has_gathered() has returned true.

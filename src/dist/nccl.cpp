@@ -26,7 +26,7 @@ void* stream_of([[maybe_unused]] const Queue& queue) {
 
 class Library {
  public:
-  // It is never closed: NCCL keeps threads and exit handlers of its own.
+  // The library is never closed: NCCL keeps threads and exit handlers of its own.
   explicit Library(const char* name) : name_(name), handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
     if (handle_ == nullptr) {
       fail(ErrorCode::communication, "several GPUs need NCCL ", format_version(nccl::kLeastVersion),

@@ -66,7 +66,7 @@ NcclTable load_nccl(const char* library = "libnccl.so.2");
 // Throws unless the table's version will do. Returns it as "major.minor.patch".
 std::string require_nccl_version(const NcclTable& table);
 
-// One line: "NCCL: 2.28.3", or "NCCL: none (why)".
+// Returns one line: "NCCL: 2.28.3", or "NCCL: none (why)".
 std::string describe_nccl();
 
 }  // namespace eig::impl

@@ -111,7 +111,7 @@ class NcclCommunicator final : public Communicator {
 
   NcclTable table_;
   Index warm_up_bytes_;
-  Memory warm_up_buffer_;  // Kept, so that connecting again needs no more memory than the first time.
+  Memory warm_up_buffer_;  // It is kept, so that connecting again needs no more memory than the first time.
   nccl::Handle handle_ = nullptr;
 };
 

@@ -17,7 +17,7 @@ namespace {
 struct GpuLocks {
   std::mutex mutex;
   std::condition_variable released;
-  std::map<int, std::thread::id> holders;  // By CUDA ordinal.
+  std::map<int, std::thread::id> holders;  // The key is the CUDA ordinal.
 };
 
 GpuLocks& gpu_locks() {

@@ -9,7 +9,7 @@ namespace eig::impl {
 // if they start in different orders on two cards, can wait for each other for ever.
 class NcclLock {
  public:
-  // Waits until all are free.
+  // Waits until all of these GPUs are free.
   explicit NcclLock(std::vector<int> ordinals);
   NcclLock(const NcclLock&) = delete;
   NcclLock& operator=(const NcclLock&) = delete;

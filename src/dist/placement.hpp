@@ -16,7 +16,7 @@ struct PlacementRequest {
   Backend backend = Backend::automatic;
   std::vector<int> devices = {};
   std::optional<int> ranks = std::nullopt;
-  std::optional<bool> over_nccl = std::nullopt;  // Present if the transport between processes is forced.
+  std::optional<bool> over_nccl = std::nullopt;  // It is set if the transport between processes is forced.
   std::optional<std::uint64_t> checked_seed = std::nullopt;
 };
 
@@ -26,7 +26,7 @@ struct RankLocation {
   int process = 0;
   int host = 0;      // The lowest process on the same machine.
   int ordinal = -1;  // CUDA's number for the card in the rank's own process, or -1 for the CPU.
-  Card card = {};    // Ranks of one host that share a device have the same.
+  Card card = {};    // Ranks of one host that share a device have the same card.
 
   bool operator==(const RankLocation&) const = default;
 };

@@ -10,19 +10,19 @@ namespace {
 
 struct Sizes {
   Index scratch_bytes;
-  // Up to here every rank sums the whole message, which saves a meeting and a third of the calls.
+  // Up to this size every rank sums the whole message, which saves a barrier and a third of the calls.
   Index small_message_bytes;
 };
 constexpr Sizes kGpuSizes{Index{32} << 20, Index{512} << 10};
 constexpr Sizes kCpuSizes{Index{256} << 10, Index{16} << 10};
 
-// What a rank shows the others at a meeting: its message, and the point that its queue has been filled to.
+// What a rank shows the others at a barrier: its message, and the point that its queue has been filled to.
 struct Post {
   Vector<std::byte> data;
   Event event;
 };
 
-// Each rank posts on two sides in turn, because it may be a meeting ahead of one that is still reading.
+// Each rank alternates between two posts, because it may be a barrier ahead of one that is still reading.
 using Board = std::vector<std::array<Post, 2>>;
 
 class ThreadCommunicator final : public Communicator {
@@ -82,7 +82,7 @@ class ThreadCommunicator final : public Communicator {
     }
     align_queues(queue, data);
     for (int step = 1; step < size(); ++step) {
-      const int other = (rank() + step) % size();  // Staggered, so that not all read one card at once.
+      const int other = (rank() + step) % size();  // The ranks start apart, so that not all read one card.
       const Range theirs = all.share(other, size());
       queue.transfer(posted(other).data.template as<R>().slice(theirs), data.slice(theirs));
     }
@@ -116,7 +116,7 @@ class ThreadCommunicator final : public Communicator {
     }
   }
 
-  // A meeting must follow. From then until its own next post, a rank may read those of the others.
+  // A barrier must follow. From then until its own next post, a rank may read those of the others.
   void post(Vector<std::byte> data, Event event) {
     side_ = 1 - side_;
     posted(rank()) = {lend(data), lend(std::move(event))};

@@ -43,9 +43,9 @@ class ThreadGroup : public HostGroup {
   void broadcast(std::span<std::byte> /*data*/, int /*root*/) override {}
   void await_arrivals(std::size_t complete, const std::function<void()>& watch);
 
-  std::vector<Contribution> contributions_;  // By rank.
+  std::vector<Contribution> contributions_;  // One for each rank.
   bool spins_ = false;
-  std::atomic<std::size_t> arrivals_ = 0;  // Over all barriers of the run.
+  std::atomic<std::size_t> arrivals_ = 0;  // It counts over all barriers of the run.
   std::atomic<Index> earliest_return_ = kNoneReturned;
   std::atomic<bool> failed_ = false;
   std::exception_ptr failure_;  // It does not change while failed_ is set.

@@ -14,9 +14,9 @@ namespace eig::impl {
 namespace {
 
 constexpr Index kMiB = Index{1} << 20;
-// For small allocations, the alignment of large ones, and the growth of the caller's stack.
+// The slack covers small allocations, the alignment of large ones, and the growth of the caller's stack.
 constexpr Index kSlack = 12 * kMiB, kSlackOfRank = 4 * kMiB;
-// The heap keeps some of what a call frees. The first call leaves room for that, so that the next one fits.
+// The heap keeps some of what a call frees. The first call sets that aside, so that the next one fits.
 constexpr Index kKeptByHeap = 8 * kMiB;
 // glibc keeps this much of the stacks of threads that have ended.
 constexpr Index kStackCacheBytes = 40 * kMiB;
@@ -67,7 +67,7 @@ void AddressSpace::refuse(Index wanted) const {
 std::optional<AddressSpace> claim_address_space(int ranks, bool uses_blas, Index reused) {
   std::optional<AddressSpace> space;
   if (const Mappings limits = mapping_limits(); limits.any_is_finite()) {
-    // A buffer that is mapped between these two readings counts twice, and not never.
+    // A buffer that is mapped between these two readings is counted twice, which is safer than not at all.
     const Index blas_bytes = uses_blas ? unmapped_blas_bytes() : 0;
     const Mappings used = mapped_bytes();
     const AddressSpace all = account(false, limits.all, used.all - reused, ranks, blas_bytes);

@@ -11,16 +11,16 @@ namespace eig::impl {
 // One process's account under the tighter limit. Sizes are in bytes.
 struct AddressSpace {
   bool is_data_limit = false;
-  int ranks = 1;  // In this process.
+  int ranks = 1;  // The ranks in this process.
   Index limit = 0;
   Index used = 0;      // What is mapped already, less what the call will reuse.
   Index overhead = 0;  // What the BLAS, the ranks' threads and the heap must still map.
   Index extras = 0;    // What is set aside for threads and BLAS buffers that only add speed.
   int threads = 1;     // How many each rank may use, its own included.
 
-  // What is left for the call's budgets. It is negative if not even the overhead fits.
+  // Returns what is left for the call's budgets. It is negative if not even the overhead fits.
   [[nodiscard]] Index spare() const { return limit - used - overhead - extras; }
-  // Names a limit under which the ranks would have `wanted` bytes in all.
+  // Throws host_memory, and names a limit under which the ranks would have `wanted` bytes in all.
   [[noreturn]] void refuse(Index wanted) const;
 };
 

@@ -13,7 +13,7 @@ class DefaultArithmetic {
   DefaultArithmetic& operator=(const DefaultArithmetic&) = delete;
   ~DefaultArithmetic() { std::fesetenv(&before_); }
 
-  // Runs a function of the caller's in the mode from before.
+  // Runs a function of the caller's in the caller's own mode.
   template <class Function>
   void suspend(const Function& function) const {
     const DefaultArithmetic callers(&before_);

@@ -17,7 +17,7 @@ namespace {
 // How many threads OpenBLAS had when the caller's buffer was mapped. A later thread would take that buffer.
 std::atomic<int> mapped_for = 0;
 
-// OpenBLAS waits for its threads at exit, and one that has no room for its buffer never ends.
+// OpenBLAS waits for its threads at exit, and one that cannot map its buffer never ends.
 [[gnu::destructor]] void abandon_starved_threads() {
   const bool may_starve =
       mapped_for < openblas_get_num_threads() && mappable_bytes() <= unmapped_blas_bytes();
@@ -31,7 +31,7 @@ Index unmapped_blas_bytes() {
   const Index stacks = (threads - 1) * thread_stack_bytes();
   // After a fork, the next threaded call starts the threads again.
   const bool are_stopped = &blas_server_avail != nullptr && blas_server_avail == 0;
-  // A thread that has only just started, or that found no room, has no buffer yet.
+  // A thread that has only just started, or that could not map one, has no buffer yet.
   const Index at_most = (mapped_bytes().data - (are_stopped ? 0 : stacks)) / kBlasBufferBytes;
   const Index buffers = mapped_for >= threads ? 0 : greater(threads - at_most, 1);
   return buffers * kBlasBufferBytes + (are_stopped ? stacks : 0);

@@ -9,10 +9,10 @@ namespace eig::impl {
 // OpenBLAS does not tell the size. This is its default, which builds only lower.
 constexpr Index kBlasBufferBytes = Index{128} << 20;
 
-// What OpenBLAS may yet map for its threads and for one caller at a time.
+// Returns what OpenBLAS may yet map for its threads and for one caller at a time.
 Index unmapped_blas_bytes();
 
-// Has OpenBLAS map that caller's buffer now. There must be room for unmapped_blas_bytes().
+// Has OpenBLAS map that caller's buffer now. The limits must allow unmapped_blas_bytes() more.
 void map_blas_buffer();
 
 }  // namespace eig::impl

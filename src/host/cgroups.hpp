@@ -14,13 +14,13 @@ struct Cgroup {
   bool is_version_2;
 };
 
-// The process's groups for a controller, with their ancestors.
+// Returns the process's groups for a controller, with their ancestors.
 std::vector<Cgroup> cgroups_under(const std::filesystem::path& root, const std::string& controller);
 
-// The number that follows `key` at the start of a line; with no key, the file's first word.
+// Returns the number that follows `key` at the start of a line; with no key, the file's first word.
 std::optional<Index> read_number(const std::filesystem::path& path, const std::string& key = "");
 
-// How many of `cores` the quotas of processor time can keep busy, rounded up.
+// Returns how many of `cores` the quotas of processor time can keep busy, rounded up.
 int cores_in_quota(const std::filesystem::path& root, int cores);
 
 }  // namespace eig::impl

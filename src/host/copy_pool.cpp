@@ -9,7 +9,7 @@ namespace eig::impl {
 
 namespace {
 
-// Fewer bytes are copied sooner than a thread wakes.
+// A share of fewer bytes than this is copied before a thread can wake.
 constexpr Index kLeastShare = Index{256} << 10;
 
 // `bytes` counts down the columns, as if nothing lay between them.

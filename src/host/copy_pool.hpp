@@ -1,4 +1,4 @@
-// Copies on the host, on several threads: one thread reaches a fraction of what a GPU's link carries.
+// Copies on the host, on several threads: one thread reaches a fraction of what PCIe carries.
 #pragma once
 
 #include <cstddef>

@@ -17,7 +17,7 @@ struct Turns {
   pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
   int held = 0, forks = 0;
 
-  // The mutex is locked.
+  // The caller must hold the mutex.
   void wait() { pthread_cond_wait(&changed, mutex.native_handle()); }
   void release(int& count) {
     const std::lock_guard lock(mutex);
@@ -27,7 +27,7 @@ struct Turns {
 };
 
 constinit Turns turns;
-constinit int most_turns = std::numeric_limits<int>::max();  // Guarded by turns.mutex.
+constinit int most_turns = std::numeric_limits<int>::max();  // turns.mutex guards it.
 
 void before_fork() {
   const std::lock_guard lock(turns.mutex);

@@ -7,7 +7,7 @@
 
 namespace eig::impl {
 
-// Memory that can be had without swapping, by the folders proc and sys of `root`.
+// Returns the memory that can be had without swapping, as the folders proc and sys of `root` tell it.
 Index free_host_bytes_under(const std::filesystem::path& root);
 
 Index resident_bytes();
@@ -23,9 +23,9 @@ struct Mappings {
 // These four use no heap, and work before the libraries' constructors have run.
 Mappings mapping_limits();
 Mappings mapped_bytes();
-// How much more the limits let the process map.
+// Returns how much more the limits let the process map.
 Index mappable_bytes();
-// The size of a new thread's stack, with its guard.
+// Returns the size of a new thread's stack, with its guard.
 Index thread_stack_bytes();
 
 // glibc's malloc reserves this much address space for a thread that allocates.

@@ -23,7 +23,7 @@ constexpr Index kThreadsInRoom = 8;
 
 Index page_bytes() { return sysconf(_SC_PAGESIZE); }
 
-// Such pages are written back when memory runs short, unless the file is itself in memory.
+// A mapped file's pages are written back when memory runs short, unless the file is itself in memory.
 bool maps_a_file(const void* address) {
   const auto at = reinterpret_cast<std::uintptr_t>(address);
   std::ifstream maps("/proc/self/maps");
@@ -39,7 +39,7 @@ bool maps_a_file(const void* address) {
   return false;
 }
 
-// The share of an array's pages that exist, from a sample of its columns.
+// Estimates the share of an array's pages that exist, from a sample of its columns.
 double share_in_memory(Matrix<std::byte> array) {
   const Index samples = lesser(array.columns, kSampledColumns), page = page_bytes();
   Index found = 0, pages = 0;
@@ -90,7 +90,7 @@ Memory allocate_host(Index bytes) {
   if (posix_memalign(&memory, huge ? kHugePage : 256, size) != 0) {
     fail_for_memory(ErrorCode::host_memory, "on the host", bytes, free_host_bytes());
   }
-  if (huge) madvise(memory, size, MADV_HUGEPAGE);  // Only a hint; it doubles the speed of the first touch.
+  if (huge) madvise(memory, size, MADV_HUGEPAGE);  // This hint doubles the speed of the first touch.
   return {static_cast<std::byte*>(memory), std::free};
 }
 

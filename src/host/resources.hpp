@@ -12,22 +12,22 @@ namespace eig::impl {
 // An allocation on the host or on a device.
 using Memory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
-// Memory that can be had without swapping, within the limits of this process and of its container.
+// Returns the memory that can be had without swapping, within the limits of this process and its container.
 Index free_host_bytes();
 
-// How much host memory it will take to write all of an array. Pages that were never written count as free.
+// Returns how much more host memory it takes to write all of an array: its pages that were never written.
 Index untouched_bytes(Matrix<std::byte> array);
 
-// Cores that this thread may run on, within the quota that its container had at the first call.
+// Returns how many cores this thread may run on, within the quota that its container had at the first call.
 int usable_cores();
 
-// As many threads as there are usable cores, or fewer if they would crowd a limited address space.
+// Returns the number of usable cores, or fewer if so many threads would crowd a limited address space.
 int usable_threads();
 
-// Aligned to 256 bytes and not initialized.
+// The memory is aligned to 256 bytes and not initialized.
 Memory allocate_host(Index bytes);
 
-// Makes the pages of new memory, on all cores.
+// Faults in the pages of new memory, on all cores.
 void touch_pages(Vector<std::byte> memory);
 
 }  // namespace eig::impl

@@ -8,16 +8,16 @@
 namespace eig::impl {
 
 struct ScratchDirectory {
-  // The default one if `given` is empty. Refuses a given one that cannot be written to.
+  // Takes the default directory if `given` is empty. Refuses a given one that cannot be written to.
   explicit ScratchDirectory(const std::string& given);
 
-  // Why no file can be made there, as an errno; 0 if one can.
+  // Returns why no file can be made there, as an errno, or 0 if one can.
   [[nodiscard]] int error() const;
   // Refuses the directory, unless its error() in this process and `error_elsewhere` are both 0.
   void require_usable(int error_elsewhere = 0) const;
-  // What one file there can take now.
+  // Returns the bytes that one file there can take now.
   [[nodiscard]] Index free_bytes() const;
-  // Whether its files take host memory, as on tmpfs.
+  // Returns whether its files take host memory, as on tmpfs.
   [[nodiscard]] bool is_in_memory() const;
   [[noreturn]] void refuse(Index needed, Index available) const;
 

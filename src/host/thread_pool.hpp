@@ -24,7 +24,7 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  // Fewer than were asked for, once the system has refused one.
+  // The pool has fewer threads than were asked for once the system has refused one.
   [[nodiscard]] int threads() const { return threads_; }
 
   // Calls task(k) for 0 <= k < tasks. Tasks start in ascending order, so one may wait for an earlier one that
@@ -47,7 +47,7 @@ class ThreadPool {
   Index failed_task_ = 0;
   int busy_ = 0;
   bool stopping_ = false;
-  std::vector<std::jthread> helpers_;  // Last, so that they end before the rest is destroyed.
+  std::vector<std::jthread> helpers_;  // They come last, so that they end before the rest is destroyed.
 };
 
 }  // namespace eig::impl

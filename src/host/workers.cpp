@@ -11,7 +11,7 @@ namespace eig::impl {
 
 namespace {
 
-// Less is done before a sleeping thread has woken.
+// Less work than this is done before a sleeping thread can wake.
 constexpr Index kLeastSharedWork = Index{1} << 20;
 
 thread_local Workers* own_workers = nullptr;

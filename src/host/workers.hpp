@@ -15,17 +15,17 @@ class Workers {
  public:
   using Task = ThreadPool::Task;
 
-  // With `threads`, exactly so many, the caller's included.
+  // If `threads` is given, there are exactly so many, the calling thread included.
   explicit Workers(int threads = 0);
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
   ~Workers();
 
-  // How many threads this thread's parallel_for() has.
+  // Returns how many threads this thread's parallel_for() has.
   static int count();
 
-  // As ThreadPool::run(), but a task must not call the BLAS. Little `work`, in multiply-adds in all, stays on
-  // the calling thread.
+  // Works as ThreadPool::run(), but a task must not call the BLAS. `work` counts the multiply-adds of all
+  // tasks; if it is small, they stay on the calling thread.
   friend void parallel_for(Index tasks, Index work, const Task& task);
 
  private:

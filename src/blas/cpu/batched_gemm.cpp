@@ -1,5 +1,5 @@
-// BatchedGemm on the CPU. OpenBLAS has no batched product, and its threads spend more time meeting than
-// multiplying on such small ones.
+// BatchedGemm on the CPU. OpenBLAS has no batched product, and on such small ones its threads spend more time
+// at barriers than multiplying.
 //
 // A task takes some columns of one product. It packs a strip of a, two vectors tall, and runs it along b,
 // which stays where it is; a tile of c is summed in registers. The multiply-add units are the bound.
@@ -16,7 +16,7 @@ namespace eig::impl {
 namespace {
 
 constexpr int kStripVectors = 2, kTileColumns = 6;  // These fill 16 registers.
-constexpr Index kStripLength = 128;                 // A strip stays in the first cache.
+constexpr Index kStripLength = 128;                 // A strip stays in the L1 cache.
 constexpr Index kColumnsInTask = 132;
 
 // c = strip b + beta c. The strip is whole; c may have fewer rows, and both b and c fewer columns, than a

@@ -19,7 +19,7 @@ constexpr int kTopExponent = 14, kLeastExponent = -46;
 constexpr float kBalance = 32;
 
 struct Scalars {
-  unsigned largest[2];  // The bits of a's and of b's.
+  unsigned largest[2];  // The bits of the largest entries of a and of b.
   float alpha, beta;
 
   [[nodiscard]] __device__ int exponent(int side) const {
@@ -34,7 +34,7 @@ struct Side {
   Operand<T> source;
   bool is_b;
   __half* copy;
-  Index rows, columns;  // With zeros up to a whole run, down a column and along the inner index.
+  Index rows, columns;  // Zeros pad the copy to whole runs, down a column and along the inner index.
   Index ld, term_stride;
 
   Side(Operand<T> operand, bool b, Vector<std::uint16_t> to)

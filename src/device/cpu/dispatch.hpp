@@ -21,7 +21,7 @@ template <class Kernel>
 }
 #endif
 
-// The size of the processor's widest vectors.
+// Returns the size of the processor's widest vectors.
 inline int widest_vector_bytes() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))

@@ -60,7 +60,7 @@ class Scheduler {
   std::condition_variable step_ended_;
   std::vector<Backlog> lanes_;
   std::uint64_t seed_;
-  std::vector<Index> draws_;  // By rank.
+  std::vector<Index> draws_;  // The number of random draws of each rank.
 };
 
 }  // namespace eig::impl

@@ -7,7 +7,7 @@
 
 namespace eig::impl {
 
-// x^H y. The separate sums let the compiler vectorize, and keep the rounding error of a long sum small.
+// Returns x^H y. The separate sums let the compiler vectorize, and keep a long sum's rounding error small.
 template <class T>
 T dot(Vector<T> x, Vector<T> y) {
   constexpr Index kLanes = 64 / kBytes<T>;

@@ -1,5 +1,5 @@
 // Copies into shared memory that run beside the arithmetic, and ways to wait for them.
-// Cards before compute capability 8.0 have none of this, and DeviceTraits::fp64_tensor_cores keeps them away.
+// Cards before compute capability 8.0 lack these, and DeviceTraits::fp64_tensor_cores rules such cards out.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +27,7 @@ __device__ __forceinline__ void copy_async([[maybe_unused]] void* shared, [[mayb
                 : "r"(shared_address(shared)), "l"(global), "r"(bytes));
 }
 
-// The same for data that is read once, and so should not push anything else out of the L2 cache.
+// Works as copy_async(), for data that is read once and so should not push anything out of the L2 cache.
 __device__ __forceinline__ void stream_async([[maybe_unused]] void* shared,
                                              [[maybe_unused]] const void* global,
                                              [[maybe_unused]] int bytes) {

@@ -24,7 +24,7 @@ std::array<std::byte, 16> identify_gpu(int ordinal);
 // Waits for the caller's stream, after making sure that `array` is memory of that device.
 void await_caller_array(const void* array, int ordinal, void* stream);
 
-// The CUDA libraries' versions and the cards, a line each.
+// Returns the CUDA libraries' versions and the cards, a line each.
 std::vector<std::string> describe_cuda();
 
 }  // namespace eig::impl

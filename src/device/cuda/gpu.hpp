@@ -36,7 +36,7 @@ class CurrentDevice {
   cudaError_t status_;
 };
 
-// The compute capability that the loaded kernels were compiled for, as 10 major + minor.
+// Returns the compute capability that the loaded kernels were compiled for, as 10 major + minor.
 int compiled_architecture();
 
 }  // namespace eig::impl

@@ -12,7 +12,7 @@ __device__ T* dynamic_shared() {
   return reinterpret_cast<T*>(dynamic_shared_memory);
 }
 
-// The thread's index, read afresh. What is derived from it cannot be hoisted out of a loop, where it would
+// Reads the thread's index afresh. What is derived from it cannot be hoisted out of a loop, where it would
 // hold registers.
 __device__ __forceinline__ unsigned fresh_thread_index() {
   unsigned index = 0;
@@ -63,7 +63,7 @@ __device__ __forceinline__ void mma(double (&c)[4], const double (&a)[4], double
     }
   }
 #else
-  __trap();  // DeviceTraits::fp64_tensor_cores keeps such cards away.
+  __trap();  // DeviceTraits::fp64_tensor_cores rules such cards out.
 #endif
 }
 
@@ -77,7 +77,7 @@ __device__ __forceinline__ SplitFloat split(float x) {
   return {high, __float_as_uint(x - __uint_as_float(high))};
 }
 
-// The same product from three on the TF32 tensor cores. Their sums are truncated, not rounded.
+// c += a b, from three products on the TF32 tensor cores. Their sums are truncated, not rounded.
 __device__ __forceinline__ void mma(float (&c)[4], const SplitFloat (&a)[4], const SplitFloat (&b)[2]) {
 #if __CUDA_ARCH__ >= 800
 #pragma unroll

@@ -32,7 +32,7 @@ __device__ T from_lane(T x, int lane) {
   }
 }
 
-// Every lane gets the same bits.
+// Sums x over the warp. Every lane gets the same bits.
 template <class T>
 __device__ T warp_sum(T x) {
 #pragma unroll
@@ -40,7 +40,7 @@ __device__ T warp_sum(T x) {
   return x;
 }
 
-// kCount warp sums for the shuffles of about one each: lane l gets the sum of x[l % kCount]. Spoils x.
+// Makes kCount warp sums, for about one shuffle each: lane l gets the sum of x[l % kCount]. It overwrites x.
 template <int kCount, class T>
 __device__ __forceinline__ T warp_sums(T (&x)[kCount]) {
   static_assert(kCount <= kWarp && (kCount & (kCount - 1)) == 0);
@@ -61,7 +61,7 @@ __device__ __forceinline__ T warp_sums(T (&x)[kCount]) {
   return x[0];
 }
 
-// Every thread of the block calls this, and gets the same bits.
+// Sums x over the block. Every thread calls this, and gets the same bits.
 template <class T>
 __device__ T block_sum(T x) {
   __shared__ T by_warp[kWarp];
