@@ -1,4 +1,4 @@
-// From a source to block columns of the lower triangle: finite, and scaled.
+// Loading a caller's matrix into block columns of the lower triangle, and scaling it.
 #pragma once
 
 #include "access/matrix_access.hpp"
@@ -15,11 +15,11 @@ class Loader {
   // Fills `a` with the matrix as it is stored. All ranks throw not_finite for a NaN or an infinity.
   Profile load(Rank& rank, MatrixAccess& from, const LowerTriangle<T>& a, Vector<int> shifts = {}) const;
 
-  // The profile of what is in `a`.
+  // Returns the profile of what is in `a`.
   Profile survey(Rank& rank, const LowerTriangle<T>& a) const;
 
  private:
-  Matrix<T> block_row_;  // A block of the upper triangle, before it is turned over.
+  Matrix<T> block_row_;  // A block of the upper triangle, before it is transposed.
   Profiler profiler_;
 };
 

@@ -5,8 +5,8 @@
 namespace eig::impl {
 
 void check_order(Index n, const std::string& label) {
-  constexpr Index kLargestOrder = Index{1}
-                                  << 27;  // No machine holds this, and no byte count below it overflows.
+  // No machine holds a matrix of this order, and no byte count below it overflows.
+  constexpr Index kLargestOrder = Index{1} << 27;
   if (n < 0 || n > kLargestOrder)
     fail(ErrorCode::invalid_argument, label, " must be from 0 to ", kLargestOrder, ", not ", n);
 }

@@ -13,7 +13,7 @@ namespace eig::impl {
 
 enum class Place { nowhere, host, device, callback };
 
-// It owns no entries. In the views that it gives and takes, a column is a run of bytes.
+// A MatrixRef owns no entries. In the views that it gives and takes, a column is a run of bytes.
 struct MatrixRef {
   // A callback is given a block in host memory whose first entry is (row, column), and with a block of
   // eigenvectors their eigenvalues.

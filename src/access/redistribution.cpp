@@ -9,7 +9,7 @@ namespace eig::impl {
 
 namespace {
 
-// Up to here no index of the layout overflows.
+// Up to this block size, no index of a block-cyclic layout overflows.
 constexpr Index kLargestBlock = Index{1} << 31;
 
 Range held_range(const Cyclic& cyclic, Range range) {
@@ -57,7 +57,7 @@ void Redistribution::move(Rank& rank, Direction direction, Index row, Index colu
   }
 }
 
-// As square as the block allows, so that a piece is spread over the whole grid.
+// A piece is as square as the block allows, so that it is spread over the whole grid.
 Redistribution::Area Redistribution::piece_of(const Area& whole, Index k) const {
   if (whole.size() == 0) return {};
   const Index height = lesser(whole.rows.size(), side_ * side_ / lesser(whole.columns.size(), side_));
@@ -125,7 +125,7 @@ void Redistribution::copy_local(Queue& queue, Direction direction, const std::ve
   }
 }
 
-// Between the piece and the holders' messages, a run of rows at a time.
+// Copies between the piece and the holders' messages, a run of rows at a time.
 void Redistribution::interleave(Direction direction, const Area& piece) const {
   std::byte* next = sorted_;
   for (std::size_t holder = 0; holder < layouts_.size(); ++holder) {

@@ -1,4 +1,4 @@
-// Between the caller's block-cyclic array and the blocks that the ranks read or write.
+// Moving data between the caller's block-cyclic array and the blocks that the ranks read or write.
 #pragma once
 
 #include "access/matrix_ref.hpp"
@@ -6,7 +6,7 @@
 
 namespace eig::impl {
 
-// It is seen from the ranks: they read the caller's matrix, or write it.
+// A direction is seen from the ranks: they read the caller's matrix, or write it.
 enum class Direction { read, write };
 
 // Each rank cuts its block into pieces, and in every round all ranks move one piece each. A process's part of
@@ -21,14 +21,14 @@ class Redistribution {
     return (2 + kHolderPieces) * side * side * entry_bytes;
   }
 
-  // Collective. `block` is device memory, and stands for the entries from (row, column) on.
+  // All ranks call this. `block` is device memory, and stands for the entries from (row, column) on.
   void move(Rank& rank, Direction direction, Index row, Index column, Matrix<std::byte> block);
 
  private:
   // A process may hold most of what all ranks want. It serves as many at once as fit in this many pieces.
   static constexpr Index kHolderPieces = 2;
 
-  // In the numbering of the whole array, or of a local one.
+  // A rectangle, in the numbering of the whole array or of a local one.
   struct Area {
     Range rows, columns;
     [[nodiscard]] Index size() const { return rows.size() * columns.size(); }
@@ -44,14 +44,14 @@ class Redistribution {
 
   const MatrixRef& matrix_;
   HostGroup& group_;
-  std::vector<BlockCyclic> layouts_;  // By rank.
+  std::vector<BlockCyclic> layouts_;  // One for each rank.
   Index entry_bytes_, side_;
   Memory buffers_;
-  // This rank's piece, the same sorted by holder, and what this process holds of the ranks' pieces.
+  // This rank's piece, that piece sorted by holder, and what this process holds of the ranks' pieces.
   std::byte *piece_, *sorted_, *held_;
 };
 
-// Refuses a layout that is illegal, or that does not give each place of its grid to one process. Collective.
+// Refuses a layout that is illegal, or does not give each place of its grid to one process. It is collective.
 void check_layout(HostGroup& group, const BlockCyclic& layout, const std::string& name);
 
 }  // namespace eig::impl

@@ -10,23 +10,23 @@ namespace eig::impl {
 
 namespace {
 
-// Of one device, in real double precision. Arithmetic is in flop/s, traffic in bytes/s, and the rest in
-// seconds.
+// The rates of one device, in real double precision. Arithmetic is in flop/s, traffic in bytes/s, and the
+// rest in seconds.
 struct Rates {
   double gemm;          // The limit for a large inner size k.
   double half_speed_k;  // The k that reaches half of it.
   double tensor;        // Useful flops of the device's own kernel for the bulge reflectors.
   double split;         // The time of a split product, against a plain one.
-  double split_a_v;     // Of the kernel for A V in single precision.
+  double split_a_v;     // The rate of the kernel for A V in single precision.
   double memory, link, disk;
-  double host_array;            // To or from the caller's pageable memory.
+  double host_array;            // Copies to or from the caller's pageable memory.
   double pinning;               // Touching, locking and freeing host memory.
-  double launch;                // Of a product, with the small kernel that goes with it.
+  double launch;                // The launch of a product, with the small kernel that goes with it.
   double column, panel_column;  // The latency of a column, in the one-stage reduction and in the other.
   double chase_step;            // One reflector of the chase, at a bandwidth of 64.
   double multiprocessors;
   double entrywise;             // One step of a kernel that makes a matrix entry by entry.
-  double divide, tree_vectors;  // For each entry of Z, beside the products.
+  double divide, tree_vectors;  // The time for each entry of Z, beside the products.
 };
 
 // clang-format off
@@ -42,7 +42,7 @@ constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9, .spli
                          .entrywise = 1.5e-9, .divide = 1.3e-8, .tree_vectors = 2e-8};
 // clang-format on
 
-// A card with slow FP64, against the H100.
+// The speed of a card with slow FP64, relative to the H100.
 constexpr double kSlowDouble = 1.0 / 80, kSlowSingle = 1.0 / 3;
 
 // The speed of the tensor-core kernel on half the bytes.
@@ -50,7 +50,7 @@ constexpr double kSingleSweeps = 1.17;
 
 constexpr double kLaunchesInColumn = 5, kLaunchesInPanel = 16;
 
-// Assumed for a collective between GPUs, for each doubling of the ranks.
+// A collective between GPUs is assumed to take this long for each doubling of the ranks.
 constexpr double kHopSeconds = 10e-6;
 
 // When two activities overlap, this share of the shorter one still shows.
@@ -90,15 +90,15 @@ class Costs {
     if (!machine.fast_fp64) rates.gemm *= is_single ? kSlowSingle : kSlowDouble;
   }
 
-  // Products whose least size is k.
+  // Returns the time of products whose least size is k.
   [[nodiscard]] double gemm(double flops, double k) const {
     return entry_flops * flops / devices / rates.gemm * (1 + rates.half_speed_k / k);
   }
-  // The same, where they may be split.
+  // Returns the time of such products where they may be split.
   [[nodiscard]] double large_gemm(double flops, double k, SplitShape split) const {
     return gemm(flops, k) * (split.edge > 0 ? rates.split : 1);
   }
-  // `on_disk` of these bytes go on from the host to a file.
+  // Returns the time to move `bytes` over PCIe, of which `on_disk` go on from the host to a file.
   [[nodiscard]] double traffic(double bytes, double on_disk) const {
     return bytes / devices / rates.link + on_disk / rates.disk;
   }
@@ -178,7 +178,7 @@ class Model : Costs {
     return std::min(1 + kExtraBlocks * (devices - 1) * width_ / n_, devices);
   }
 
-  // Passes over a triangle, in which a block's arithmetic hides the transfer of the next from host memory.
+  // Times passes over a triangle, in which a block's arithmetic hides the copy of the next from host memory.
   [[nodiscard]] double streamed(double compute, double passes, double bytes_away, double on_disk) const {
     const double hiding = compute * (bytes_away - on_disk) / triangle_;
     return compute - hiding + overlapped(hiding, passes * traffic(bytes_away, 0)) +
@@ -190,9 +190,9 @@ class Model : Costs {
     return std::max(triangle_ - of_all_ranks(resident), 0.0);
   }
 
-  // The part of the order at which the trailing triangle comes to fit so many bytes.
+  // Returns the share of the order at which the trailing triangle comes to fit in `bytes`.
   [[nodiscard]] double fits_from(double bytes) const { return std::sqrt(std::min(bytes / triangle_, 1.0)); }
-  // What does not fit them, summed over the panels.
+  // Returns the bytes of the trailing triangle that do not fit in `bytes`, summed over the panels.
   [[nodiscard]] double read_beyond(double bytes) const {
     const double q = fits_from(bytes);
     return n_ / b_ * triangle_ * ((1 - q * q * q) / 3 - q * q * (1 - q));
@@ -210,7 +210,7 @@ class Model : Costs {
     const double compute =
         overlapped(products * imbalance() + undivided + n_ * rates.panel_column, launches * rates.launch);
 
-    // The slots keep their blocks from one panel to the next. An update writes back as the link reads on.
+    // The slots keep their blocks from one panel to the next. An update's writes overlap the next reads.
     const double resident =
         of_all_ranks(plan_.triangle.at_first) + of_all_ranks(plan_.slots) * n_ * width_ * entry_ / 2;
     const double written = b_ / deferred, in_core = std::pow(fits_from(resident), 3);
@@ -219,7 +219,7 @@ class Model : Costs {
                                                        read_beyond(resident + host_) * (1 + written)));
   }
 
-  // A step for each block column, which on average reads and writes back this share of a triangle.
+  // Times a step for each block column, which on average reads and writes back this share of a triangle.
   [[nodiscard]] double by_block_columns(double flops, double share, Residence residence,
                                         double on_disk) const {
     const double bytes_away = away(residence.at_first);
@@ -301,7 +301,7 @@ class Model : Costs {
 
   const Plan& plan_;
   double n_, m_, b_, width_, entry_;
-  double triangle_, host_;  // Bytes, over all ranks. Whole blocks fill neither tier to the brim.
+  double triangle_, host_;  // Bytes over all ranks. Whole blocks leave some memory unused.
 };
 
 }  // namespace
@@ -310,7 +310,7 @@ StageTimes forecast(const Plan& plan, const Machine& machine) {
   StageTimes stages = Model(plan, machine).stages();
   if (!machine.is_gpu || machine.sharers > 1) return stages;
   for (const Traffic& sent : traffic_of(plan)) {
-    // A ring sends a broadcast over each link once, and a sum nearly twice.
+    // A ring sends a broadcast between each two neighbours once, and a sum nearly twice.
     const double bytes = sent.broadcast_bytes + 2 * (1 - 1.0 / plan.ranks) * sent.summed_bytes;
     const double seconds =
         bytes / to_double(machine.link_speed) + sent.count * std::log2(plan.ranks) * kHopSeconds;

@@ -6,10 +6,10 @@
 
 namespace eig::impl {
 
-// By stage, without the full check.
+// Returns the time of each stage, without the full check.
 StageTimes forecast(const Plan& plan, const Machine& machine);
 
-// As Result::communicated_bytes counts them.
+// Estimates the bytes as Result::communicated_bytes counts them.
 Index forecast_communicated_bytes(const Plan& plan);
 
 double forecast_check(const Problem& problem, const Machine& machine);

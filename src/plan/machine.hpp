@@ -1,4 +1,4 @@
-// What there is to solve with.
+// The resources that a plan may use.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 
 namespace eig::impl {
 
-// What all ranks have.
+// The ranks, their devices and their budgets.
 struct Machine {
   int ranks = 1;
   int sharers = 1;  // Ranks on one device.
@@ -15,18 +15,18 @@ struct Machine {
   int cores = 1;
   bool is_gpu = false, fast_fp64 = true, tensor_cores = false;
   Index link_speed = 1;  // Bytes a second from one GPU to the next, as the options state it.
-  Index device_budget = 0, host_allowance = 0;  // For each rank.
-  Index disk_budget = 0;                        // For all.
+  Index device_budget = 0, host_allowance = 0;  // Each rank has so many bytes.
+  Index disk_budget = 0;                        // All ranks share these bytes.
   // Whether the device's budget is the host's free memory, as by default on the CPU backend.
   bool budget_is_host = false;
-  bool is_watched = false;  // By a progress callback, in any process.
-  // Present if a limit on the address space sets the device's budget. It leaves each rank `host_share` more.
+  bool is_watched = false;  // Some process has a progress callback.
+  // It is set if a limit on the address space sets the device's budget. Each rank then has `host_share` more.
   std::optional<AddressSpace> address_space = std::nullopt;
   Index host_share = 0;
   int scratch_error = 0;  // Why some rank cannot use its scratch directory, as an errno.
 
   [[noreturn]] void refuse(Index needed, const std::string& remedy = "") const;
-  // `scratch` is the option.
+  // Throws for a lack of disk space. `scratch` is the option's value.
   [[noreturn]] void refuse_disk(const std::string& scratch, Index needed) const;
 };
 

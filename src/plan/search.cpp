@@ -69,7 +69,7 @@ class Search {
     }
   }
 
-  // From narrow slabs to the widest that fits. Returns the least time.
+  // Tries slabs from narrow ones to the widest that fits, and returns the least time.
   double try_slabs(Plan plan) {
     if (given_.slab_width || plan.slab_width == 0) return consider(plan).value_or(INFINITY);
     const Index widest = plan.slab_width, each = ceil_div(problem_.most_vectors, plan.ranks);
@@ -85,7 +85,7 @@ class Search {
     return fastest;
   }
 
-  // The time of these sizes, if they fit.
+  // Returns the time of these sizes if they fit, and keeps the fastest plan so far.
   std::optional<double> consider(Plan plan) {
     if (!place(plan)) return std::nullopt;
     const double seconds = forecast(plan, machine_).total();
@@ -119,7 +119,7 @@ class Search {
     plan.metric.at_first = lesser(budget - reducing - at_first, metric);
     plan.metric.kept = lesser(plan.metric.at_first, budget - afterwards - kept - plan.sweeps.kept);
 
-    // Whole blocks leave some of each tier unused, so near the limit only a count will tell.
+    // Whole blocks leave some device and host memory unused, so near the limit only a count will tell.
     const Index beyond = triangle - kept + sweeps - plan.sweeps.kept + metric - plan.metric.kept -
                          plan.host_allowance + (problem_.form ? 4 : 3) * block;
     if (plan.ranks * beyond + problem_.other_disk_bytes <= machine_.disk_budget && beyond > 0) return true;

@@ -6,14 +6,14 @@
 
 namespace eig::impl {
 
-// What each rank takes part in.
+// The collectives that each rank takes part in during one stage.
 struct Traffic {
   Stage stage;
   double broadcast_bytes, summed_bytes, count;
   bool overlap = false;  // Whether they travel while the stage computes.
 };
 
-// None for one rank.
+// A plan for one rank has no traffic.
 std::vector<Traffic> traffic_of(const Plan& plan);
 
 }  // namespace eig::impl

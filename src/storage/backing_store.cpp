@@ -8,7 +8,7 @@ namespace eig::impl {
 
 namespace {
 
-// From here on it pays to make the pages on many threads, and to pin them afterwards.
+// From this size on it pays to fault the pages in on many threads, and to pin them afterwards.
 constexpr Index kLargePinning = Index{64} << 20;
 
 Memory pinned(Device& device, Index bytes) {
@@ -18,8 +18,8 @@ Memory pinned(Device& device, Index bytes) {
   return device.pin(std::move(memory), bytes);
 }
 
-// It follows each home on disk. The certificate cannot see damage to A that comes before its first look, and
-// cannot tell that a disk is to blame for any other.
+// A checksum follows each block on disk. The certificate cannot see damage to A that comes before it samples
+// A, and cannot tell that a disk is to blame for any other.
 using Checksum = std::uint64_t;
 constexpr Index kWord = kBytes<Checksum>;
 

@@ -1,7 +1,7 @@
-// One rank's room beyond its device: pinned host memory, and then a scratch file.
+// One rank's storage beyond its device: pinned host memory, and then a scratch file.
 //
-// FileBudget is first handed out, which only counts, and then opened. Like device memory, it must outlive the
-// transfers of a run that fails.
+// Space is first handed out, which only counts it, and then the store is opened. Like device memory, the
+// store must outlive the transfers of a run that fails.
 #pragma once
 
 #include <optional>
@@ -20,18 +20,18 @@ class BackingStore {
 
   explicit BackingStore(Index host_allowance) : host_allowance_(host_allowance) {}
 
-  // In host memory, if the allowance still has room.
+  // Returns a location in host memory if the allowance covers it, and otherwise on disk.
   Location take(Index bytes);
   [[nodiscard]] Index host_bytes() const { return host_bytes_; }
   [[nodiscard]] Index disk_bytes() const { return disk_bytes_; }
 
-  // Allocates what was taken, and starts to hand out the same room again. `ring` may be null if nothing is on
-  // disk.
+  // Allocates what was taken, and starts to hand out the same locations again. `ring` may be null if nothing
+  // is on disk.
   void open(Device& device, PinnedRing* ring, const ScratchDirectory& directory);
   [[nodiscard]] bool is_open() const { return device_ != nullptr; }
   [[nodiscard]] Device& device() const { return *device_; }
 
-  // In the transfer queue and in the return queue. For a home on disk, the host waits until all has arrived.
+  // These copy in the copy-in and the copy-out lane. For a location on disk, the host waits for the copy.
   void load(const Location& from, Vector<std::byte> to) const;
   void save(Vector<std::byte> from, const Location& to) const;
 

@@ -85,7 +85,7 @@ void BlockCache::load(Index block, Slot& slot) {
   Queue &queue = store_.device().queue(), &link = store_.device().queue(Lane::copy_in);
   if (next.is_zero) {
     queue.wait(vacated);
-    queue.wait(std::exchange(slot.loaded, {}));  // Of a prefetch that came to nothing.
+    queue.wait(std::exchange(slot.loaded, {}));  // An unused prefetch may still be writing to the slot.
     fill(queue, slot.memory.first(next.location.bytes).as<int>(), 0);
     return;
   }

@@ -1,8 +1,8 @@
 // A few slots on the device, through which one rank's blocks pass that are not resident.
 //
-// A block is loaded on the transfer queue, used on the main queue, and, if it was changed, saved on the
-// return queue once its slot is wanted for another. Events alone order the three, so that the host runs ahead
-// and all overlap. Only the disk makes the host wait, and the arithmetic that it has enqueued runs meanwhile.
+// A block is loaded in the copy-in lane, used in the main lane, and, if it was changed, saved in the copy-out
+// lane once its slot is wanted for another. Events alone order the three, so that the host runs ahead and all
+// overlap. Only the disk makes the host wait, and the arithmetic that it has enqueued runs meanwhile.
 #pragma once
 
 #include <vector>
@@ -12,7 +12,7 @@
 
 namespace eig::impl {
 
-// `write` reads too.
+// A block that is held for `write` may be read too.
 enum class Access { read, write };
 
 class BlockCache {
@@ -30,7 +30,7 @@ class BlockCache {
   };
 
  public:
-  // Work that is enqueued in the main queue during its life may use the block.
+  // Work that is enqueued in the main queue while a Hold lives may use the block.
   using Hold = std::unique_ptr<Slot, Release>;
 
   // With s slots, s - 1 blocks can be held at once while another arrives.
@@ -38,16 +38,16 @@ class BlockCache {
   BlockCache(const BlockCache&) = delete;
   BlockCache& operator=(const BlockCache&) = delete;
 
-  // Finds a new block a home, and returns its number. The first come nearest.
+  // Gives a new block a location, and returns its number. Blocks that are added first get the host memory.
   Index add(Index bytes);
 
   [[nodiscard]] Hold hold(Index block, Access access);
-  // Of a block that is held.
+  // Returns the slot of a block that is held.
   [[nodiscard]] Vector<std::byte> memory(Index block) const;
   [[nodiscard]] bool has(Index block) const { return entry(block).slot != nullptr; }
   // Starts to load a block, if that can be done without waiting.
   void prefetch(Index block);
-  // Frees released slots from waiting for the work that is enqueued from now on.
+  // Records the last use of each released slot, so that its reuse need not wait for work enqueued later.
   void settle();
 
   // The block becomes zeros, at no cost in traffic.
@@ -59,7 +59,7 @@ class BlockCache {
   struct Entry {
     BackingStore::Location location;
     Slot* slot = nullptr;
-    bool is_zero = false;  // Whatever its home holds.
+    bool is_zero = false;  // If it is set, the block is zero whatever its location holds.
     Event saved = {};
   };
 

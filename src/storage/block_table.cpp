@@ -6,7 +6,7 @@ namespace eig::impl {
 
 namespace {
 
-// Without an address.
+// Returns a block column's shape, as a view with no data.
 Matrix<std::byte> shape_of(const Distribution& dist, Index entry_bytes, Index block) {
   const Range columns = dist.columns(block);
   const Index rows = (dist.n - columns.begin) * entry_bytes;
@@ -34,7 +34,7 @@ BlockTable::BlockTable(Arena& arena, const Distribution& dist, Index entry_bytes
     expect(block->resident || cache != nullptr, "a block that is not resident has a cache");
     if (block->resident) block->memory = arena.vector<std::byte>(block->memory.size);
   }
-  // Blocks that are away throughout are read most often, and so get their homes first.
+  // Blocks that are never resident are read most often, and so get their locations first.
   for (const bool borrowed : {false, true}) {
     for (auto block = entries_.rbegin(); block != entries_.rend(); ++block) {
       if (!block->resident && block->borrowed == borrowed) block->number = cache->add(block->memory.size);
@@ -76,7 +76,7 @@ Hold BlockTable::hold(Index block, Access access, Order then) const {
   Hold held = dist_.holds(block) && !entry(own).resident ? cache_->hold(entry(own).number, access) : nullptr;
   if (then == Order::any) return held;
 
-  // The residents are the right-most blocks, so only the way down leads past them to others.
+  // The resident blocks are the right-most, so only a descending pass goes past them to others.
   Index next = then == Order::ascending ? dist_.held_before(block + 1) : own - 1;
   while (then == Order::descending && next >= 0 && entry(next).resident) --next;
   if (next >= 0 && next < dist_.held() && !entry(next).resident) cache_->prefetch(entry(next).number);
@@ -105,8 +105,8 @@ void BlockTable::visit_blocks(Range blocks, Order order, Access access,
   }
 }
 
-// In any order, a pass starts with the blocks that the last one left in the slots. The residents are spread
-// among the others, so that the link is busy throughout.
+// With Order::any, a pass starts with the blocks that the last one left in the slots. The resident blocks are
+// spread among the others, so that PCIe is busy throughout.
 std::vector<Index> BlockTable::in_order(Range own, Order order) const {
   Range away{own.begin, own.begin};
   while (order == Order::any && away.end < own.end && !entry(away.end).resident) ++away.end;

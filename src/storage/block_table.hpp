@@ -17,25 +17,25 @@ class BlockTable {
   BlockTable(Arena& arena, const Distribution& dist, Index entry_bytes, BlockCache* cache,
              Residence residence);
 
-  // The device memory of all this rank's blocks, and of the largest of any rank.
+  // These return the device memory of all this rank's blocks, and of the largest block of any rank.
   static Index total_bytes(const Distribution& dist, Index entry_bytes);
   static Index largest_bytes(const Distribution& dist, Index entry_bytes);
 
   [[nodiscard]] const Distribution& distribution() const { return dist_; }
-  // Whether any block of any rank may be away from its device.
+  // Returns whether any block of any rank may be evicted from its device.
   [[nodiscard]] bool is_tiered() const { return cache_ != nullptr; }
-  // Of one of this rank's blocks.
+  // The block must be one of this rank's.
   [[nodiscard]] bool is_resident(Index block) const { return entry(dist_.held_before(block)).resident; }
 
   // Saves the blocks that were resident only at first, and frees their memory.
   void evict();
 
-  // Brings a block to the device for the life of the result, and sends for this rank's next in the order
+  // Brings a block to the device for the life of the result, and prefetches this rank's next in the order
   // `then`. Another rank's block is left alone, so that all may make the same call. Holds nest.
   [[nodiscard]] Hold hold(Index block, Access access, Order then = Order::any) const;
 
  protected:
-  // Of a block that is resident or held.
+  // The block must be resident or held.
   [[nodiscard]] Matrix<std::byte> bytes_of(Index block) const;
   // Holds each of this rank's blocks in the range in turn.
   void visit_blocks(Range blocks, Order order, Access access,
@@ -45,9 +45,9 @@ class BlockTable {
 
  private:
   struct Entry {
-    Vector<std::byte> memory;  // Only its size, unless it is resident.
+    Vector<std::byte> memory;  // Unless the block is resident, only the size is set.
     bool resident = false, borrowed = false;
-    Index number = -1;  // In the cache, unless it is kept.
+    Index number = -1;  // The block's number in the cache, unless it is resident throughout.
   };
 
   // `own` counts among this rank's blocks.

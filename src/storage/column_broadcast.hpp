@@ -1,4 +1,4 @@
-// Showing one rank's columns to all.
+// Broadcasting one rank's columns to all, while they compute.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 namespace eig::impl {
 
-// Each piece is broadcast in the return queue while the main queue works on the one before. The two queues
+// Each piece is broadcast in the copy-out lane while the main lane works on the one before. The two queues
 // wait for each other around that, so a rank never has two collectives in flight.
 template <class T>
 class ColumnBroadcast {
@@ -23,7 +23,7 @@ class ColumnBroadcast {
     Index count;
     std::function<Piece(Index k)> piece;
     std::function<void(Index k)> before;               // It may communicate.
-    std::function<void(Index k, Matrix<T> part)> use;  // It may not.
+    std::function<void(Index k, Matrix<T> part)> use;  // It must not communicate.
   };
 
   ColumnBroadcast(Arena& arena, const Distribution& dist, Index columns) {
@@ -45,7 +45,7 @@ class ColumnBroadcast {
     }
   }
 
-  // The same for whole block columns, with a checkpoint before each.
+  // Shows whole block columns in that order, and calls Rank::progress before each.
   void show_blocks(Rank& rank, const LowerTriangle<T>& a,
                    const std::function<void(Range columns, Matrix<T> block)>& use) const {
     const Distribution& dist = a.distribution();

@@ -15,10 +15,10 @@ struct Distribution {
   [[nodiscard]] EIG_HD Range columns(Index block) const { return Range{0, n}.piece(block, width); }
   [[nodiscard]] EIG_HD int holder(Index block) const { return static_cast<int>(block % ranks); }
   [[nodiscard]] EIG_HD bool holds(Index block) const { return holder(block) == rank && block < blocks(); }
-  // How many of the blocks before `block` this rank holds.
+  // Returns how many of the blocks before `block` this rank holds.
   [[nodiscard]] EIG_HD Index held_before(Index block) const { return (block + ranks - 1 - rank) / ranks; }
   [[nodiscard]] EIG_HD Index held() const { return held_before(blocks()); }
-  // The block that is this rank's k-th.
+  // Returns the block that is this rank's k-th.
   [[nodiscard]] EIG_HD Index nth_held(Index k) const { return k * ranks + rank; }
 };
 

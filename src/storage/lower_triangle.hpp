@@ -14,16 +14,16 @@ class LowerTriangle : public BlockTable {
   LowerTriangle(Arena& arena, const Distribution& dist, BlockCache* cache = nullptr, Residence residence = {})
       : BlockTable(arena, dist, kBytes<T>, cache, residence) {}
 
-  // It must be resident or held, as for part().
+  // The block column must be resident or held, as for part().
   [[nodiscard]] Matrix<T> block(Index block) const { return as_entries<T>(bytes_of(block)); }
 
-  // Some columns of one block column, from `first_row` down; both in the numbering of the whole matrix.
+  // Returns some columns of one block column, from `first_row` down. Both count in the whole matrix.
   [[nodiscard]] Matrix<T> part(Index first_row, Range columns) const {
     const Index k = distribution().block_of(columns.begin), top = distribution().columns(k).begin;
     return block(k).block({first_row - top, distribution().n - top}, columns.shifted(-top));
   }
 
-  // All of this rank's blocks, which must be resident.
+  // Returns all of this rank's blocks, which must be resident.
   [[nodiscard]] std::vector<Matrix<T>> held() const {
     std::vector<Matrix<T>> blocks;
     for (Index k = 0; k < distribution().held(); ++k) blocks.push_back(block(distribution().nth_held(k)));

@@ -1,5 +1,5 @@
-// One rank's passage between pageable host memory and its device: a ring of pinned slots. The host fills or
-// empties one slot while the transfer queue moves the others.
+// A ring of pinned buffers, through which one rank copies between pageable host memory and its device. The
+// host fills or empties one slot while a copy lane moves the others.
 #pragma once
 
 #include <functional>
@@ -15,14 +15,14 @@ class PinnedRing {
   // Making and destroying a ring are not safe while a collective is in flight.
   PinnedRing(Device& device, Index bytes, int threads);
 
-  // The smallest ring that moves columns of this many bytes whole, as a callback for U needs.
+  // Returns the smallest ring that moves columns of this many bytes whole, as a callback for U needs.
   static constexpr Index least_bytes(Index column_bytes) {
     return kSlots * round_up(greater(column_bytes, 1), kSlotAlignment);
   }
 
   [[nodiscard]] Index bytes() const { return kSlots * slot_bytes_; }
 
-  // Is given a piece of the device matrix, by its rows and columns, and the slot that stands for it.
+  // A Visit is given a piece of the device matrix, by its rows and columns, and the slot that stands for it.
   // No piece is empty, and none cuts an entry.
   using Visit = std::function<void(Range rows, Range columns, Matrix<std::byte> slot)>;
 

@@ -9,12 +9,12 @@
 
 namespace eig::impl {
 
-// Stands for the exponent of zero.
+// This stands for the exponent of zero.
 constexpr int kNoExponent = -(1 << 20);
 
 struct ColumnScan {
-  double diagonal;      // As it is stored.
-  Index exponent;       // Of the largest finite entry.
+  double diagonal;      // The diagonal entry, as it is stored.
+  Index exponent;       // The exponent of the largest finite entry.
   Index first_bad_row;  // The first entry that is not finite, or n.
   Index last_row;       // The last entry that is not zero, or -1.
 };
@@ -25,7 +25,7 @@ template <class T>
 struct ScanColumns {
   Matrix<T> block;
   Index top;
-  Vector<int> shifts;  // May be empty.
+  Vector<int> shifts;  // It may be empty.
   Vector<ColumnScan> scans;
   Vector<int> row_exponents;
 
@@ -72,11 +72,11 @@ void rescale_block(Queue& queue, Matrix<T> block, Index top, int exponent, Vecto
   if (exponent != 0 || shifts.size > 0) queue.run<Rescale<T>>(block, exponent, shifts, shifts);
 }
 
-// The same on all ranks.
+// A profile is the same on all ranks.
 struct Profile {
   std::vector<ColumnScan>
       columns;                 // Each exponent is that of the whole column, on both sides of the diagonal.
-  int exponent = kNoExponent;  // Of the largest entry.
+  int exponent = kNoExponent;  // The exponent of the largest entry.
   bool is_finite = true;
 };
 
@@ -98,7 +98,7 @@ class Profiler {
   // NaN or an infinity.
   void require_finite(Rank& rank, Range columns, const char* name, bool upper) const;
 
-  // All ranks call this.
+  // Combines the ranks' scans. All ranks call this.
   [[nodiscard]] Profile finish(Rank& rank) const;
 
  private:

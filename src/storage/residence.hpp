@@ -7,12 +7,12 @@
 
 namespace eig::impl {
 
-// In bytes for each rank. They go to its right-most block columns, which a reduction uses longest.
+// These are bytes for each rank. They go to its right-most block columns, which a reduction uses longest.
 struct Residence {
   static constexpr Index kAll = std::numeric_limits<Index>::max();
 
-  Index kept = kAll;      // Throughout.
-  Index at_first = kept;  // Until the blocks that are only borrowed have been given back.
+  Index kept = kAll;      // So much is resident throughout.
+  Index at_first = kept;  // So much is resident until BlockTable::evict().
 };
 
 }  // namespace eig::impl
