@@ -24,8 +24,8 @@ namespace {
 constexpr int kRank = CpuShape::kRank;
 constexpr int kTileVectors = 3;            // With kRank, this fills 16 registers.
 constexpr Index kRowsInSlide = 64;         // A window moves by at least so many rows at once.
-constexpr Index kWindowBytes = 384 << 10;  // Of a strip, which stays in the core's own cache.
-constexpr Index kMostTiles = 8;            // In a strip.
+constexpr Index kWindowBytes = 384 << 10;  // A strip's windows stay in the core's own cache.
+constexpr Index kMostTiles = 8;            // A strip has at most so many tiles.
 
 // x -= Y V^T x, where x has `rows` rows of kTileVectors vectors, and V and Y have rows of kRank numbers.
 template <int kVectorBytes, class R>
@@ -167,7 +167,7 @@ class CpuPass {
 
   Sweeps<T> sweeps_;
   Index b_, merges_, span_;
-  Index slide_, height_;  // Of a window, in the slab's rows.
+  Index slide_, height_;  // A window's sizes, in the slab's rows.
   Matrix<R> packed_;      // A column for each merge: V, then Y, row by row.
 };
 

@@ -20,7 +20,7 @@ struct Sweeps {
     const Index top = sweep + step * bandwidth;
     return sweep < stored.columns && top < stored.rows ? stored(top, sweep) : T{};
   }
-  // Entry i of a reflector's vector; zero outside it.
+  // Returns entry i of a reflector's vector, or zero outside it.
   [[nodiscard]] EIG_HD T entry(Index sweep, Index step, Index i) const {
     const Index row = sweep + step * bandwidth + i;
     if (i < 0 || i >= bandwidth || sweep >= stored.columns || row >= stored.rows) return T{};
@@ -41,7 +41,7 @@ struct UnpackSteps {
   }
 };
 
-// The strict upper triangle of each step's V^H V.
+// Forms the strict upper triangle of each step's V^H V.
 template <class T>
 struct StepGrams {
   Matrix<T> v, gram;
@@ -109,12 +109,12 @@ struct CpuShape {
   template <class T>
   static constexpr Index kPass = kIsComplex<T> ? 64 : 256;
 
-  // Real rows of one merge.
+  // Returns the number of real rows in one merge.
   template <class T>
   static Index span(Index bandwidth) {
     return (bandwidth + kMerged<T> - 1) * kParts<T>;
   }
-  // In doubles.
+  // Returns the size of the packed reflectors, in doubles.
   template <class T>
   static Index packed_size(Index rows, Index sweeps, Index bandwidth) {
     const Index merges = ceil_div(lesser(sweeps, kPass<T>), kMerged<T>) * ceil_div(rows, bandwidth);

@@ -23,19 +23,19 @@ namespace {
 constexpr int kB = TensorShape::kBandwidth, kGroup = TensorShape::kGroup;
 constexpr int kMerged = TensorShape::kMerged, kSpan = TensorShape::kSpan, kTile = 8;
 constexpr int kWarps = TensorShape::kWarps, kThreads = kWarps * kWarp, kPackThreads = 3 * kWarp;
-constexpr int kMerges = kGroup / kMerged;  // In one step of one group.
+constexpr int kMerges = kGroup / kMerged;  // Merges in one step of one group.
 constexpr int kSpanTiles = kSpan / kTile, kStepTiles = kB / kTile;
 constexpr int kKeptTiles = kGroup / kTile, kWindowTiles = kStepTiles + kKeptTiles;
 constexpr int kStagedLd = kB + 8;                        // Keeps a fragment's lanes on different banks.
 constexpr int kExchanges = 4;                            // Rows leave and enter in so many parts.
-constexpr int kReportEvery = 4;                          // Steps; a report costs a memory fence.
-constexpr int kSlots = 4;                                // In the ring.
-constexpr int kLoadSize = TensorShape::kPacked<double>;  // In double2s: two real merges, or a complex one.
+constexpr int kReportEvery = 4;                          // Steps between reports; each costs a memory fence.
+constexpr int kSlots = 4;                                // Slots in the ring.
+constexpr int kLoadSize = TensorShape::kPacked<double>;  // Two real merges or a complex one, in double2s.
 constexpr int kRingSize = kSlots * kLoadSize;
 constexpr int kFinished = 1 << 30;
 
 template <class T>
-constexpr int kMergeSize = TensorShape::kPacked<T> / 2;  // In double2s.
+constexpr int kMergeSize = TensorShape::kPacked<T> / 2;  // It counts double2s.
 template <class T>
 constexpr int kWarpColumns = TensorShape::kColumns<T> / kWarps;
 template <class T>
@@ -175,7 +175,7 @@ struct Window {
   T* x;       // The window's top row, in the warp's first column.
   T* staged;  // The 64 rows that have left the window, and then those that enter next.
   Index ld;
-  int rows, columns;  // Of the slab, from x on.
+  int rows, columns;  // The slab's size, from x on.
 
   // Calls move(staged, stored, is_inside) for this lane's 16-byte runs, in one of kExchanges parts of the 64
   // rows that begin `top` rows down.
@@ -273,7 +273,7 @@ __device__ __forceinline__ void run_job(Window<T>& window, Ring<T>& ring, int* d
   static_assert(kGroup % kB == 0);
   // The group before starts 128 rows further down; its step k stores the rows that enter here in step k - 1.
   int seen = done_before == nullptr ? kFinished : 0;
-  // Not await(): the compiler spills less around a loop that the whole warp leaves together.
+  // This avoids await(): the compiler spills less around a loop that the whole warp leaves together.
   const auto trail = [&](int step) {
     while (seen < step + 2) seen = from_lane(published(*done_before), 0);
   };

@@ -14,7 +14,7 @@ struct FixPhases {
 
   Matrix<T> x;
 
-  // What the column is multiplied by. A zero or a NaN is left for the certificate to find.
+  // Returns the column's factor. A zero or a NaN is left for the certificate to find.
   EIG_HD static Wide<T> factor_for(T pivot) {
     return modulus(pivot) > 0 ? conj(convert<Wide<T>>(pivot)) / modulus(pivot) : Wide<T>(1);
   }

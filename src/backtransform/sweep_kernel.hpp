@@ -4,8 +4,8 @@
 namespace eig::impl {
 
 enum class SweepKernel {
-  products,  // GEMMs, on any device.
-  tensor,    // It needs TensorShape's bandwidth, and a layout whose width is a multiple of it.
+  products,  // It uses GEMMs, on any device.
+  tensor,    // It needs TensorShape's bandwidth, and a block width that is a multiple of that.
   cpu,
 };
 

@@ -13,7 +13,7 @@ struct Pole {
   Route route;
 };
 
-// The square root of a pole's scale. Scales themselves could underflow in a product.
+// Returns the square root of a pole's scale. Scales themselves could underflow in a product.
 double root_scale(const Pole& pole) {
   return std::max(std::sqrt(std::abs(pole.pair.value)), std::abs(pole.z));
 }
@@ -46,7 +46,7 @@ class Deflator {
  private:
   [[nodiscard]] double floored(const Pole& pole) const { return std::max(root_scale(pole), floor_); }
 
-  // Whether all of the pole's row of z z^T is negligible.
+  // Returns whether all of the pole's row of z z^T is negligible.
   [[nodiscard]] bool is_uncoupled(const Pole& pole) const {
     return std::abs(pole.z) * relative_norm_ <= tolerance_ * floored(pole);
   }
@@ -100,7 +100,7 @@ class Deflator {
   Range free_;
   double tolerance_;
   DeflatedLevel& out_;
-  double relative_norm_ = 0;  // Of z, with each entry divided by its root scale.
+  double relative_norm_ = 0;  // The norm of z, with each entry divided by its root scale.
   double floor_ = 0;
   int exponent_ = 0;
   Pole waiting_{};  // Its z is 0 until a pole has been kept.

@@ -10,7 +10,7 @@
 
 namespace eig::impl {
 
-// On the host, and identical on all ranks. The first n - 1 entries of off_diagonal are read.
+// T lies on the host, and is identical on all ranks. The first n - 1 entries of off_diagonal are read.
 struct Tridiagonal {
   std::vector<double> diagonal, off_diagonal;
 };
@@ -21,8 +21,8 @@ struct Tear {
   double above = 0, below = 0;
 };
 
-// The tear between `row` and the next. It is zero where b is negligible beside its two neighbours, which
-// splits T there. Otherwise v is lopsided enough that the smaller neighbour is not swamped.
+// Returns the tear between `row` and the next. It is zero where b is negligible beside its two neighbours,
+// which splits T there. Otherwise v is lopsided enough that the smaller neighbour is not swamped.
 Tear tear_at(const Tridiagonal& t, Index row);
 
 // What a merge needs of a child's eigenpair: the vector's first and last entry stand for the vector.
@@ -41,17 +41,17 @@ struct Route {
   Kind kind = Kind::kept;
   // Rows in the layouts of this level and of the next. deflate() puts positions there.
   Index from = 0, to = 0;
-  Index partner = kNone;  // A position.
+  Index partner = kNone;  // The partner's position.
   double cosine = 1, sine = 0;
 };
 
 // All merges of a level. In each the kept poles take the first positions and ascend strictly. They are
 // scaled to order 1, each merge by itself: the values by 4^-exponent, and z by 2^-exponent.
 struct DeflatedLevel {
-  // By node.
+  // These are indexed by node.
   std::vector<Index> kept;
   std::vector<int> exponents;
-  // By position.
+  // These are indexed by position.
   std::vector<Eigenpair> pairs;
   std::vector<double> z;
   std::vector<Route> routes;
@@ -63,8 +63,8 @@ struct DeflatedLevel {
 void deflate(Level level, const std::vector<Eigenpair>& children, const Tridiagonal& t, double tolerance,
              DeflatedLevel& out);
 
-// Once the kept poles have been replaced by the roots: each node's pairs, ascending and no longer scaled.
-// Spoils deflated.pairs.
+// Gives each node's pairs, ascending and no longer scaled, once the kept poles have been replaced by the
+// roots. It overwrites deflated.pairs.
 void sort_pairs(Level level, DeflatedLevel& deflated, std::vector<Eigenpair>& sorted);
 
 }  // namespace eig::impl

@@ -28,22 +28,22 @@ namespace eig::impl {
 constexpr double kSeparation = 0.4;
 constexpr Index kDoublePoints = 32, kSinglePoints = 16;
 
-// The extrema of a Chebyshev polynomial, ascending from 0 to 1.
+// Returns the extrema of a Chebyshev polynomial, ascending from 0 to 1.
 std::vector<double> chebyshev_points(Index count);
 
 struct Interval {
   Index node;
   Range positions;
-  double start, width;  // The interval. It starts at the first pole.
+  double start, width;  // The interval starts at the first pole.
 };
 
 // Where a large level's coefficients lie in the workspace. The band comes first, between two blocks of
 // padding. Then come, node by node, the kept rows that are not in the band and the deflated rows.
 struct LevelLayout {
   struct Merge {
-    Range positions;  // The kept ones.
-    Range blocks;     // Empty for a plain product,
-    Index row;        // whose rows start here.
+    Range positions;  // The kept positions.
+    Range blocks;     // It is empty for a plain product.
+    Index row;        // The first row of a plain product.
   };
 
   Index block_rows = 0;
@@ -83,7 +83,7 @@ struct FieldLayout {
   }
 };
 
-// Near, as band.rows() x 3 block_rows: each block's rows against the block before, itself and the one after.
+// Forms Near, fields.rows() x 3 block_rows: each block's rows against the block before, itself and the next.
 template <class R>
 struct NearField {
   FieldLayout fields;
@@ -108,7 +108,7 @@ struct NearField {
   }
 };
 
-// The diagonal blocks of PoleBasis or RootBasis, stacked: band.rows() x points.
+// Forms the diagonal blocks of PoleBasis or RootBasis, stacked: fields.rows() x points.
 template <class R>
 struct Basis {
   FieldLayout fields;
@@ -125,7 +125,7 @@ struct Basis {
         fields.secular.at(side == Side::poles ? Secular::kWeight : Secular::kScale, position);
     if (fields.is_exact(block)) return write_unit(row, i, factor);
 
-    // The barycentric formula.
+    // This is the barycentric formula.
     const FieldLayout::Place place = fields.place(side, position);
     const double x = ((place.origin - block.start) + place.offset) / block.width;
     double sum = 0;

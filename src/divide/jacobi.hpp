@@ -12,7 +12,7 @@
 
 namespace eig::impl {
 
-// It lies in a GPU's shared memory, and so has no constructor.
+// A JacobiLeaf lies in a GPU's shared memory, and so has no constructor.
 class JacobiLeaf {
  public:
   template <class Lanes>
@@ -53,7 +53,7 @@ class JacobiLeaf {
     int p, q;
     double tangent, sine, half_tangent;
 
-    // As a correction, which rounds less than a product with the cosine.
+    // Applies the rotation as a correction, which rounds less than a product with the cosine.
     EIG_HD void apply(double& x, double& y) const {
       const double before = x;
       x -= sine * (y + half_tangent * x);
@@ -100,7 +100,7 @@ class JacobiLeaf {
     return Lanes::any(true);
   }
 
-  // The 2 x 2 block where two pairs meet, and its mirror image.
+  // Rotates the 2 x 2 block where two pairs cross, and its mirror image.
   EIG_HD void rotate_block(const Rotation& left, const Rotation& right) {
     double pp = a_[left.p][right.p], pq = a_[left.p][right.q];
     double qp = a_[left.q][right.p], qq = a_[left.q][right.q];

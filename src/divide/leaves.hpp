@@ -19,11 +19,11 @@ struct Leaves {
   Matrix<double> tridiagonal;
   // n x 3, by position: the eigenvalue, ascending in each leaf, and its vector's first and last entry.
   Matrix<double> pairs;
-  Matrix<double> vectors;  // Stacked.
+  Matrix<double> vectors;  // The leaves' eigenvectors, stacked.
   int owner = kAnyRank;
 };
 
-// Writes the pairs and vectors of this turn's leaves. One that does not converge gets a NaN eigenvalue.
+// Writes the pairs and vectors of the leaves that `turn` takes. One that does not converge gets a NaN value.
 struct SolveLeaves {
   Leaves leaves;
   RoundRobin turn;

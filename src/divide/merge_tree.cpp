@@ -24,7 +24,7 @@ double largest_entry(const Tridiagonal& t, Index n) {
   return largest;
 }
 
-// T 2^exponent, with n entries in both vectors.
+// Returns t 2^exponent, with n entries in both vectors.
 Tridiagonal scaled(Tridiagonal t, int exponent) {
   t.off_diagonal.resize(t.diagonal.size());
   t.off_diagonal.back() = 0;
@@ -43,7 +43,7 @@ std::vector<Index> stacked_rows(Level level) {
 }
 
 // Solves the level's secular equations, and puts their eigenpairs in the place of the kept poles. A rank
-// leaves zeros outside its turn, so the sums over ranks are exact.
+// leaves zeros at the positions of other ranks, so the sums over ranks are exact.
 void solve_merges(Rank& rank, const Secular& secular, DeflatedLevel& deflated) {
   const Level level = secular.level;
   const Vector<Eigenpair> pairs = host_view(deflated.pairs);
@@ -113,7 +113,7 @@ MergeTree::MergeTree(Arena& arena, const DivideShape& shape) : geometry_(shape) 
 }
 
 Index MergeTree::host_bytes(const DivideShape& shape) {
-  // Four lists of pairs, three of routes, and at most 24 other numbers for each row.
+  // Each row takes four pairs, three routes, and at most 24 other numbers.
   Index bytes = shape.n * (4 * kBytes<Eigenpair> + 3 * kBytes<Route> + 24 * kBytes<double>);
   // Vectors that grow may hold twice their size. A block is never shorter than half the points.
   const TreeGeometry geometry(shape);

@@ -34,14 +34,14 @@ class MergeTree {
  public:
   MergeTree(Arena& arena, const DivideShape& shape);
 
-  // The most host memory that one rank's tree takes.
+  // Returns the most host memory that one rank's tree takes.
   static Index host_bytes(const DivideShape& shape);
 
-  // Collective. Returns all eigenvalues, ascending. Each rounded number is computed by one rank, or by all on
-  // the host, so that all hold the same bits.
+  // Returns all eigenvalues, ascending. All ranks call this. Each rounded number is computed by one rank, or
+  // by all on the host, so that all hold the same bits.
   std::vector<double> solve(Rank& rank, const Tridiagonal& t);
 
-  // By depth.
+  // The levels are indexed by depth.
   [[nodiscard]] const std::vector<MergeLevel>& levels() const { return levels_; }
 
  private:
@@ -56,7 +56,7 @@ class MergeTree {
   Leaves leaves_;
   std::vector<MergeLevel> levels_;
   Vector<Index> order_;    // The root's positions, by ascending eigenvalue.
-  Vector<double> points_;  // The far field's.
+  Vector<double> points_;  // The far field's interpolation points.
 };
 
 }  // namespace eig::impl

@@ -33,8 +33,8 @@ struct Secular {
   };
 
   Level level;
-  Vector<Index> kept;      // By node.
-  Vector<double> numbers;  // n for each field, by position.
+  Vector<Index> kept;      // The number of kept poles of each node.
+  Vector<double> numbers;  // Each field has n numbers, indexed by position.
   int owner = kAnyRank;
 
   [[nodiscard]] EIG_HD double& at(Field field, Index position) const {
@@ -46,15 +46,15 @@ struct Secular {
   [[nodiscard]] EIG_HD Range kept_positions(Index node) const {
     return Range{0, kept[node]}.shifted(level.rows(node).begin);
   }
-  // d[i] - root[j].
+  // Returns d[i] - root[j].
   [[nodiscard]] EIG_HD double distance(Index i, Index j) const {
     return (at(kPole, i) - at(kOrigin, j)) - at(kOffset, j);
   }
-  // U(i, j), for kept positions of one node.
+  // Returns U(i, j), for kept positions of one node.
   [[nodiscard]] EIG_HD double entry(Index i, Index j) const {
     return at(kWeight, i) * at(kScale, j) / distance(i, j);
   }
-  // Entry (i, j) of diag(U, I), for any positions of one node.
+  // Returns entry (i, j) of diag(U, I), for any positions of one node.
   [[nodiscard]] EIG_HD double entry(Index node, Index i, Index j) const {
     if (greater(i, j) < kept_positions(node).end) return entry(i, j);
     return i == j ? 1 : 0;
@@ -63,12 +63,12 @@ struct Secular {
 
 // Each step needs all results of the one before.
 enum class SecularStep {
-  roots,    // kOrigin and kOffset; the offset is NaN if the iteration fails.
-  weights,  // kWeight.
-  vectors,  // kScale, kFirstOut and kLastOut.
+  roots,    // It writes kOrigin and kOffset. The offset is NaN if the iteration fails.
+  weights,  // It writes kWeight.
+  vectors,  // It writes kScale, kFirstOut and kLastOut.
 };
 
-// Writes a step's results at this turn's kept positions, and zeros at all others.
+// Writes a step's results at the kept positions that `turn` takes, and zeros at all others.
 struct SolveSecular {
   Secular secular;
   SecularStep step;

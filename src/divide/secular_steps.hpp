@@ -21,7 +21,7 @@ struct PoleSums {
   }
 };
 
-// Over all poles but j and j + 1, at origin + offset. Near poles come last, as their terms are the largest.
+// Sums over all poles but j and j + 1, at origin + offset. Near poles, whose terms are largest, come last.
 template <class Lanes>
 EIG_HD PoleSums sum_outer_poles(const Secular& s, Range poles, Index j, double origin, double offset) {
   PoleSums below, above;
@@ -35,8 +35,8 @@ EIG_HD PoleSums sum_outer_poles(const Secular& s, Range poles, Index j, double o
           Lanes::sum(below.slope + above.slope), Lanes::sum(below.bend + above.bend)};
 }
 
-// The t > 0 with rest + slope (t - x) / (1 - curve (t - x)) = weight / t. If there is none, the result is
-// negative, infinite or NaN.
+// Returns the t > 0 with rest + slope (t - x) / (1 - curve (t - x)) = weight / t. If there is none, the
+// result is negative, infinite or NaN.
 EIG_HD inline double root_of_model(double x, double weight, double rest, double slope, double curve) {
   const double at_origin = 1 + curve * x;
   const double a = slope - rest * curve, b = rest * at_origin - slope * x + weight * curve;

@@ -6,7 +6,7 @@
 namespace eig::impl {
 
 namespace {
-// Up to here an explicit matrix costs no more flops than one level with a far field.
+// Up to this order an explicit matrix costs no more flops than one level with a far field.
 constexpr Index kLargestExplicit = 512;
 // Blocks are a whole number of a product kernel's tiles.
 constexpr Index kBlockMultiple = 64;

@@ -11,7 +11,7 @@ constexpr Index kDefaultDivideTile = 2048;
 struct DivideShape {
   Index n = 1;
   Index leaf_size = kLargestLeaf;     // The most rows in a leaf. More than kLargestLeaf counts as that.
-  double epsilon = kEpsilon<double>;  // Of the input type.
+  double epsilon = kEpsilon<double>;  // The unit roundoff of the input type.
   bool vectors = true;
   // The edge of a generated tile, and the columns of a slab that are built at once. A SlabBuilder's
   // workspace is proportional to n tile.
@@ -54,11 +54,11 @@ struct TreeGeometry {
 
   [[nodiscard]] Level level(int depth) const { return {shape.n, depth}; }
   [[nodiscard]] bool is_large(int depth) const { return 0 < depth && depth < base_depth; }
-  // The rows in a block of a large level's band; 0 if the tile is too small for a far field.
+  // Returns the rows in a block of a large level's band, or 0 if the tile is too small for a far field.
   [[nodiscard]] Index block_rows(int depth) const;
-  // The rows of zeros that may pad a large level's blocks.
+  // Returns how many rows of zeros may pad a large level's blocks.
   [[nodiscard]] Index spare_rows(int depth) const;
-  // The most rows that a level's layout has.
+  // Returns the most rows that a level's layout has.
   [[nodiscard]] Index layout_rows(int depth) const;
 };
 

@@ -155,7 +155,7 @@ template <class T>
 template <class Generate>
 void SlabBuilder<T>::multiply_tiles(Queue& queue, Matrix<R> x, Matrix<R> y, Generate generate) {
   if (x.empty()) return;
-  // Tiles of nearly one size, as a thin last one would waste the card.
+  // The tiles are of nearly one size, as a thin last one would waste the card.
   const Index most = geometry_.shape.tile, count = ceil_div(x.rows, most);
   const Index edge = lesser(padded<R>(ceil_div(x.rows, count)), most);
   for (Index top = 0; top < x.rows; top += edge) {

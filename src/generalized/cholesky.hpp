@@ -10,7 +10,7 @@ class Cholesky {
  public:
   Cholesky(Arena& arena, const Distribution& dist) : panel_(arena, dist), minor_(arena.vector<int>(1)) {}
 
-  // Replaces b with L, which is zero above its diagonal. All ranks throw not_positive_definite if B is not.
+  // Replaces b with L, which is zero above its diagonal. If B has no factor, all throw not_positive_definite.
   void factor(Rank& rank, const LowerTriangle<T>& b) const;
 
  private:

@@ -31,7 +31,7 @@ double ConditionEstimator<T>::estimate(Rank& rank, const LowerTriangle<T>& l,
          std::max(largest_eigenvalue(rank, weights, [&] { multiply(rank, l); }), 1.0);
 }
 
-// Of W M W, for W = diag(weights) and the M by which `multiply` multiplies x_.
+// Estimates the largest eigenvalue of W M W, where W = diag(weights) and `multiply` multiplies x_ by M.
 template <class T>
 double ConditionEstimator<T>::largest_eigenvalue(Rank& rank, const std::vector<double>& weights,
                                                  const std::function<void()>& multiply) const {

@@ -8,8 +8,8 @@
 
 namespace eig::impl {
 
-// From here on B is singular to working precision. Rounding in the factorization alone gives an exactly
-// singular matrix a least eigenvalue of a few times epsilon, and so a condition number near 1 / epsilon.
+// From this condition number on, B is singular to working precision. Rounding in the factorization alone
+// gives a singular matrix a least eigenvalue of a few epsilon, and so a condition number near 1 / epsilon.
 template <class T>
 constexpr double kSingularCondition = 1 / (8 * kEpsilon<T>);
 
@@ -27,8 +27,8 @@ class ConditionEstimator {
  public:
   ConditionEstimator(Arena& arena, const Distribution& dist);
 
-  // A lower bound in the 2-norm, from a few steps of the power iteration on B and on its inverse; it is
-  // infinite if that overflows. `diagonal` is that of B = l l^H. All ranks call this, and get the same
+  // Returns a lower bound in the 2-norm, from a few steps of the power iteration on B and on its inverse; it
+  // is infinite if that overflows. `diagonal` is that of B = l l^H. All ranks call this, and get the same
   // result.
   double estimate(Rank& rank, const LowerTriangle<T>& l, const std::vector<double>& diagonal) const;
 

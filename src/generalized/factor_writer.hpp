@@ -6,7 +6,7 @@
 
 namespace eig::impl {
 
-// to = diag(2^-shifts) from, or its adjoint. With `diagonal`, only what the lower triangle of `from` gives.
+// to = diag(2^-shifts) from, or its adjoint. With `diagonal`, it reads only the lower triangle of `from`.
 template <class T>
 struct PlaceFactor {
   Matrix<T> from, to;

@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kOrder = CholeskyLeaf<float>::kOrder, kThreads = kOrder * kOrder;
 
-// One block; thread (i, j) keeps entry (i, j) in a register. Bound by the latency of two barriers a column.
+// In the one block, thread (i, j) keeps entry (i, j) in a register. Two barriers a column bound its speed.
 template <class T>
 __global__ void __launch_bounds__(kThreads) cholesky_leaf_kernel(CholeskyLeaf<T> op) {
   __shared__ T column[kOrder];

@@ -31,11 +31,11 @@ class MetricUnits {
     return diagonal;
   }
 
-  // The shifts that take each matrix into the new units,
+  // These shifts take each matrix into the new units.
   [[nodiscard]] Vector<int> of_b() const { return shifts_; }
   [[nodiscard]] Vector<int> of_a() const { return form_ == Form::ax_lambda_bx ? shifts_ : inverse_; }
   [[nodiscard]] Vector<int> of_u() const { return form_ == Form::bax_lambda_x ? shifts_ : inverse_; }
-  // and those that take the rows of U back.
+  // These shifts take the rows of U back to the caller's units.
   [[nodiscard]] Vector<int> of_u_back() const { return form_ == Form::bax_lambda_x ? inverse_ : shifts_; }
 
  private:

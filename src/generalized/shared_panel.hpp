@@ -12,22 +12,22 @@ class SharedPanel {
   SharedPanel(Arena& arena, const Distribution& dist)
       : dist_(dist), buffer_(arena.vector<T>(padded<T>(dist.n) * dist.columns(0).size())) {}
 
-  // FileBudget in the shape of block column k.
+  // Returns the buffer, in the shape of block column k.
   [[nodiscard]] Matrix<T> room(Index k) const {
     const Index rows = dist_.n - dist_.columns(k).begin;
     return buffer_.as_matrix(rows, dist_.columns(k).size(), padded<T>(rows));
   }
 
-  // What the holder of block column k has put in the room, on all ranks.
+  // Gives all ranks what the holder of block column k has put in the buffer.
   Matrix<T> broadcast(Rank& rank, Index k) const {
     const Matrix<T> panel = room(k);
-    const Matrix<T> padding = panel.row_range({panel.rows, panel.ld});  // It travels too.
+    const Matrix<T> padding = panel.row_range({panel.rows, panel.ld});  // The padding is broadcast too.
     if (rank.count > 1 && dist_.holds(k)) fill(rank.queue, padding, T{});
     rank.communicator.broadcast(rank.queue, panel.storage(), dist_.holder(k));
     return panel;
   }
 
-  // Block column k of a, on all ranks.
+  // Gives all ranks block column k of a.
   Matrix<T> share(Rank& rank, const LowerTriangle<T>& a, Index k) const {
     a.for_each({k, k + 1}, Order::any, Access::read,
                [&](Range, Matrix<T> block) { copy(rank.queue, block, room(k)); });
@@ -39,8 +39,8 @@ class SharedPanel {
   Vector<T> buffer_;
 };
 
-// The part of a triangle's work that is done after block column k, if the work grows as the cube of the
-// order.
+// Returns the part of a triangle's work that is done after block column k, if the work grows as the cube of
+// the order.
 inline double cubic_progress(const Distribution& dist, Index k) {
   return 1 - std::pow(1 - static_cast<double>(dist.columns(k).end) / static_cast<double>(dist.n), 3);
 }

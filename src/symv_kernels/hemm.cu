@@ -39,7 +39,7 @@ __device__ __forceinline__ void fetch_corner(float* to, const float* from, Index
     copy_async(to + (j + c) * kLd + i, from, j + c < columns ? bytes : 0);
 }
 
-// The rows from `top` of a square or of its transpose, times x. A warp has a strip of them.
+// Multiplies the rows from `top` of a square, or of its transpose, by x. A warp has a strip of them.
 template <bool kTransposed>
 __device__ __forceinline__ void multiply(Matrix<float> square, const float* x, Index x_ld, int top, int start,
                                          Sums& sums) {
@@ -96,7 +96,7 @@ __device__ int last_level(Matrix<float> panel, Index edge) {
   return static_cast<int>(panel.rows - panel.columns + edge - 1) / static_cast<int>(edge);
 }
 
-// How many of the squares before this one add to that row of y.
+// Returns how many of the squares before this one add to that row of y.
 __device__ int turn_of(const PanelProducts& op, int level, int number, Index row) {
   int before = 0;
   for (int other = lane_index(); other < op.panels.count; other += kWarp) {

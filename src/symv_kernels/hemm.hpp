@@ -17,7 +17,7 @@ struct PanelProducts {
   };
 
   Panels panels;
-  Index edge;  // A multiple of kTileRows.
+  Index edge;  // It is a multiple of kTileRows.
   Matrix<float> x, y;
   Vector<int> counters;
 
@@ -42,7 +42,7 @@ class Hemm {
   void add(Queue& queue, const std::vector<Matrix<T>>& parts, Matrix<T> x, Matrix<T> y) const;
 
  private:
-  Vector<int> counters_;  // Empty where GEMM does the work.
+  Vector<int> counters_;  // It is empty where GEMM does the work.
 };
 
 }  // namespace eig::impl

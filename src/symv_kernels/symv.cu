@@ -24,7 +24,7 @@ struct alignas(16) Pack {
   T entry[kOwned<T>];
 };
 
-// Past the caches, which are better spent on the vectors.
+// Loads past the caches, which are better spent on the vectors.
 template <class T>
 __device__ Pack<T> stream_in(const T* p) {
   const int4 bits = __ldcs(reinterpret_cast<const int4*>(p));

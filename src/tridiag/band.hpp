@@ -6,7 +6,7 @@
 
 namespace eig::impl {
 
-// The lower half of a Hermitian band matrix, with as much room again for the bulges of a chase.
+// The lower half of a Hermitian band matrix, with as much space again for the bulges of a chase.
 template <class T>
 struct BandMatrix {
   Matrix<T> diagonals;  // Entry (i, j) is diagonals(i - j, j).
@@ -44,7 +44,7 @@ struct SplitOffBand {
   }
 };
 
-// The first two diagonals, once they are real, as the two columns of `to`.
+// Copies the first two diagonals, once they are real, to the two columns of `to`.
 template <class T>
 struct ReadTridiagonal {
   BandMatrix<T> band;

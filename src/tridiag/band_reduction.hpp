@@ -19,7 +19,7 @@ struct StoreUpdate {
 template <class T>
 class BandReduction {
  public:
-  // The layout's width and `deferred_columns` are multiples of the bandwidth.
+  // The block width and `deferred_columns` are multiples of the bandwidth.
   BandReduction(Arena& arena, const Distribution& dist, Index bandwidth, Index deferred_columns,
                 bool tensor_cores = false, SplitShape split = {});
 

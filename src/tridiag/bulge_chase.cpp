@@ -82,7 +82,7 @@ void chase_step(const ChaseSweeps<T>& op, Index sweep, Index top, T& tau, Vector
 
 // More sweeps in a task move less of the band between cores, and leave fewer tasks that can run at once.
 constexpr Index kLeastSweepsInTask = 4, kMostSweepsInTask = 16;
-constexpr Index kCarriedEntries = kLeastSweepsInTask * kWidestBand;  // Of a task's reflectors.
+constexpr Index kCarriedEntries = kLeastSweepsInTask * kWidestBand;  // The entries of a task's reflectors.
 
 }  // namespace
 

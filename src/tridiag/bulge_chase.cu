@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kFinished = 1 << 30;
 
-// A band up to 64 wide. Both blocks stay in registers: a warp has 8 columns, lane l rows l and l + 32.
+// For a band up to 64 wide, both blocks stay in registers: a warp has 8 columns, lane l rows l and l + 32.
 template <class T>
 struct NarrowStep {
   static constexpr int kWidth = 64, kWarps = 8, kColumns = kWidth / kWarps;
@@ -84,7 +84,7 @@ struct NarrowStep {
     }
     __syncthreads();
 
-    // Down the columns: v^H e, and the part of d v that the upper triangle gives. Along the rows: the rest.
+    // The column sums give v^H e and the upper triangle's part of d v. The row sums give the rest.
     const T t = tau, mine[2] = {v[lane], v[lane + kWarp]};
     T down[2 * kColumns] = {}, along[2] = {};
 #pragma unroll
@@ -134,7 +134,7 @@ struct NarrowStep {
   }
 };
 
-// Any band. The blocks are read more than once: a thread sums along a row, a warp down a column.
+// A step for any band. The blocks are read more than once: a thread sums along a row, a warp down a column.
 template <class T>
 struct WideStep {
   static constexpr int kThreads = kWidestBand, kWarps = kThreads / kWarp, kPerMultiprocessor = 1;

@@ -17,14 +17,14 @@ template <class T>
 struct ChaseSweeps {
   BandMatrix<T> band;
   Range sweeps;
-  Matrix<T> reflectors;  // Starts at (sweeps.begin, sweeps.begin). Empty if they are not wanted.
+  Matrix<T> reflectors;  // It starts at (sweeps.begin, sweeps.begin), or is empty if they are not wanted.
   Vector<int> progress;  // A counter for each sweep and one more, all zero.
 
-  // The rows of the reflector that starts at row `top`.
+  // Returns the rows of the reflector that starts at row `top`.
   [[nodiscard]] EIG_HD Range step_rows(Index top) const {
     return {top, lesser(top + band.width(), band.n())};
   }
-  // The block whose first column that reflector clears.
+  // Returns the block whose first column that reflector clears.
   [[nodiscard]] EIG_HD Matrix<T> beside(Index sweep, Index top) const {
     return band.block(step_rows(top), {top == sweep ? top - 1 : top - band.width(), top});
   }

@@ -18,7 +18,7 @@ Index scale_of(const ColumnScan& column, Index largest) {
                  2 * column.exponent - largest);
 }
 
-// The diagonal block that starts at row `first` and that nothing couples to the rows after it.
+// Returns the diagonal block that starts at row `first` and that nothing couples to the rows after it.
 Range uncoupled_block(Vector<const ColumnScan> columns, Index first) {
   Index end = first + 1;
   for (Index j = first; j < end; ++j) end = greater(end, columns[j].last_row + 1);
@@ -53,7 +53,7 @@ Grading find_grading(const Profile& profile) {
       least = lesser(least, lowest);
     }
     if (!rises || is_tridiagonal) continue;
-    // Where turning the block around is enough, that keeps a band a band.
+    // Where reversing the block is enough, that keeps a band matrix banded.
     const auto first = order.begin() + rows.begin, last = order.begin() + rows.end;
     std::reverse(first, last);
     if (falls) std::stable_sort(first, last, [&](Index i, Index j) { return scales[i] > scales[j]; });

@@ -1,7 +1,7 @@
 // Matrices whose rows are of very different sizes.
 //
-// A Householder reduction keeps the small eigenvalues of such a matrix only if it meets the large rows first.
-// So the rows and columns are permuted into that order, and the eigenvectors' rows are permuted back.
+// A Householder reduction keeps the small eigenvalues of such a matrix only if it reaches the large rows
+// first. So the rows and columns are permuted into that order, and the eigenvectors' rows are permuted back.
 #pragma once
 
 #include "storage/profile.hpp"
@@ -27,7 +27,7 @@ struct MoveColumns {
   Vector<Index> moved;
   Range slots;
   bool mirrored;                        // Whether these columns are stored as rows of the block.
-  Vector<Index> origins, origin_slots;  // Empty in a gather.
+  Vector<Index> origins, origin_slots;  // They are empty in a gather.
 
   [[nodiscard]] Extent extent() const { return {mirrored ? block.columns : block.rows, slots.size()}; }
   EIG_HD void operator()(Index i, Index k) const {

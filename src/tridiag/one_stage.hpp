@@ -46,7 +46,7 @@ class OneStageReduction {
  private:
   PendingUpdate<T> pending_;
   VectorProduct<T> product_;
-  Vector<T> message_, y_;  // Indexed by the row of A.
+  Vector<T> message_, y_;  // They are indexed by the row of A.
 };
 
 }  // namespace eig::impl

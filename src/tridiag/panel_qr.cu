@@ -16,7 +16,7 @@ namespace {
 constexpr int kWarps = 16, kThreads = kWarps * kWarp, kPerWarp = kLeafColumns / kWarps;
 constexpr int kSummers = kThreads / kLeafColumns;  // Threads that share one column's sum over the blocks.
 constexpr Index kLeastRows = 128;                  // Fewer rows a block cost more in that sum than they save.
-constexpr Index kStaticShared = 12 << 10;          // FileBudget for the kernel's own arrays.
+constexpr Index kStaticShared = 12 << 10;          // The kernel's own arrays take at most this much.
 
 template <class T, bool kInShared>
 __global__ void __launch_bounds__(kThreads, 1) factor_kernel(FactorLeaf<T> op, int rows_per_block) {
@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(kThreads, 1) factor_kernel(FactorLeaf<T> op, i
   const auto a = [&](int i, int c) -> T& {
     return kInShared ? shared[i + c * rows_per_block] : stored(i, c);
   };
-  // Two sets take turns, so that one barrier a column is enough. The last column of a set is the pivot row.
+  // Two sets alternate, so that one barrier a column is enough. The last column of a set is the pivot row.
   const auto exchange = [&](int j, int block) { return op.exchange.column(j % 2 * (workers + 1) + block); };
 
   if constexpr (kInShared) {

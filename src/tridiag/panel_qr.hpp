@@ -14,7 +14,7 @@ template <class T>
 struct FactorLeaf {
   Matrix<T> a, v, t;
   Vector<T> taus;
-  Matrix<T> exchange;  // Between thread blocks.
+  Matrix<T> exchange;  // Thread blocks exchange their sums here.
 
   void cpu() const;
   void gpu(const Gpu& gpu) const;
@@ -25,7 +25,7 @@ class PanelQr {
  public:
   PanelQr(Arena& arena, Index width);
 
-  // As FactorLeaf, for any width.
+  // Does what FactorLeaf does, for any width.
   void factor(Queue& queue, Matrix<T> a, Matrix<T> v, Matrix<T> t, Vector<T> taus) const;
 
  private:

@@ -25,7 +25,7 @@ struct UpdateSlot {
 template <class T>
 class PendingUpdate {
  public:
-  // For updates `step` columns wide, `capacity` columns in all.
+  // Each update is `step` columns wide, and up to `capacity` columns can be pending.
   PendingUpdate(Arena& arena, Index n, Index step, Index capacity, SplitShape split = {})
       : n_(n),
         step_(step),
@@ -50,7 +50,7 @@ class PendingUpdate {
     gemm(rank.queue, -1, left_.block(rows, columns), inner, 1, y);
   }
 
-  // FileBudget for one more update, on the rows from `first`.
+  // Returns the slot for one more update, on the rows from `first`.
   UpdateSlot<T> add(Index first) {
     const Range rows{first, n_}, columns{used_.end, used_.end + 2 * step_};
     used_.end = columns.end;
@@ -71,7 +71,7 @@ class PendingUpdate {
   }
 
  private:
-  // The factors of what some columns lack, from the diagonal down.
+  // These return the factors of the update that some columns lack, from the diagonal down.
   [[nodiscard]] Operand<T> left_of(Range columns) const { return left_.block({columns.begin, n_}, used_); }
   [[nodiscard]] Operand<T> right_of(Range columns) const { return adjoint(right_.block(columns, used_)); }
 

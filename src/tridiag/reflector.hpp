@@ -14,7 +14,7 @@ struct Reflector {
 
 // A sum of squares loses its accuracy once its terms underflow, and the reflector its orthogonality. So a
 // tail whose squares sum to less than this is dropped; above it, the terms that underflow do not count. The
-// matrix was scaled so that this is far below rounding error (storage/load.hpp), and no column needs a pass
+// matrix was scaled so that this is far below rounding error (access/load.hpp), and no column needs a pass
 // to rescale it.
 template <class T>
 constexpr Real<T> kNegligibleSquares = static_cast<Real<T>>(kIsSingle<T> ? 0x1p-110 : 0x1p-960);

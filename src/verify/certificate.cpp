@@ -65,7 +65,7 @@ void Certificate<T>::sample(Rank& rank, const LowerTriangle<T>& a) {
   fill(queue, diagonal_.storage(), W{});
   column_norms_.clear(queue);
 
-  // The tally takes the diagonal blocks in its first `width` places, and what lies below them in the next.
+  // The norms of the diagonal blocks go in the first `width` places, and those of the rest in the next.
   const Index width = lesser(a.distribution().width, n_);
   a.for_each_from(0, Access::read, [&](Range block_columns, Matrix<T> block) {
     const Matrix<T> diagonal{block.data, 1, block.columns, block.ld + 1, block.owner};
@@ -152,7 +152,7 @@ void Certificate<T>::start_vectors(Queue& queue, bool strict) {
   if (slab_width_ > 0) fill(queue, images_, W{});
 }
 
-// |U U^H X - X|_F / |X|_F.
+// Tests |U U^H X - X|_F / |X|_F.
 template <class T>
 void Certificate<T>::check_completeness(Rank& rank) const {
   Queue& queue = rank.queue;
@@ -171,7 +171,7 @@ void Certificate<T>::check_completeness(Rank& rank) const {
           "the eigenvectors' distance from a complete orthonormal basis");
 }
 
-// |G^H G - C^H C|_F / (kProbes sqrt(m)), with G = U C.
+// Tests |G^H G - C^H C|_F / (kProbes sqrt(m)), with G = U C.
 template <class T>
 void Certificate<T>::check_orthogonality(Rank& rank, Range selected) const {
   Queue& queue = rank.queue;

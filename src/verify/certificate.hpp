@@ -19,14 +19,14 @@ class Certificate {
   // `a` is loaded, and scaled so that the squares of its norms are well within the range of a double.
   void sample(Rank& rank, const LowerTriangle<T>& a);
 
-  // All n eigenvalues of the scaled matrix.
+  // Takes all n eigenvalues of the scaled matrix.
   void check_spectrum(std::span<const double> all_scaled_values);
 
   // Starts on a set of eigenvectors. With `strict` they get the full check's limit, with no slack, which
   // suits a result that can still be replaced.
   void start_vectors(Queue& queue, bool strict);
 
-  // `x` holds eigenvectors first, first + 1, ... of the whole spectrum, and may be empty. Once per round.
+  // Each round calls this once. `x` holds eigenvectors first, first + 1, ... of the spectrum, or is empty.
   void check_slab(Rank& rank, Index first, Matrix<T> x);
 
   // `selected` are the eigenvectors that the ranks have checked between them.

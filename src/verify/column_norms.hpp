@@ -10,9 +10,9 @@
 namespace eig::impl::verify {
 
 struct Norms {
-  std::vector<double> sums, squares;  // Of |x| and of |x|^2, by column; the same on all ranks.
-  double largest = 0;                 // Of all |x|; the same on all ranks.
-  std::vector<double> largest_here;   // By column, of what this rank added.
+  std::vector<double> sums, squares;  // Each column's sum of |x| and of |x|^2, the same on all ranks.
+  double largest = 0;                 // The largest |x| of all, the same on all ranks.
+  std::vector<double> largest_here;   // Each column's largest |x| among what this rank added.
 };
 
 class ColumnNorms {
@@ -26,13 +26,13 @@ class ColumnNorms {
   void add_columns(Queue& queue, Matrix<W> block, Index first) const {
     add(queue, block, false, {first, first + block.columns});
   }
-  // Its rows do, as they would in the other triangle of a Hermitian matrix.
+  // The rows of `block` belong to those columns, as in the other triangle of a Hermitian matrix.
   template <class W>
   void add_rows(Queue& queue, Matrix<W> block, Index first) const {
     add(queue, block, true, {first, first + block.rows});
   }
 
-  // All ranks call this. It drains the queue, and leaves the tally to be cleared.
+  // All ranks call this. It drains the queue, and clear() must come before the next use.
   [[nodiscard]] Norms combine(Rank& rank) const;
 
  private:
@@ -48,7 +48,7 @@ class ColumnNorms {
   Vector<double> storage_;  // The sums, then the squares, then the largest.
 };
 
-// The greatest, or NaN if any is; 0 if there is none.
+// Returns the greatest figure, NaN if any is NaN, or 0 if there is none.
 double worst(const std::vector<double>& figures);
 
 // All ranks call this with their own figure.

@@ -26,7 +26,7 @@ constexpr std::uint64_t kPowerSeed = 0x50;
 using Unscaled = long double;
 static_assert(std::numeric_limits<Unscaled>::max_exponent >= 4 * std::numeric_limits<double>::max_exponent);
 
-// The greatest, or NaN if any is.
+// Returns the greatest figure, or NaN if any is NaN.
 Unscaled worst_unscaled(const std::vector<Unscaled>& figures) {
   Unscaled most = 0;
   for (const Unscaled figure : figures) most = most > figure || std::isnan(most) ? most : figure;
@@ -39,10 +39,10 @@ void accumulate(std::vector<Unscaled>& totals, const std::vector<double>& scaled
 
 // What the rounds over A add up, the same on all ranks.
 struct Residuals {
-  std::vector<Unscaled> sums;     // By column, of |A - U S U^H|, or of |A U - U S| for a subset.
-  std::vector<Unscaled> squares;  // By column, of |A U - U S|^2.
+  std::vector<Unscaled> sums;     // Column sums of |A - U S U^H|, or of |A U - U S| for a subset.
+  std::vector<Unscaled> squares;  // Column sums of |A U - U S|^2.
   Unscaled norm1 = 0;
-  Unscaled least_norm2 = 0;  // A lower bound.
+  Unscaled least_norm2 = 0;  // A lower bound on |A|_2.
 };
 
 template <class T, class W>
@@ -92,7 +92,7 @@ class Check final : public FullCheck<T>::Method {
   [[nodiscard]] Range chunk_columns(Index k) const { return Range{0, shape_.m}.piece(k, shape_.block_width); }
   [[nodiscard]] Matrix<W> held(const DealtColumns& block) const { return panel_.column_range(block.place); }
 
-  // Comes before each chunk of U. A round over A passes U twice, and one over U passes half of it.
+  // This comes before each chunk of U. A round over A passes U twice, and one over U passes half of it.
   void progress(Rank& rank) {
     const Index half_passes = rounds(shape_, shape_.n) * (is_subset() ? 2 : 4) + rounds(shape_, shape_.m) + 1;
     rank.progress(share_of(2 * chunks_passed_++, half_passes * chunks()));
@@ -145,7 +145,7 @@ class Check final : public FullCheck<T>::Method {
     return column_norms_.combine(rank);
   }
 
-  // Of all ranks' panels. Refuses an entry that is not finite.
+  // Returns the largest modulus in all ranks' panels. Refuses an entry that is not finite.
   double largest_entry(Rank& rank, const Blocks& blocks, MatrixAccess& a) const {
     const Norms norms = panel_norms(rank, blocks);
     if (std::isfinite(norms.largest)) return norms.largest;
@@ -155,7 +155,7 @@ class Check final : public FullCheck<T>::Method {
     return std::numeric_limits<double>::max();  // Only the modulus of a complex entry overflowed.
   }
 
-  // A lower bound on |panel|_2, and so on |A|_2, by power iteration.
+  // Returns a lower bound on |panel|_2, and so on |A|_2, by power iteration.
   double least_norm2(Queue& queue, Matrix<W> panel) const {
     if (panel.empty()) return 0;
     const auto length = [&](Matrix<W> vector) {
@@ -169,7 +169,7 @@ class Check final : public FullCheck<T>::Method {
     for (int step = 0; step < kPowerSteps; ++step) {
       gemm(queue, 1 / stretch, Operand<W>(panel, step % 2 == 1), x, 0, y);
       stretch = length(y);
-      if (stretch < kEpsilon<W>) break;  // Negligible beside what set the scale.
+      if (stretch < kEpsilon<W>) break;  // It is negligible beside what set the scale.
       std::swap(x, y);
     }
     return stretch;
@@ -220,7 +220,7 @@ class Check final : public FullCheck<T>::Method {
     return column_norms_.combine(rank);
   }
 
-  // The blocks of U^H U - I on and above the diagonal, with blocks of U in the panel.
+  // Measures the blocks of U^H U - I on and above the diagonal, with blocks of U in the panel.
   Norms measure_overlaps(Rank& rank, MatrixAccess& u) {
     Queue& queue = rank.queue;
     column_norms_.clear(queue);
@@ -292,7 +292,7 @@ Index check_bytes(const CheckShape& shape) {
 template <class T>
 CheckShape fit_check(CheckShape shape, Index budget) {
   using namespace verify;
-  // An even number of turns, so that dealing back and forth gives all ranks the same work.
+  // Each rank gets an even number of blocks, so that dealing back and forth gives all the same work.
   const Index n = greater(shape.n, 1);
   const Index even_turns = greater(round_up(ceil_div(n, shape.ranks * kWidestBlock), 2), kTurnsWanted);
   shape.block_width = lesser(round_up(ceil_div(n, shape.ranks * even_turns), kNarrowBlock / 2), kWidestBlock);
@@ -307,7 +307,7 @@ CheckShape fit_check(CheckShape shape, Index budget) {
       (check_bytes<T>(shape) <= budget ? fits : too_many) = shape.panel_blocks;
     }
     if (fits >= lesser(wanted, all) || shape.block_width == 1) {
-      shape.panel_blocks = ceil_div(all, ceil_div(all, greater(fits, 1)));  // Equal rounds.
+      shape.panel_blocks = ceil_div(all, ceil_div(all, greater(fits, 1)));  // The rounds are equal.
       return shape;
     }
   }

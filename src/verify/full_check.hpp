@@ -17,21 +17,21 @@ namespace eig::impl {
 
 constexpr double kCheckTolerance = 30;
 
-// The same on all ranks.
+// The sizes of a check, which are the same on all ranks.
 struct CheckShape {
   Index n = 0, m = 0;  // U is n x m.
   int ranks = 1;
-  bool wide = true;  // Accumulate in double.
+  bool wide = true;  // Whether sums accumulate in double.
   Index block_width = 1, panel_blocks = 1;
-  std::optional<Form> form = std::nullopt;  // Of a generalized problem.
+  std::optional<Form> form = std::nullopt;  // It is set for a generalized problem.
 };
 
-// `shape` with the block width and panel that suit `budget` bytes on each device, or with the smallest if
-// none fits.
+// Returns `shape` with the block width and panel that suit `budget` bytes on each device, or with the
+// smallest if none fits.
 template <class T>
 CheckShape fit_check(CheckShape shape, Index budget);
 
-// What a FullCheck takes from its arena.
+// Returns the bytes that a FullCheck takes from its arena.
 template <class T>
 Index check_bytes(const CheckShape& shape);
 
@@ -42,7 +42,7 @@ class FullCheck {
 
   // All ranks call this, and get the same result. `values` are the m eigenvalues, not scaled, and `norm2` is
   // the largest |eigenvalue| of the whole spectrum. Throws not_finite for A; NaN in the rest is not `ok`.
-  // The sources are given a Rank whose queue is the transfer queue, so that reading overlaps the products.
+  // The matrices are read in the copy-in lane, so that reading overlaps the products.
   // `b` is given if the shape has a form.
   Accuracy run(Rank& rank, MatrixAccess& a, MatrixAccess& u, std::span<const double> values,
                std::optional<double> norm2, double tolerance = kCheckTolerance, MatrixAccess* b = nullptr) {

@@ -66,7 +66,7 @@ void GeneralizedCertificate<T>::multiply(Rank& rank, const LowerTriangle<T>& m, 
   rank.progress(0);
 }
 
-// |spent - kept|_F / |X|_F, with the expected |X|_F.
+// Returns |spent - kept|_F / |X|_F, with the expected |X|_F.
 template <class T>
 double GeneralizedCertificate<T>::distance(Rank& rank, Matrix<W> spent, Matrix<W> kept) const {
   rank.queue.run<Scale<W>>(spent, -1.0);

@@ -23,11 +23,11 @@ class GeneralizedCertificate {
   // `c` is 2^-exponent C.
   void sample_reduced(Rank& rank, const LowerTriangle<T>& l, const LowerTriangle<T>& c, int exponent);
 
-  // All n eigenvalues of `c`.
+  // Takes all n eigenvalues of `c`.
   void check_spectrum(std::span<const double> values);
 
-  // Once per round, three states of one slab: y; then u in the units of `a` and `b`, whose lengths the errors
-  // are measured against; and then u as it is delivered, which starts with eigenvector `first`.
+  // In each round these take three states of one slab: y; then u in the units of `a` and `b`, whose lengths
+  // the errors are measured against; and then u as it is delivered, which starts with eigenvector `first`.
   void sample_slab(Queue& queue, Matrix<T> y) const;
   void measure_slab(Queue& queue, Matrix<T> u) const;
   void check_slab(Rank& rank, Index first, Matrix<T> u) const;
@@ -44,7 +44,7 @@ class GeneralizedCertificate {
   Index n_;
   Form form_;
   verify::WideTiles<T> tiles_;
-  // With Gaussian probes X:
+  // X is a matrix of Gaussian probes.
   Matrix<W> sides_;        // [Y Z], such that a true pair has u^H Y = lambda u^H Z.
   Matrix<W> of_b_, of_a_;  // B X, and A X or B A B X. They should be L H and L C H.
   Matrix<W> of_l_;         // H = L^H X.

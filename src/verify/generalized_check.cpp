@@ -122,7 +122,7 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
     }
   }
 
-  // Some columns of h, from the diagonal down.
+  // Reads some columns of h, from the diagonal down.
   Matrix<W> read_lower(Rank& rank, const Scaled<T>& h, Range columns) {
     const Matrix<W> block = chunk_.top_left(n_ - columns.begin, columns.size());
     reader_.read(rank, h.stored, columns.begin, columns.begin, block, h.stored.matrix.upper);
@@ -188,7 +188,7 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
     return h;
   }
 
-  // A lower bound on the largest |eigenvalue| of type 1. Each a_ii / b_ii is a Rayleigh quotient.
+  // Returns a lower bound on the largest |eigenvalue| of type 1. Each a_ii / b_ii is a Rayleigh quotient.
   static double least_largest_value(const Profile& a, const Profile& b, std::span<const double> values) {
     double most = 0;
     const auto consider = [&](double x) { most = std::isfinite(x) ? std::max(most, std::abs(x)) : most; };
@@ -227,7 +227,7 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
     return u;
   }
 
-  // Some columns of U^H B U - I, weighted; in type 3, of U^H A U - S.
+  // Adds the norms of some columns of U^H B U - I, weighted; in type 3, of U^H A U - S.
   void tally_overlaps(Rank& rank, MatrixAccess& u, Range own) {
     for_all_chunks(m_, !own.empty(), [&](Range rows) {
       const Matrix<W> overlaps = overlaps_.top_left(rows.size(), own.size());
@@ -239,7 +239,7 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
     });
   }
 
-  // Some columns of B - U U^H, which is zero exactly if U^H B^-1 U = I.
+  // Adds the norms of some columns of B - U U^H, which is zero exactly if U^H B^-1 U = I.
   void tally_completeness(Rank& rank, const Scaled<T>& b, MatrixAccess& u, Range own) {
     const Matrix<W> remainder = v_.column_range({0, own.size()});
     for_all_chunks(v_.columns, true, [&](Range place) {

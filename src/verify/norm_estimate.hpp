@@ -8,10 +8,10 @@
 
 namespace eig::impl::verify {
 
-// Of a scaled matrix that is not zero. B's diagonal is scaled into [1/2, 2).
+// A scaled matrix that is not zero has at least this norm. B's diagonal is scaled into [1/2, 2).
 constexpr double kLeastNorm = 0.5;
 
-// The Frobenius norm of a matrix that all ranks hold alike.
+// Returns the Frobenius norm of a matrix that all ranks hold alike.
 template <class W>
 double frobenius_norm(Rank& rank, const ColumnNorms& column_norms, Matrix<W> x) {
   column_norms.clear(rank.queue);
@@ -20,9 +20,9 @@ double frobenius_norm(Rank& rank, const ColumnNorms& column_norms, Matrix<W> x) 
   return std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0));
 }
 
-// A lower bound by power iteration, the same on all ranks. It is short by a factor of at most about 2 up to
-// order 10^6. multiply(x, y) sets y = H x on all ranks. H is zero, or its largest entry is of order 1; so it
-// counts as at least kLeastNorm.
+// Returns a lower bound by power iteration, the same on all ranks. It is short by a factor of at most about 2
+// up to order 10^6. multiply(x, y) sets y = H x on all ranks. H is zero, or its largest entry is of order 1;
+// so it counts as at least kLeastNorm.
 template <class W, class Multiply>
 double estimate_norm2(Rank& rank, const ColumnNorms& column_norms, Matrix<W> x, Matrix<W> y,
                       Multiply multiply) {

@@ -6,7 +6,7 @@
 
 namespace eig::impl::verify {
 
-// The greater, or NaN if either is.
+// Returns the greater, or NaN if either is NaN.
 EIG_HD inline double worse(double a, double b) { return a > b || std::isnan(a) ? a : b; }
 
 // to = from, or from^H.
@@ -54,8 +54,8 @@ struct SubtractIdentity {
   EIG_HD void operator()(Index i, Index /*j*/) const { a(i, i) -= W{1}; }
 };
 
-// For a block of a matrix that should be diag(targets), or I if there are none: its difference from that,
-// with entry (i, j) multiplied by weights i and j.
+// Takes a block of a matrix that should be diag(targets), or I if there are none. It leaves the difference
+// from that, with entry (i, j) multiplied by weights i and j.
 template <class W>
 struct WeighOverlaps {
   Matrix<W> a;

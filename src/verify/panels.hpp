@@ -15,7 +15,7 @@ struct DealtColumns {
   Range columns, place;
 };
 
-// How many blocks the busiest rank gets.
+// Returns how many blocks the busiest rank gets.
 inline Index turns(const CheckShape& shape, Index columns) {
   return ceil_div(ceil_div(columns, shape.block_width), shape.ranks);
 }
@@ -24,8 +24,8 @@ inline Index rounds(const CheckShape& shape, Index columns) {
   return ceil_div(turns(shape, columns), shape.panel_blocks);
 }
 
-// A rank's blocks in one round, ascending. All ranks get equally many, of which the last may be empty.
-// They are dealt back and forth, which evens out the work on a triangle.
+// Returns a rank's blocks in one round, ascending. All ranks get equally many, of which the last may be
+// empty. They are dealt back and forth, which evens out the work on a triangle.
 inline std::vector<DealtColumns> deal(const CheckShape& shape, Index columns, int rank, Index round) {
   const Range own_turns = Range{0, turns(shape, columns)}.piece(round, shape.panel_blocks);
   std::vector<DealtColumns> blocks;
@@ -39,7 +39,7 @@ inline std::vector<DealtColumns> deal(const CheckShape& shape, Index columns, in
   return blocks;
 }
 
-// Reads blocks of T on the transfer queue, and widens them to W on the main queue. A read waits only for the
+// Reads blocks of T in the copy-in lane, and widens them to W in the main lane. A read waits only for the
 // widening of the block before, and so overlaps the products with that block. All ranks read together, and
 // with no collective in the main queue.
 template <class T, class W>
@@ -47,7 +47,7 @@ class BlockReader {
  public:
   BlockReader(Arena& arena, Index most_entries) : landing_(arena.vector<T>(most_entries)) {}
 
-  // Comes before a run's first read, as earlier work may still use this memory or be a collective.
+  // This comes before a run's first read, as earlier work may still use this memory or be a collective.
   void start(Queue& queue) {
     queue.synchronize();
     landing_is_free_ = {};
@@ -101,7 +101,7 @@ void refuse_not_finite(Queue& queue, MatrixAccess& h, Range columns, Matrix<W> b
   }
 }
 
-// The figures with their verdict.
+// Returns the figures with their verdict.
 template <class T>
 Accuracy judged(Accuracy found, Index n, double tolerance) {
   const double limit = tolerance * kEpsilon<T>;

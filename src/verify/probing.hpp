@@ -86,7 +86,7 @@ class WideTiles {
   // A tile has one block column's width, and is this many times as high.
   static constexpr Index kAspect = 8;
 
-  Matrix<W> tile_;  // Empty if T is W.
+  Matrix<W> tile_;  // It is empty if T is W.
 };
 
 }  // namespace eig::impl::verify
