@@ -14,11 +14,11 @@ struct eigmg_solver {
   std::optional<eig::BlockCyclic> layout;
   eig::Processes processes;
   std::function<bool(const eig::Progress&)> progress;
-  std::optional<eig::Solver> solver;  // Made by the first solve, when the devices are known.
+  std::optional<eig::Solver> solver;  // The first solve makes it, when the devices are known.
   std::map<std::string_view, double> figures;
-  std::array<char, 2048> message{};  // Of a fixed size, so that a lack of memory can be reported too.
+  std::array<char, 2048> message{};  // Its size is fixed, so that a lack of memory can be reported too.
 };
 
-// For the Fortran module: takes the place of a solve whose arrays it has found wrong, so that the other ranks
+// The Fortran module calls this in place of a solve whose arrays it has found wrong, so that the other ranks
 // learn of that. Returns the status.
 extern "C" EIGMG_EXPORT eigmg_status eigmg_internal_refuse(eigmg_solver* solver, const char* message);

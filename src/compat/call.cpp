@@ -7,7 +7,7 @@ namespace eig::compat {
 
 namespace {
 
-// The solver refuses larger orders, and up to this one no size overflows 64 bits.
+// Up to this order no workspace size overflows 64 bits. The solver itself refuses orders above 2^27.
 constexpr Index kLargestOrder = Index{1} << 30;
 
 // Argument numbers; 0 where the driver has no such argument. Each length follows its work array.

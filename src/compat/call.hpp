@@ -14,7 +14,7 @@ namespace eig::compat {
 template <class T>
 using Real = decltype(std::real(T{}));
 
-// Named for the real routines. syevdx is MAGMA's.
+// The drivers are named for the real routines. syevdx is MAGMA's.
 enum class Driver {
   syev,
   syevd,
@@ -65,14 +65,14 @@ struct WorkSizes {
   Index work, rwork, iwork;
 };
 
-// The least that LAPACK accepts.
+// Returns the smallest workspace that LAPACK accepts.
 WorkSizes least_work(Driver driver, bool complex, bool vectors, Index n);
 
 template <Scalar T>
 struct Arrays {
   T* a = nullptr;
   Real<T>* w = nullptr;
-  T* z = nullptr;  // syevr's. The other drivers put the eigenvectors in `a`.
+  T* z = nullptr;  // Only syevr has it. The other drivers put the eigenvectors in `a`.
   T* b = nullptr;
 };
 
@@ -92,7 +92,7 @@ struct Call {
   [[nodiscard]] bool vectors() const { return jobz == 'V'; }
   [[nodiscard]] bool is_query() const { return work.is_query() || rwork.is_query() || iwork.is_query(); }
 
-  // Whether LAPACK could count its own workspace in the caller's integers.
+  // Returns whether LAPACK could count its own workspace in the caller's integers.
   [[nodiscard]] bool work_is_countable() const;
 
   // Puts the sizes in the work arrays. Returns the number of the first illegal argument, or 0.

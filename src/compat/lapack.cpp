@@ -53,7 +53,7 @@ struct Request {
     if (outcome.leading_minor != 0) *info = static_cast<Int>(call.n + outcome.leading_minor);
     if (m == nullptr) return;
     *m = static_cast<Int>(outcome.count);
-    // LAPACK sets the supports only for the whole spectrum, and some callers have no room for them otherwise.
+    // LAPACK sets the supports only for the whole spectrum, and some callers pass a shorter array otherwise.
     if (!call.vectors() || call.range == 'V' || outcome.count != call.n) return;
     for (Index j = 0; j < call.n; ++j) {
       isuppz[2 * j] = 1;
@@ -62,7 +62,7 @@ struct Request {
   }
 };
 
-// The arguments from WORK on, as the real and the complex drivers have them.
+// Adds the arguments from WORK on, as the real and the complex drivers have them.
 template <class T, class Int>
 Request<Int> with_work(Call call, T* work, const Int* lwork, Int* iwork, const Int* liwork, Int* info) {
   call.work = {work, *lwork};

@@ -23,7 +23,7 @@ std::complex<double>* standard(magmaDoubleComplex* array) {
   return reinterpret_cast<std::complex<double>*>(array);
 }
 
-// LAPACK's letter for one of a run of constants.
+// Returns LAPACK's letter for one of a run of constants.
 char letter(int constant, int first, std::string_view letters) {
   const auto place = static_cast<std::size_t>(Index{constant} - first);
   return place < letters.size() ? letters[place] : '?';
@@ -71,7 +71,7 @@ struct Request {
   }
 };
 
-// The arguments from `work` on, as the real and the complex drivers have them.
+// Adds the arguments from `work` on, as the real and the complex drivers have them.
 template <class T>
 Request with_work(Call call, T* work, Int lwork, Int* iwork, Int liwork, Int* info) {
   call.work = {standard(work), lwork};
@@ -129,7 +129,7 @@ void report_size(Index size, Int* length) { WorkArray(length, Int{1}).report(siz
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses): types and lists cannot be parenthesized here.
 
-// A driver, and its form for several GPUs.
+// Defines a driver, and its form for several GPUs.
 #define EIG_ROUTINES(name, driver, PARAMETERS, T, R, COMPLEX, ...)                                          \
   Int name(PARAMETERS(T, R, COMPLEX)) {                                                                     \
     const Request request = driver(__VA_ARGS__, work, lwork, COMPLEX(rwork, lrwork) iwork, liwork, info);   \

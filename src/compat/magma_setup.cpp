@@ -14,7 +14,7 @@
 #include "eig/eig.hpp"
 #include "eig/magma/magma_v2.h"
 
-// Always empty.
+// A queue never holds any work.
 struct magma_queue {};
 
 namespace {

@@ -17,7 +17,7 @@ namespace eig::compat {
 
 namespace {
 
-// Held while the loaded libraries are listed. glibc would leave its own lock on that list held in a child.
+// This is held while the libraries are listed. glibc would leave its own lock on that list held in a child.
 constinit std::mutex listing;
 
 [[gnu::constructor]] void hold_listing_over_forks() {
@@ -25,7 +25,7 @@ constinit std::mutex listing;
   pthread_atfork([] { listing.lock(); }, unlock, unlock);
 }
 
-// The handle is never closed. Null if the library is not loaded.
+// Returns a handle that is never closed, or null if the library is not loaded.
 void* hold(const char* path) { return dlopen(path, RTLD_LAZY | RTLD_NOLOAD); }
 
 bool is_replaced(void* function) {

@@ -11,7 +11,7 @@ class Replaced {
  public:
   constexpr explicit Replaced(const char* symbol) : symbol_(symbol) {}
 
-  // Null if there is none.
+  // Returns the function, or null if there is none.
   void* find() noexcept;
 
  private:
@@ -22,7 +22,7 @@ class Replaced {
 
 }  // namespace eig::compat
 
-// In the drop-in's `function`: leaves the call to the replaced library, if one is loaded.
+// Within the drop-in's `function`, this leaves the call to the replaced library, if one is loaded.
 #define EIG_LEAVE_TO_REPLACED(function, ...)                                                  \
   if (static constinit eig::compat::Replaced replaced(#function); replaced.find() != nullptr) \
   return reinterpret_cast<decltype(&(function))>(replaced.find())(__VA_ARGS__)

@@ -11,7 +11,7 @@ namespace eig::compat {
 
 namespace {
 
-// A grid's solver hangs on the grid's communicator, and ends with it.
+// A grid's solver is an attribute of the grid's communicator, and ends with it.
 struct Kept {
   Processes processes;
   std::optional<Solver> solver = std::nullopt;

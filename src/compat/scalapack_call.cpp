@@ -4,7 +4,7 @@
 #include <cstring>
 #include <vector>
 
-// From the program's own ScaLAPACK. Weak, so that a launcher or a shell can have this library preloaded.
+// The program's ScaLAPACK defines these. They are weak, so that a launcher or shell can preload this library.
 extern "C" {
 [[gnu::weak]] EIGMG_EXPORT void Cblacs_gridinfo(int context, int* rows, int* columns, int* row, int* column);
 [[gnu::weak]] EIGMG_EXPORT void Cblacs_get(int context, int what, int* value);
@@ -27,20 +27,20 @@ namespace {
 // Argument numbers. After LWORK comes LIWORK in the real drivers, and LRWORK in the complex ones.
 constexpr int kJobz = 1, kUplo = 2, kN = 3, kA = 4, kJa = 6, kDescA = 7, kIz = 10, kDescZ = 12, kLwork = 14,
               kNextLength = 16;
-// What Cblacs_get is asked for.
+// This asks Cblacs_get for the grid's communicator.
 constexpr int kGridCommunicator = 10;
 
 int holder_of_start(const Cyclic& cyclic) {
   return static_cast<int>((cyclic.first + cyclic.offset / cyclic.block) % cyclic.processes);
 }
 
-// What this process would hold of n, if the matrix began with its first block.
+// Returns how many of n this process would hold, if the matrix began with its first block.
 Index share_of(Cyclic cyclic, Index n) {
   cyclic.first = holder_of_start(cyclic);
   return cyclic.held(n);
 }
 
-// The least that ScaLAPACK accepts.
+// Returns the smallest workspace that ScaLAPACK accepts.
 WorkSizes least_work(const GridCall& call, const Grid& grid) {
   auto [rows, columns] = call.a.layout(grid);
   rows.block = columns.block;

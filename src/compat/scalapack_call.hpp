@@ -15,7 +15,7 @@ struct Grid {
   explicit Grid(int blacs_context);
 
   [[nodiscard]] bool has_this_process() const { return rows != -1; }
-  // Of the grid's processes alone.
+  // Returns a communicator of the grid's processes alone.
   [[nodiscard]] MPI_Comm communicator() const;
 
   int context, rows = -1, columns = -1, row = -1, column = -1;
@@ -47,8 +47,8 @@ struct GridCall {
   }
   [[nodiscard]] Grid grid() const { return Grid((complex() ? a : z)[kContext]); }
 
-  // Collective. Puts the sizes in the work arrays, reports an illegal argument to PXERBLA, and returns
-  // `info`.
+  // Puts the sizes in the work arrays, reports an illegal argument to PXERBLA, and returns `info`. All of the
+  // grid's processes call this.
   [[nodiscard]] int check_and_report_sizes(const Grid& grid) const;
 };
 

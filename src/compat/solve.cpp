@@ -22,7 +22,7 @@ std::string_view variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-// EIGMG_MIN_N, unless it is malformed.
+// Returns EIGMG_MIN_N or its default, or nothing if it is malformed.
 std::optional<Index> least_order() {
   const std::string_view text = variable("EIGMG_MIN_N");
   if (text.empty()) return kDefaultLeastOrder;
@@ -89,7 +89,7 @@ Index solve_on(Solver& solver, const Call& call, const Arrays<T>& arrays) {
 
 Outcome failed(const char* routine, const Call& call, ErrorCode code, const char* cause) {
   std::fprintf(stderr, "eigmg: %s failed: %s\n", routine, cause);
-  // Only a call for the whole spectrum is sure to have room for more than one.
+  // Only a call for the whole spectrum is sure to have space for more than one eigenvalue.
   const Index entries = call.range == 'A' ? call.n : 1;
   std::visit(
       [&](const auto& arrays) { std::fill_n(arrays.w, entries, std::numeric_limits<float>::quiet_NaN()); },

@@ -8,13 +8,13 @@
 
 namespace eig::compat {
 
-// Whether n < EIGMG_MIN_N.
+// Returns whether n < EIGMG_MIN_N.
 bool is_small(Index n) noexcept;
 
-// Whether the library that is replaced should take the call, and can.
+// Returns whether the library that is replaced should take the call, and can.
 inline bool is_small(const Call& call) { return is_small(call.n) && call.work_is_countable(); }
 
-// The options of the environment, for the whole spectrum. Refuses a malformed EIGMG_MIN_N too.
+// Returns the options of the environment, for the whole spectrum. It refuses a malformed EIGMG_MIN_N too.
 Options environment_options();
 
 // What MAGMA's caller says about devices. The environment overrides it.
@@ -24,12 +24,12 @@ struct Gpus {
 };
 
 struct Outcome {
-  Index count = 0;  // Of eigenpairs.
+  Index count = 0;  // The number of eigenpairs.
   std::optional<ErrorCode> failure = std::nullopt;
   Index leading_minor = 0;
 };
 
-// Solves a legal call. Threads take turns. `info` cannot name the cause of a failure, so that goes to
+// Solves a legal call, for one thread at a time. `info` cannot name the cause of a failure, so that goes to
 // standard error under the name `routine`, and the eigenvalues become NaN for callers that do not look.
 Outcome solve(const char* routine, const Call& call, const Gpus& gpus = {}) noexcept;
 
