@@ -71,7 +71,7 @@ class Kernels {
     report("panel-qr", time, time / kBandwidth * 1e6, "us a column");
   }
 
-  // The first block column's sweeps, and then their reflectors on a slab of n columns.
+  // Times the first block column's sweeps, and then their reflectors on a slab of n columns.
   void bulges() {
     const Index sweeps = lesser(kBlockWidth, n_ - 1), rows = n_ - 1;
     const BandMatrix<T> band(arena_, n_, kBandwidth);
@@ -135,7 +135,7 @@ class Kernels {
     return a;
   }
 
-  // The median time of one call, after a warm-up.
+  // Returns the median time of one call, after a warm-up.
   double seconds(int calls, const std::function<void()>& call) {
     std::vector<double> samples;
     for (int sample = 0; sample <= kSamples; ++sample) {

@@ -75,7 +75,7 @@ void print_row(const Row& row) {
   if (peer.error) fmt::print("{}: {}\n", name, *peer.error);
 }
 
-// The status of the first failure. After a fault nothing more is tried.
+// Returns the status of the first failure. After a fault nothing more is tried.
 Status run_all(const Job& job) {
   if (!job.settings.json) print_heading(job);
   Runner runner(job);

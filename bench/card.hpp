@@ -44,7 +44,7 @@ class Card {
   // Sets a triangle of an array on the card, through a small host buffer, and the rest to zero.
   virtual void upload(const Array& a, Triangle triangle, const Fill& fill) = 0;
 
-  // cusolverDnXsyevd in place; with a metric, cusolverDn?sygvd or ?hegvd. The time leaves out every
+  // Runs cusolverDnXsyevd in place; with a metric, cusolverDn?sygvd or ?hegvd. The time leaves out every
   // allocation, and includes the copies to and from the card unless the arrays are resident there. B is not
   // copied back.
   virtual PeerResult cusolver(const Array& a, const std::optional<Metric>& metric, bool resident,

@@ -50,7 +50,7 @@ double magnitude(const Recipe& recipe, double condition, Index i, Index n) {
   }
 }
 
-// In random order.
+// Returns the eigenvalues in random order.
 std::vector<double> prescribed_eigenvalues(const Recipe& recipe, double condition, Index n) {
   std::vector<double> values;
   for (Index i = 0; i < n; ++i) {
@@ -69,7 +69,7 @@ double scale_factor(Recipe::Scale scale) {
   return std::sqrt(static_cast<double>(edge));
 }
 
-// The sum of term(i) over [first, last), taken pairwise so that its error does not grow with the length.
+// Sums term(i) over [first, last) pairwise, so that the error does not grow with the length.
 template <class Term>
 auto pairwise_sum(std::size_t first, std::size_t last, const Term& term) -> decltype(term(first)) {
   if (last - first == 1) return term(first);
@@ -77,7 +77,7 @@ auto pairwise_sum(std::size_t first, std::size_t last, const Term& term) -> decl
   return pairwise_sum(first, middle, term) + pairwise_sum(middle, last, term);
 }
 
-// One draw for each part of a number.
+// Makes one draw for each part of a number.
 template <class Wide, class Draw>
 Wide draw_parts(std::uint64_t bits, Draw draw) {
   return from_parts<Wide>(draw(bits), kIsComplex<Wide> ? draw(mix(~bits)) : 0);

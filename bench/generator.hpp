@@ -25,7 +25,7 @@ struct Recipe {
   std::optional<double> condition;
   std::uint64_t seed = 1;
 
-  // Sets the first three from a name like "heev_geo_small", or throws invalid_argument.
+  // Sets the first three fields from a name like "heev_geo_small", or throws invalid_argument.
   void set_name(const std::string& name);
 };
 
@@ -39,12 +39,12 @@ class Generator {
 
   // Writes the part of the block that lies in the triangle, on all cores.
   void fill(const Block<T>& block) const;
-  // It refers to this generator.
+  // The result refers to this generator.
   [[nodiscard]] Input<T> as_input() const {
     return Input<T>::callback(
         n_, [this](const Block<T>& block) { fill(block); }, triangle_);
   }
-  // The eigenvalues in ascending order, unless the entries are random.
+  // Returns the eigenvalues in ascending order, unless the entries are random.
   [[nodiscard]] std::optional<std::vector<double>> spectrum() const;
 
  private:

@@ -14,7 +14,7 @@ struct Job {
   std::vector<Index> sizes;
   std::string matrix = "rands";
   Recipe recipe;
-  // Of a generalized problem, and its B.
+  // These describe a generalized problem and its B.
   std::optional<Form> form;
   std::string metric = "poev_arith";
   Recipe metric_recipe = {.condition = 100};

@@ -17,7 +17,7 @@ using namespace impl;
 
 namespace {
 
-// FileBudget for the blocked forms of the reduction and the back-transformation.
+// Returns the workspace for the blocked forms of the reduction and the back-transformation.
 Index blocking_room(Index n) { return 64 * (n + 65); }
 
 // LAPACK's own query is not used: it overflows, and a float rounds it down.

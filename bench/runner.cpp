@@ -13,7 +13,7 @@ using namespace impl;
 
 namespace {
 
-// Large enough to load the kernels that a large solve uses. The CPU has only threads to start.
+// The warm-up is large enough to load the kernels of a large solve. The CPU has only threads to start.
 constexpr Index kGpuWarmUpSize = 4096, kCpuWarmUpSize = 64;
 constexpr Index kDeviceAlignment = 32;
 constexpr Index kSmallPage = 4096;
@@ -23,7 +23,7 @@ bool is_memory_error(const Error& error) {
   return error.code() == ErrorCode::device_memory || error.code() == ErrorCode::host_memory;
 }
 
-// The launched processes as a grid that is as square as can be.
+// Returns the launched processes as a grid that is as square as can be.
 std::optional<BlockCyclic> launched_grid() {
   constexpr Index kBlock = 64;
   if (!program::launched()) return std::nullopt;
@@ -132,7 +132,7 @@ class Problem {
     return bench::solve_with_lapack(a_.generator, b_ ? &b_->generator : nullptr, form_, job_.vectors);
   }
 
-  // The full check of the eigenvectors that are in A's array.
+  // Runs the full check of the eigenvectors that are in A's array.
   Accuracy check(Solver& solver, const std::vector<double>& values) const {
     const Input<T> a = a_.generator.as_input();
     return solver.check<T>(b_ ? a.with_metric(b_->generator.as_input(), form_) : a, values, a_.place.input());
@@ -142,7 +142,7 @@ class Problem {
     return b_ ? std::nullopt : a_.generator.spectrum();
   }
 
-  // By how much B may magnify the rounding errors in the eigenvalues: its condition number.
+  // Returns B's condition number, by which B may magnify the rounding errors in the eigenvalues.
   [[nodiscard]] double sensitivity() const {
     const std::optional<std::vector<double>> of_b = b_ ? b_->generator.spectrum() : std::nullopt;
     return of_b && !of_b->empty() ? of_b->back() / of_b->front() : 1;

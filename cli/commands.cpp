@@ -80,7 +80,7 @@ Estimate plan_files(const Request& request, Index n, bool vectors) {
   return Solver(request.settings.options().check(false), processes()).plan(a, outline_of_output<T>(vectors));
 }
 
-// Whether --ngpu asks for GPUs that are not here.
+// Returns whether --ngpu asks for GPUs that are not here.
 bool needs_projection(const Settings& settings) {
   if (launched() || !settings.find("ngpu")) return false;
   try {

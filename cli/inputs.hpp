@@ -19,7 +19,7 @@ inline std::optional<Index> host_budget(const Options& options) {
   return bytes.empty() ? std::nullopt : std::optional<Index>(std::stoll(bytes));
 }
 
-// What the files may take: a quarter of the host's budget, and then the scratch folder.
+// The files may take a quarter of the host's budget, and then the scratch folder.
 inline std::shared_ptr<io::FileBudget> make_file_budget(const Options& options) {
   // The BLAS has yet to map its buffer.
   const Index free =
@@ -67,7 +67,7 @@ inline std::unique_ptr<io::MatrixFile> open_input(const std::string& path, const
   return file;
 }
 
-// The options with what the files have left of the host's budget.
+// Returns the options with what the files have left of the host's budget.
 inline Options beside(const io::FileBudget& file_budget, Options options) {
   const std::optional<Index> budget = host_budget(options);
   return budget ? options.host_memory(*budget - file_budget.memory_taken * file_budget.ranks_on_host)
@@ -96,7 +96,7 @@ Input<T> hermitian_input(io::MatrixFile& file, std::optional<Triangle> triangle)
   return Input<T>::callback(a.rows, fill, upper != a.by_rows ? Triangle::upper : Triangle::lower);
 }
 
-// An input that can be planned for, and not read.
+// Returns an input that can be planned for, and not read.
 template <Scalar T>
 Input<T> outline(Index n, std::optional<Form> form, Triangle triangle = Triangle::lower) {
   const Input<T> a = Input<T>::callback(
@@ -119,13 +119,13 @@ class Problem {
 
   [[nodiscard]] Index size() const { return a_->rows; }
   [[nodiscard]] std::optional<Form> form() const { return form_; }
-  // The narrowest that holds both.
+  // Returns the narrowest precision that holds both matrices.
   [[nodiscard]] io::Precision precision() const {
     const io::Precision a = a_->precision, b = b_ ? b_->precision : a;
     return io::make_precision(io::is_single(a) && io::is_single(b), io::is_complex(a) || io::is_complex(b));
   }
 
-  // Only once.
+  // Reads the matrices. It may be called only once.
   template <Scalar T>
   Input<T> read() {
     const Input<T> a = hermitian_input<T>(*a_, triangle_);

@@ -9,7 +9,7 @@ namespace {
 
 using namespace program;
 
-// The bytes of a matrix can still be counted.
+// Up to this order, the bytes of a matrix can still be counted.
 constexpr Index kLargestSize = Index{1} << 29;
 
 CLI::Option* add_file(CLI::App& command, const std::string& name, std::optional<std::string>& path,

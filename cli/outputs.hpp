@@ -7,13 +7,13 @@
 
 namespace eig::cli {
 
-// Made before the work, so that a file that cannot be written costs no solve.
-// Of launched processes the first makes the files, and each writes its own eigenvectors.
+// The outputs are opened before the work, so that a file that cannot be written costs no solve.
+// The first of the launched processes makes the files, and each writes its own eigenvectors.
 class Outputs {
  public:
   explicit Outputs(const Request& request);
 
-  // Takes the disk's room for the outputs. Eigenvectors that are not for a plain file lie in `room`.
+  // Reserves disk space for the outputs. Eigenvectors that are not for a plain file lie within `file_budget`.
   // `count` is unknown for a selection by value.
   void prepare(io::Precision precision, Index n, std::optional<Index> count, bool vectors,
                const std::shared_ptr<io::FileBudget>& file_budget);
@@ -26,9 +26,9 @@ class Outputs {
         store_->write(column_offset(slab.first_column + j), &slab(0, j), column_bytes_);
     });
   }
-  // After the solve. Every process can then read what all have written.
+  // This follows the solve. Every process can then read what all have written.
   void publish();
-  // What the sinks have taken, read from where it was written.
+  // Returns the eigenvectors that sink() has taken, read from where they were written.
   [[nodiscard]] io::StoredMatrix vectors(Index count) const;
 
   // No output takes its name until all are on the disk, and none is written if an input has changed.
@@ -50,10 +50,10 @@ class Outputs {
   std::shared_ptr<io::Store> store_;
 };
 
-// Gives the flags whose files are standard output.
+// Returns the flags whose files are standard output.
 std::vector<std::string> on_standard_output(const Request& request);
 
-// The fewest digits that give the same number in that precision.
+// Returns the fewest digits that give the same number in that precision.
 std::string value_text(double value, io::Precision precision);
 
 }  // namespace eig::cli

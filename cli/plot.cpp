@@ -12,7 +12,7 @@ namespace eig::cli {
 
 namespace {
 
-// Holds the difference of any two doubles.
+// This type holds the difference of any two doubles.
 using Wide = long double;
 
 constexpr double kWidth = 900, kHeight = 540, kTop = 78, kBottom = 474;
@@ -36,7 +36,7 @@ struct Axis {
     return from + static_cast<double>((x - low) / (high - low)) * (to - from);
   }
 
-  // About `wanted` multiples of 1, 2 or 5 times a power of ten, with the digits that tell them apart.
+  // Returns about `wanted` multiples of 1, 2 or 5 times a power of ten, with the digits that tell them apart.
   [[nodiscard]] std::vector<Tick> ticks(int wanted, Wide least_step = 0) const {
     const Wide rough = std::max((high - low) / wanted, least_step);
     const Wide power = std::pow(Wide{10}, std::floor(std::log10(rough))), ratio = rough / power;

@@ -9,12 +9,12 @@
 namespace eig::cli {
 
 struct Spectrum {
-  std::string title;               // Any bytes.
-  std::span<const double> values;  // Ascending and finite.
+  std::string title;               // It may hold any bytes.
+  std::span<const double> values;  // They are ascending and finite.
   Index first_index, n;
 };
 
-// An SVG document, whose size does not grow with the number of values.
+// Returns an SVG document, whose size does not grow with the number of values.
 std::string plot_spectrum(const Spectrum& spectrum);
 
 }  // namespace eig::cli

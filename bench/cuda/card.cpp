@@ -91,7 +91,7 @@ class CudaCard final : public Card {
     void* memory = nullptr;
     const cudaError_t status = cudaMalloc(&memory, as_size(greater(bytes, 1)));
     if (status == cudaErrorMemoryAllocation) {
-      static_cast<void>(cudaGetLastError());  // Or the next launch would report it.
+      static_cast<void>(cudaGetLastError());  // Otherwise the next launch would report the error.
       std::size_t available = 0, total = 0;
       require(cudaMemGetInfo(&available, &total), "cudaMemGetInfo");
       fail(ErrorCode::device_memory, "not enough memory on GPU ", ordinal_, " for ", what, ": ", bytes,

@@ -3,9 +3,9 @@
 
 namespace eig::program {
 
-// OpenBLAS starts its threads as it is loaded, and they hang or kill the process if they find no room. If
-// they would take more than an eighth of the room, this starts the program again with fewer. It must run
-// before the libraries' constructors, so it uses neither the heap nor `environ`.
+// OpenBLAS starts its threads as it is loaded, and they hang or kill the process if they cannot map their
+// memory. If they would take more than an eighth of what the limits allow, this starts the program again with
+// fewer. It must run before the libraries' constructors, so it uses neither the heap nor `environ`.
 void fit_blas_threads(int argc, char** argv, char** environment);
 
 }  // namespace eig::program

@@ -27,7 +27,7 @@ inline void add_option_group(CLI::App& app, Settings& settings, const std::strin
   }
 }
 
-// The flags that bear on a check as well as on a solve.
+// Adds the flags that bear on a check as well as on a solve.
 inline void add_common_flags(CLI::App& app, Settings& settings) {
   const auto precision = [&settings](const std::string& p) { settings.precision = io::Precision{p.front()}; };
   app.add_option_function<std::string>("--precision", precision, "float, double, complex float or double")
@@ -65,7 +65,7 @@ inline void add_solve_flags(CLI::App& app, Settings& settings) {
   add_option_group(app, settings, "Tuning");
 }
 
-// The exit status if the program is to stop here: after --help, or on bad usage.
+// Returns the exit status if the program is to stop here: after --help, or on bad usage.
 inline std::optional<Status> parse(CLI::App& app, int argc, const char* const* argv) {
   app.failure_message([](const CLI::App* failed, const CLI::Error& error) {
     return failed->get_name() + ": " + error.what() + "\nRun with --help for the flags.\n";

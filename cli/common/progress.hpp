@@ -29,13 +29,13 @@ class ProgressDisplay {
   std::optional<double> interval_;
   std::optional<std::string> task_;
   Clock::time_point start_;
-  double due_ = 0;  // In seconds from the start.
+  double due_ = 0;  // When the next report is due, in seconds from the start.
 };
 
-// The process's only one, as it has one standard error.
+// Returns the process's only display, as it has only one standard error.
 ProgressDisplay& progress_display();
 
-// "0:07", "12:30" or "1:02:03".
+// Returns text such as "0:07", "12:30" or "1:02:03".
 std::string clock_time(double seconds);
 
 }  // namespace eig::program

@@ -35,7 +35,7 @@ struct Report {
   std::optional<Index> n;
   std::optional<io::Precision> precision;
   std::optional<Result> result;
-  // The result's, to which a program adds its own.
+  // The costs of the result, to which a program adds its own.
   std::optional<Costs> costs;
   std::optional<Accuracy> accuracy;
   std::optional<Failure> failure;
@@ -61,19 +61,19 @@ struct Report {
   [[nodiscard]] const char* verdict() const { return failure ? "failed" : "ok"; }
 };
 
-// One line.
+// Returns the report as one line of JSON.
 std::string to_json(const Report& report);
 
-// "cuda, 4 ranks, two-stage".
+// Returns text such as "cuda, 4 ranks, two-stage".
 std::string describe_run(const Costs& costs);
-// "load 0.120 s, ...".
+// Returns text such as "load 0.120 s, ...".
 std::string describe_stages(const Costs& costs);
 std::string describe_memory(const Costs& costs);
 std::string describe_accuracy(const Accuracy& accuracy);
-// "1.50 GiB".
+// Returns text such as "1.50 GiB".
 std::string binary_units(Index bytes);
 
-// Valid UTF-8 on one line, whatever bytes a file's name holds.
+// Returns valid UTF-8 on one line, whatever bytes a file's name holds.
 std::string printable(const std::string& text);
 
 }  // namespace eig::program

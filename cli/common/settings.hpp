@@ -18,10 +18,10 @@ struct Settings {
   std::optional<Triangle> triangle;
   bool json = false;
 
-  // The text of an option's flag, or else of its environment variable.
+  // Returns the text of an option's flag, or else of its environment variable.
   [[nodiscard]] std::optional<std::string> find(const std::string& name) const;
-  // The environment's options, changed by the flags. The full check is on unless one of them turns it off.
-  // Progress goes to the display.
+  // Returns the environment's options, changed by the flags. The full check is on unless one of them turns it
+  // off. Progress goes to the display.
   [[nodiscard]] Options options() const;
 };
 
@@ -37,7 +37,7 @@ struct Failure {
 // Runs `body`. If it throws, prints "program: cause" on standard error and returns the failure.
 std::optional<Failure> attempt(const char* program, const std::function<void()>& body);
 
-// All of main(): runs `body` with signals handled and, under a launcher, within MPI. Returns the exit status.
+// Does all of main(): runs `body` with signals handled and, under a launcher, within MPI. Returns its status.
 int run_program(const char* program, int argc, const char* const* argv, const std::function<Status()>& body);
 
 }  // namespace eig::program

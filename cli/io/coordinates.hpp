@@ -1,5 +1,5 @@
-// Gathers entries that come in any order. They stay a sorted list if the room has memory for that and it is
-// the smaller form; otherwise they are added to a dense store, a batch at a time.
+// Gathers entries that come in any order. They stay a sorted list if the FileBudget has memory for that and
+// it is the smaller form; otherwise they are added to a dense store, a batch at a time.
 #pragma once
 
 #include "io/matrix_file.hpp"
@@ -9,7 +9,7 @@ namespace eig::io {
 class Coordinates {
  public:
   struct Entry {
-    Index place;  // i + j rows.
+    Index place;  // Entry (i, j) has the place i + j rows.
     Index line;
     std::complex<double> value;
   };

@@ -37,7 +37,7 @@ void decode(const char* from, bool swapped, std::span<std::complex<double>> to) 
   }
 }
 
-// The first of each precision is its own.
+// The first dtype of each precision is the one in which that precision lies in memory.
 constexpr std::array<Dtype, 14> kEncodings{{
     {"f4", 4, Precision::s, decode<float>},
     {"f8", 8, Precision::d, decode<double>},

@@ -21,7 +21,7 @@ struct Dtype {
 };
 
 std::optional<Dtype> find_encoding(std::string_view code);
-// As the type lies in memory.
+// Returns the dtype in which a precision lies in memory.
 Dtype dtype_of(Precision precision);
 
 }  // namespace eig::io

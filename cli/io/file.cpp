@@ -80,7 +80,7 @@ void File::reserve(Index bytes) const {
   if (fstat(descriptor_, &status) != 0) fail_to("write");
   const Index more = bytes - status.st_size;
   if (more <= 0) return;
-  // Asked first, because an attempt that fails fills the disk for a moment.
+  // The free space is read first, because an attempt that fails fills the disk for a moment.
   if (struct statvfs disk{}; fstatvfs(descriptor_, &disk) == 0 && disk.f_blocks > 0) {
     if (const auto available = static_cast<Index>(disk.f_bavail * disk.f_frsize); more > available) {
       fail(ErrorCode::disk_space, "not enough room on the disk for ", name_, ": ", format_bytes(more),

@@ -12,7 +12,7 @@ namespace eig::io {
 // As a file's name, this stands for standard input or standard output.
 constexpr const char* kStandardStream = "-";
 
-// A lack of room is a disk_space error, and any other failure an io error.
+// A lack of space is a disk_space error, and any other failure an io error.
 class File {
  public:
   File() = default;
@@ -22,9 +22,9 @@ class File {
   File& operator=(File&& other) noexcept;
   ~File();
 
-  // A new file in `folder` that has no name, and so vanishes however the process ends.
+  // Makes a new file in `folder` that has no name, and so vanishes however the process ends.
   static File scratch(const std::filesystem::path& folder);
-  // One that exists, to read and write.
+  // Opens a file that exists, to read and write.
   static File open(const std::filesystem::path& path);
 
   explicit operator bool() const { return descriptor_ >= 0; }
@@ -33,15 +33,15 @@ class File {
 
   void read(Index offset, void* to, Index bytes) const;
   void write(Index offset, const void* from, Index bytes) const;
-  // At the file's own position, as a pipe needs.
+  // Writes at the file's own position, as a pipe needs.
   void append(const void* from, Index bytes) const;
-  // Lengthens the file with zeros, and takes their room on the disk now where the file system can.
+  // Lengthens the file with zeros, and reserves their space on the disk now where the file system can.
   void reserve(Index bytes) const;
   void resize(Index bytes) const;
   // Puts what was written on the disk.
   void sync() const;
 
-  // With errno as the cause.
+  // Throws an error that gives errno as the cause.
   [[noreturn]] void fail_to(const char* verb) const;
 
  private:

@@ -15,7 +15,7 @@ constexpr double kAsymmetry = 16;
 // Strips this wide keep both (i, j) and (j, i) in the cache.
 constexpr Index kStrip = 16;
 
-// A norm that cannot overflow. It is infinite for a NaN.
+// Returns a norm that cannot overflow. It is infinite for a NaN.
 double larger_part(double re, double im) {
   return std::isnan(re) || std::isnan(im) ? INFINITY : std::max(std::abs(re), std::abs(im));
 }
@@ -33,11 +33,11 @@ struct Peak {
   }
 };
 
-// Each over i >= j.
+// Each peak is taken over i >= j.
 struct Findings {
-  Peak lower, upper;  // Of A(i, j), and of A(j, i).
-  Peak gap;           // Of A(i, j) - conj(A(j, i)).
-  Peak twice;         // Not 0 where a file with a symmetry holds both.
+  Peak lower, upper;  // The peaks of A(i, j), and of A(j, i).
+  Peak gap;           // The peak of A(i, j) - conj(A(j, i)).
+  Peak twice;         // It is not 0 where a file with a symmetry holds both entries.
   Peak excess;        // This is the gap divided by what its own row and column allow.
 
   void keep(const Findings& other) {
@@ -65,8 +65,8 @@ struct Rounding {
   Rounding(Index n, double unit)
       : epsilon(unit), relative(kAsymmetry * std::sqrt(static_cast<double>(n)) * unit) {}
 
-  // The asymmetry that is allowed between a row and a column. Cancellation in a product such as X^H A X
-  // leaves more than the first bound, so a pair may also differ by half the digits of the smaller diagonal
+  // Returns the asymmetry that is allowed between a row and a column. Cancellation in a product such as X^H A
+  // X leaves more than the first bound, so a pair may also differ by half the digits of the smaller diagonal
   // entry.
   [[nodiscard]] double allowed(const Scale& x, const Scale& y) const {
     return std::max(relative * std::sqrt(x.largest) * std::sqrt(y.largest),
@@ -205,7 +205,7 @@ std::complex<double> entry(const StoredMatrix& a, Index i, Index j) {
   return x;
 }
 
-// "(2, 1) = 0.5".
+// Returns text such as "(2, 1) = 0.5".
 std::string show(const StoredMatrix& a, Index i, Index j) {
   const std::complex<double> x = entry(a, i, j);
   return concatenate(position(i, j), " = ", is_complex(a.precision) ? concatenate(x) : concatenate(x.real()));

@@ -47,7 +47,7 @@ std::shared_ptr<void> map_array(Shape shape, Index entry_bytes, const std::strin
   if (memory == MAP_FAILED) {
     fail(ErrorCode::host_memory, "not enough address space ", where, ": ", format_bytes(span), " needed");
   }
-  madvise(memory, length, packed ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);  // Only a hint.
+  madvise(memory, length, packed ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);  // This is only a hint.
   return {memory, [length](void* start) { munmap(start, length); }};
 }
 

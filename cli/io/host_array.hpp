@@ -18,13 +18,13 @@ struct Shape {
 // With `later`, making sure that the pages fit is left to whoever writes them.
 enum class Use { all, later };
 
-// Zeroed pages. Throws host_memory, naming `what`, if they cannot fit.
+// Maps zeroed pages. Throws host_memory, naming `what`, if they cannot fit.
 std::shared_ptr<void> map_array(Shape shape, Index entry_bytes, const std::string& what, Use use);
 
 // Calls body(first, last) on pieces of [0, columns), on as many cores as pay for columns `rows` long.
 void for_columns(Index rows, Index columns, const std::function<void(Index, Index)>& body);
 
-// Starts as zeros. Copies share the entries.
+// An array starts as zeros. Its copies share the entries.
 template <class T>
 class HostArray {
  public:

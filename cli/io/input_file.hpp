@@ -23,41 +23,41 @@ class InputFile {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::shared_ptr<FileBudget>& file_budget() const { return file_budget_; }
-  // The number of the line that was read last, and of the bytes that have been taken.
+  // These return the number of the line that was read last, and of the bytes that have been taken.
   [[nodiscard]] Index line() const { return line_; }
   [[nodiscard]] Index position() const { return taken_; }
-  // The same file, unless it is gzipped or a pipe.
+  // Returns the same file for reading at offsets, unless it is gzipped or a pipe.
   [[nodiscard]] std::optional<File> random_access() const;
 
-  // The next `count` bytes, or fewer at the end. Like a line, they are valid until the next call.
+  // These return the next `count` bytes, or fewer at the end. Like a line, they last until the next call.
   std::string_view peek(Index count);
   std::string_view take(Index count);
-  // Without its ending, which is LF, CRLF or CR. Nothing at the end of the file.
+  // Returns a line without its ending, which is LF, CRLF or CR, or nothing at the end of the file.
   std::optional<std::string_view> next_line();
   // Reads to the end, where gzip keeps its checksum.
   void finish();
 
-  // An upper bound, known without reading them.
+  // Returns an upper bound on the bytes that are left, without reading them.
   [[nodiscard]] Index most_bytes_left() const { return most_bytes_ - taken_; }
 
   template <class... Parts>
   [[noreturn]] void refuse(const Parts&... parts) const {
     impl::fail(ErrorCode::invalid_argument, name_, ": ", parts...);
   }
-  // Also names the line that was read last.
+  // Works as refuse(), and also names the line that was read last.
   template <class... Parts>
   [[noreturn]] void refuse_line(const Parts&... parts) const {
     impl::fail(ErrorCode::invalid_argument, name_, ", line ", line_, ": ", parts...);
   }
 
  private:
-  // False at the end of the file.
+  // Returns false at the end of the file.
   bool read_more();
 
   std::string name_;
   std::shared_ptr<FileBudget> file_budget_;
   File raw_;
-  std::optional<Index> raw_bytes_;  // Unknown for a pipe.
+  std::optional<Index> raw_bytes_;  // It is unknown for a pipe.
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
   // Bytes [start_, size) are read and not yet taken.
   std::vector<char> buffer_;
@@ -67,7 +67,7 @@ class InputFile {
 
 // Gives the name by which messages call an input.
 std::string input_name(const std::filesystem::path& path);
-// A piece of a file in quotes, shortened and made printable for a message.
+// Returns a piece of a file in quotes, shortened and made printable for a message.
 std::string quote(std::string_view text);
 
 }  // namespace eig::io

@@ -23,15 +23,15 @@ struct Description {
   // The type that holds its entries; double for integers and for text.
   Precision precision = Precision::d;
   std::shared_ptr<FileBudget> file_budget = nullptr;
-  // Whether the lines of its cells are rows.
+  // Whether the lines of its raw entries are rows.
   bool by_rows = false;
   Symmetry symmetry = Symmetry::general;
-  // With a symmetry, and once it is loaded: where it first holds an entry on each side of the diagonal, or 0.
+  // Once a file with a symmetry is loaded, these are its first lines with an entry on each side, or 0.
   Index first_line_below = 0, first_line_above = 0;
   // These phrases say what part of the file is not the matrix, such as a heading.
   std::vector<std::string> skipped = {};
 
-  // Gives "NAME, without WHAT WAS SKIPPED".
+  // Returns "NAME, without WHAT WAS SKIPPED".
   [[nodiscard]] std::string title() const;
   template <class... Parts>
   [[noreturn]] void refuse_at(Index line, const Parts&... parts) const {
@@ -56,7 +56,7 @@ class MatrixFile : public Description {
   explicit MatrixFile(const InputFile& file)
       : Description{.name = file.name(), .file_budget = file.file_budget()} {}
   virtual ~MatrixFile() = default;
-  // Only once.
+  // Reads the entries. It may be called only once.
   virtual std::unique_ptr<RawEntries> load() = 0;
 };
 
@@ -65,11 +65,11 @@ std::unique_ptr<MatrixFile> open_matrix(
     const std::filesystem::path& path,
     std::shared_ptr<FileBudget> file_budget = std::make_shared<FileBudget>(), const TableOptions& table = {});
 
-// Each throws invalid_argument if it is not so.
+// Each throws invalid_argument if the file does not meet its requirement.
 void require_square(const Description& file);
 void require_readable_as(const Description& file, Precision precision);
 
-// The whole matrix, with both triangles set.
+// Returns the whole matrix, with both triangles set.
 template <Scalar T>
 HostArray<T> read_matrix(MatrixFile& file);
 

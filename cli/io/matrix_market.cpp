@@ -11,7 +11,7 @@ namespace {
 
 // An array's numbers are stored this many at a time.
 constexpr std::size_t kRunLength = 8192;
-// Their bytes can still be counted.
+// The bytes of this many entries can still be counted.
 constexpr Index kMostEntries = Index{1} << 58;
 
 class MatrixMarket final : public MatrixFile {
@@ -80,7 +80,7 @@ class MatrixMarket final : public MatrixFile {
     return false;
   }
 
-  // The place of a word of the banner among its choices.
+  // Returns the place of a word of the banner among its choices.
   [[nodiscard]] int choose(std::size_t k, const char* what,
                            std::initializer_list<std::string_view> choices) const {
     const auto* found = std::find(choices.begin(), choices.end(), lower_case(words_[k]));
@@ -142,7 +142,7 @@ class MatrixMarket final : public MatrixFile {
 
   [[nodiscard]] Index words_per_entry() const { return (coordinate_ ? 2 : 0) + parts_; }
 
-  // Where an array's column j starts.
+  // Returns the row at which an array's column j starts.
   [[nodiscard]] Index first_row(Index j) const {
     return symmetry == Symmetry::general ? 0 : symmetry == Symmetry::skew ? j + 1 : j;
   }

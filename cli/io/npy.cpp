@@ -62,7 +62,7 @@ class Npy final : public MatrixFile {
     return bytes;
   }
 
-  // The magic string, two bytes of version, a little-endian length, and a Python dictionary of that length.
+  // A header is the magic string, two bytes of version, a little-endian length, and a Python dictionary.
   std::string take_header() {
     const int version = static_cast<unsigned char>(take_exactly(std::ssize(kNpyMagic) + 2)[kNpyMagic.size()]);
     if (version < 1 || version > 3) file_.refuse("this is version ", version, " of .npy; 1 to 3 are read");

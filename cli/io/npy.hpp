@@ -7,12 +7,12 @@ namespace eig::io {
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
-// Versions 1 to 3, either byte order and storage order, and one or two dimensions.
+// Reads versions 1 to 3, either byte order and storage order, and one or two dimensions.
 std::unique_ptr<MatrixFile> open_npy(InputFile file);
 
 constexpr Index kNpyHeaderBytes = 128;
 
-// What comes before entries in Fortran order. With no `columns` they are a vector.
+// Returns the header for entries in Fortran order. With no `columns` they are a vector.
 std::string npy_header(Precision precision, Index rows, std::optional<Index> columns);
 
 }  // namespace eig::io

@@ -22,7 +22,7 @@ namespace {
 
 constexpr int kMostLinks = 40;
 
-// More than any program has outputs.
+// There are more slots than any program has outputs.
 std::array<std::atomic<const char*>, 8> named_drafts;
 
 void replace_named_draft(const char* old, const char* path) {
@@ -41,7 +41,7 @@ fs::path resolve(fs::path path) {
   return error ? path : resolved;
 }
 
-// The way by which a nameless file gets a name.
+// Returns the path through which a nameless file can be given a name.
 std::string link_to(int descriptor) { return concatenate("/proc/self/fd/", descriptor); }
 
 bool leads_to(const fs::path& path, int descriptor) {

@@ -5,11 +5,11 @@
 
 namespace eig::io {
 
-// Whether what is written to `path` would mix with what the program prints.
+// Returns whether what is written to `path` would mix with what the program prints.
 bool is_standard_output(const std::filesystem::path& path);
 
-// It is written beside its target without a name, so that nothing is left even after a kill. On a file system
-// that cannot do that, it is called eigmg-NUMBER.partial until then. A device or a pipe is written directly.
+// The file is written beside its target without a name, so that even a kill leaves nothing. If the file
+// system cannot do that, it is called eigmg-NUMBER.partial meanwhile. A device or pipe is written directly.
 class OutputFile {
  public:
   enum class Draft { nameless, named };
@@ -20,25 +20,25 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
-  // Whether committing would replace the file at `path`, under whatever name. "-" is standard input.
+  // Returns whether committing would replace the file at `path`, under whatever name. "-" is standard input.
   [[nodiscard]] bool replaces(const std::filesystem::path& path) const;
-  // A device or a pipe, which takes append() alone.
+  // Returns whether this is a device or a pipe, which takes append() alone.
   [[nodiscard]] bool is_stream() const { return stream_; }
-  // Unless it is a stream: the file, to write in any order and to read back.
+  // Returns the file, to write in any order and to read back. It must not be a stream.
   [[nodiscard]] const File& file() const { return file_; }
-  // Of a named draft, for other processes to write to.
+  // Returns the path of a named draft, for other processes to write to.
   [[nodiscard]] const std::filesystem::path& draft() const { return draft_; }
 
-  // Throws disk_space unless the disk has room for a file of this size, and holds that room.
+  // Reserves disk space for a file of this size, or throws disk_space.
   void reserve(Index bytes) const;
   void append(std::string_view bytes);
-  // Puts all that was written on the disk, and gives back the room past what was appended or `kept`.
+  // Puts all that was written on the disk, and frees the space past what was appended or `kept`.
   // A stream is closed, so that its reader can go on to the next.
   void flush(Index kept = 0);
-  // After flush().
+  // Gives the file its name. flush() must come first.
   void commit();
 
-  // For a signal handler, before the process ends.
+  // A signal handler calls this before the process ends.
   static void remove_named_drafts() noexcept;
 
  private:

@@ -18,7 +18,7 @@ constexpr Precision make_precision(bool single, bool complex) {
   return single ? Precision::s : Precision::d;
 }
 
-// The unit roundoff: 2^-24 or 2^-53.
+// Returns the unit roundoff: 2^-24 or 2^-53.
 constexpr double unit_roundoff(Precision p) { return is_single(p) ? 0x1p-24 : 0x1p-53; }
 
 template <class T>

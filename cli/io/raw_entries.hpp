@@ -18,14 +18,14 @@ class RawEntries {
   [[nodiscard]] const Dtype& dtype() const { return dtype_; }
   // Copies the bytes of a part of a line. What the file leaves out is zero.
   virtual void read(Index line, Range part, void* to) const = 0;
-  // True only if the part is all zeros, and that is known without reading it.
+  // Returns true only if the part is all zeros, and that is known without reading it.
   [[nodiscard]] virtual bool is_blank(Index /*line*/, Range /*part*/) const { return false; }
 
  private:
   Dtype dtype_;
 };
 
-// Lines of `length` entries, one after the other from `offset` on.
+// Reads lines of `length` entries, one after the other from `offset` on.
 std::unique_ptr<RawEntries> dense_cells(std::shared_ptr<const Store> store, const Dtype& dtype, Index length,
                                         Index offset = 0);
 

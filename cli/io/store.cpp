@@ -12,7 +12,7 @@ using namespace impl;
 
 namespace {
 
-// So that many small writes at the end cost few system calls.
+// A store grows in steps, so that many small writes at the end cost few system calls.
 constexpr Index kGrowthStep = Index{1} << 16;
 
 }  // namespace

@@ -13,12 +13,12 @@ namespace eig::io {
 struct FileBudget {
   Index memory = Index{1} << 30;
   std::filesystem::path scratch = "/var/tmp";
-  // Is told how far a long task has come, on the thread that asked for it.
+  // This is told how far a long task has come, on the thread that asked for it.
   std::function<void(const std::string& task, double fraction)> report = [](const std::string&, double) {};
-  // Of the processes that read the same files: this one's place, how many they are, and how many share this
-  // host.
+  // These describe the processes that read the same files: this one's place, how many they are, and how many
+  // share this host.
   int rank = 0, ranks = 1, ranks_on_host = 1;
-  // Gives all of them the bytes of one.
+  // This gives all of those processes the bytes of one.
   std::function<std::string(std::string bytes, int root)> share = [](std::string bytes, int) {
     return bytes;
   };
@@ -32,17 +32,17 @@ struct FileBudget {
   }
 };
 
-// Bytes that start as zeros. They lie in memory while the room has that much, and then in a scratch file.
+// Bytes that start as zeros. They lie in memory while the budget allows, and then in a scratch file.
 class Store {
  public:
   explicit Store(std::shared_ptr<FileBudget> file_budget) : file_budget_(std::move(file_budget)) {}
-  // The bytes of a file that exists.
+  // Wraps the bytes of a file that exists.
   explicit Store(File file) : file_(std::move(file)) {}
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
   ~Store();
 
-  // To at least this size. Writing past the end does the same.
+  // Grows the store to at least this size. Writing past the end does the same.
   void grow(Index bytes);
   void write(Index offset, const void* from, Index bytes);
   // Several threads may read at once.

@@ -14,24 +14,24 @@ class StoredMatrix : public Description {
   StoredMatrix(const Description& description, std::unique_ptr<RawEntries> cells)
       : Description(description), cells_(std::move(cells)) {}
 
-  // A block of A.
+  // Reads a block of A.
   template <Scalar T>
   void read(const Block<T>& block) const;
-  // A block of L.
+  // Reads a block of L.
   template <Scalar T>
   void read_lines(const Block<T>& block) const;
-  // A block of L, with zeros for what the file leaves to its symmetry.
+  // Reads a block of L, with zeros for what the file leaves to its symmetry.
   template <Scalar T>
   void read_held(const Block<T>& block) const;
-  // True only if read_held would give zeros.
+  // Returns true only if read_held would give zeros.
   [[nodiscard]] bool is_blank(Range lines, Range part) const;
 
-  // This matrix, or a copy in the room if it is by rows.
+  // Returns this matrix, or if it is by rows, a copy by columns within the FileBudget.
   [[nodiscard]] StoredMatrix by_columns() const;
-  // The edge of a square tile, of which the room has memory for two.
+  // Returns the edge of a square tile, of which the FileBudget has memory for two.
   [[nodiscard]] Index tile_edge() const;
 
-  // Entry (j, i) of a matrix with a symmetry, from entry (i, j).
+  // Returns entry (j, i) of a matrix with a symmetry, from entry (i, j).
   template <Scalar T>
   [[nodiscard]] T mirror(T x) const {
     return symmetry == Symmetry::skew ? -x : symmetry == Symmetry::hermitian ? conjugate(x) : x;

@@ -137,7 +137,7 @@ class Table final : public MatrixFile {
       file_.refuse_line("this is not .npy or Matrix Market, and has too many lines for a square table");
   }
 
-  // Whether the lines from `top` on start with labels. If `numbered`, the line above must name their columns.
+  // Returns whether the lines from `top` on have labels. If `numbered`, the line above must name the columns.
   [[nodiscard]] bool has_labels(std::vector<Line>::const_iterator top, bool numbered) const {
     const Index n = lines_.end() - top, marked = count(top, lines_.end(), true, &Line::has_marks);
     if (n == 0 || width_ == 1) return false;

@@ -13,7 +13,7 @@ using Words = std::vector<std::string_view>;
 void split_at_blanks(std::string_view line, Words& words);
 std::string lower_case(std::string_view text);
 
-// As from_chars, but of the whole word, which may start with a plus.
+// Works as from_chars, but on the whole word, which may start with a plus.
 template <class Number>
 std::errc parse_whole(std::string_view word, Number& value) {
   if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
@@ -21,9 +21,9 @@ std::errc parse_whole(std::string_view word, Number& value) {
   return parsed.ptr == word.end() ? parsed.ec : std::errc::invalid_argument;
 }
 
-// A number as C or Fortran prints it. `file` refuses one that is too large.
+// Parses a number as C or Fortran prints it. `file` refuses one that is too large.
 std::optional<double> parse_real(const InputFile& file, std::string_view word);
-// A number with an imaginary part: (1+2j), 1-2i, 3j, 1 + 2im or (1,2).
+// Parses a number with an imaginary part: (1+2j), 1-2i, 3j, 1 + 2im or (1,2).
 std::optional<std::complex<double>> parse_complex(const InputFile& file, std::string word);
 inline bool ends_complex(std::string_view x) { return x.find_first_of("ijm)", x.size() - 1) != x.npos; }
 

@@ -30,7 +30,7 @@ struct HostMatrix {
   }
 };
 
-// Real and imaginary parts in (-1, 1).
+// The real and imaginary parts lie in (-1, 1).
 template <class T>
 HostMatrix<T> random_matrix(Index rows, Index columns, std::uint64_t seed) {
   HostMatrix<T> a(rows, columns);
@@ -53,7 +53,7 @@ HostMatrix<T> random_hermitian(Index n, std::uint64_t seed) {
   return a;
 }
 
-// max |a - b|; infinite if either holds a NaN.
+// Returns max |a - b|, or infinity if either holds a NaN.
 template <class T>
 double distance(const HostMatrix<T>& a, const HostMatrix<T>& b) {
   expect(a.rows == b.rows && a.columns == b.columns, "compared matrices have one shape");

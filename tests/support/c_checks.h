@@ -56,7 +56,7 @@ static inline void* fill(char type, Array* array, Formula formula, char uplo) {
 
 static inline double limit_for(char type) { return type == 's' || type == 'c' ? 1e-4 : 2e-13; }
 
-/* Whether A u = w B u and U^H B U = I for m pairs, with w ascending. */
+/* Returns whether A u = w B u and U^H B U = I for m pairs, with w ascending. */
 static inline int solves(char type, Formula b, int m, const void* w, const void* u) {
   int right = m > 0;
   for (int k = 0; k < m; ++k) {
@@ -78,7 +78,7 @@ static inline int solves(char type, Formula b, int m, const void* w, const void*
   return right;
 }
 
-/* Whether the triangle of `factor` is the Cholesky factor of B, and the other is still NaN. */
+/* Returns whether the triangle of `factor` is the Cholesky factor of B, and the other is still NaN. */
 static inline int factors_b(char type, const void* factor, char uplo) {
   int right = 1;
   for (int i = 0; i < N; ++i) {

@@ -8,7 +8,7 @@
 
 namespace eig::test {
 
-// A file or folder of the data. If it is absent, says so in a line that scripts/test collects.
+// Finds a file or folder of the data. If it is absent, this says so in a line that scripts/test collects.
 inline std::optional<std::filesystem::path> find_data(const std::filesystem::path& name) {
   const char* chosen = std::getenv("EIGMG_DATA_DIR");
   const std::filesystem::path path = (chosen != nullptr ? chosen : EIGMG_DATA_DIR) / name;

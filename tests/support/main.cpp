@@ -90,7 +90,7 @@ class Watcher final : public Listener {
   Clock::time_point start_;
 };
 
-// A filter that selects, by name, the cases that are not over.
+// Returns a filter that selects, by name, the cases that are not over.
 std::string count_cases(const Catch::Config& config) {
   std::string rest;
   for (const auto& selected :

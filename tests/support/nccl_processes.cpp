@@ -157,7 +157,7 @@ class SharedMemoryGroup final : public ThreadGroup {
   std::exception_ptr own_failure_;
 };
 
-// It leaves by _exit, so that the rest of the test case runs in the parent alone.
+// A child leaves by _exit, so that the rest of the test case runs in the parent alone.
 [[noreturn]] void be_child(int rank, int descriptor, std::size_t shared_bytes, const ProcessBody& body) {
   alarm(static_cast<unsigned>(kProcessLimit.count()));
   const Mapping mapping(descriptor, shared_bytes);

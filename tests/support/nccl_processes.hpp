@@ -12,7 +12,7 @@ namespace eig::test {
 
 constexpr int kProcesses = 2;
 
-// Given the group of the processes, and memory that starts as zeros and that all the processes share.
+// A body is given the group of the processes, and memory that starts as zeros and that they all share.
 using ProcessBody = std::function<void(const std::shared_ptr<impl::HostGroup>& group, std::byte* shared)>;
 
 std::vector<std::byte> run_processes_on_bytes(const std::string& test_name, std::size_t shared_bytes,

@@ -49,7 +49,7 @@ struct Member {
   int rank = 0, gpu = -1;
   std::vector<Member*>* group = nullptr;
   std::thread::id maker;
-  Queue* queue = nullptr;  // Of the latest collective. Nothing here orders it after those in another queue.
+  Queue* queue = nullptr;  // The latest collective's queue. Nothing orders it after those in another queue.
   bool aborted = false, busy = true, polled = false;
   Status error = Status::success, error_when_done = Status::success;
   std::string last_error;
@@ -60,7 +60,7 @@ struct Member {
   std::vector<Memory> buffers;  // The last is the largest; queued work may still be using the others.
   Index capacity = 0;
 
-  // 0 holds the result, and 1 a term of a sum.
+  // Buffer 0 holds the result, and buffer 1 a term of a sum.
   [[nodiscard]] Vector<std::byte> buffer(Index which) const {
     return call.bytes_at(buffers.back().get() + which * capacity);
   }
@@ -105,7 +105,7 @@ struct NcclStandIn::State {
   std::mutex mutex;
   std::deque<Member> members;
   std::deque<std::vector<Member*>> groups;  // Number k has the id k + 1.
-  std::map<int, Fault> faults;              // By rank.
+  std::map<int, Fault> faults;              // The key is the rank.
   std::vector<std::string> misuses;
   int collectives = 0;
 

@@ -16,13 +16,13 @@ namespace eig::test {
 class NcclStandIn {
  public:
   enum class Fault {
-    while_connecting,  // Shows when the next connection is polled.
+    while_connecting,  // It shows when the next connection is polled.
     in_call,           // The next collective returns it.
     in_progress,       // The next collective begins, and then fails.
     after_call,        // The next collective is enqueued, and later polls show it.
   };
 
-  // It must outlive the contexts that use its table.
+  // The stand-in must outlive the contexts that use its table.
   explicit NcclStandIn(int version = impl::nccl::kLeastVersion);
   ~NcclStandIn();
 
@@ -31,7 +31,7 @@ class NcclStandIn {
   // The rank gets one system error.
   void inject(Fault fault, int rank);
 
-  // What it has refused.
+  // Returns the calls that it has refused.
   [[nodiscard]] std::vector<std::string> misuses() const;
   // Each counts over all ranks.
   [[nodiscard]] int communicators_made() const;

@@ -19,7 +19,7 @@ struct Ledger {
   std::int64_t bytes = 0, peak = 0;
 };
 
-// Never destroyed, since memory may be freed as the process ends.
+// The ledger is never destroyed, since memory may be freed as the process ends.
 Ledger& ledger() {
   static auto* const one = new Ledger;
   return *one;

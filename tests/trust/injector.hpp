@@ -12,23 +12,23 @@
 namespace eig::solve_test {
 
 enum class Seam {
-  allocation,  // Of device or pinned memory.
+  allocation,  // An allocation of device or pinned memory fails.
   launch,
-  queued_work,  // Fails once it runs. Only the CPU has this.
+  queued_work,  // The work fails once it runs. Only the CPU has this.
   copy,
   event,
-  collective,  // Needs Injector::use_nccl().
-  heap,        // Operator new, on a rank's thread.
-  reserve,     // This and the next two are of a scratch file.
+  collective,  // This needs Injector::use_nccl().
+  heap,        // Operator new fails on a rank's thread.
+  reserve,     // This and the next two are calls on a scratch file.
   read,
   write
 };
 
-// It reaches the solvers that are made during its life, and must outlive them. There is one at a time.
+// An injector reaches the solvers made during its life, and must outlive them. There is one at a time.
 class Injector {
  public:
   static constexpr Index kNever = -1;
-  // In the message of a fault of the first five seams.
+  // This text is in the message of a fault at the first five seams.
   static constexpr const char* kMark = "an injected fault";
 
   Injector();
@@ -49,11 +49,11 @@ class Injector {
   [[nodiscard]] Index live_allocations() const { return live_allocations_; }
 
   // Each is given bytes that have just arrived, which it may spoil: on a CPU device outside checked mode,
-  // through the transfer queue; and in host memory, from a scratch file.
+  // through the copy-in lane; and in host memory, from a scratch file.
   std::function<void(impl::Matrix<std::byte>)> after_transfer, after_read;
   // This is given the queue before each launch on a GPU.
   std::function<void(impl::Queue&)> before_launch;
-  // Is given the device's own solver, which may be null, and returns the one to use.
+  // This is given the device's own solver, which may be null, and returns the one to use.
   using Vendor = std::unique_ptr<impl::VendorSolver>;
   std::function<Vendor(impl::Device&, Vendor)> replace_vendor;
 
