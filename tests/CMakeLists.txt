@@ -93,6 +93,7 @@ else()
   set_tests_properties(fortran PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
 endif()
 
+add_subdirectory(docs)
 add_subdirectory(mpi)
 add_test(NAME mpi_detection COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/mpi_detection_test.sh
   ${CMAKE_COMMAND} ${CMAKE_GENERATOR} ${CMAKE_CXX_COMPILER})

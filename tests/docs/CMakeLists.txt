@@ -1,0 +1,17 @@
+# The code, the links and the list of options in the manual.
+find_package(Python 3.10 QUIET COMPONENTS Interpreter)
+if(NOT Python_Interpreter_FOUND)
+  add_test(NAME docs COMMAND ${CMAKE_COMMAND} -E echo "SKIPPED: the manual, because Python 3.10 was not found")
+  set_tests_properties(docs PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+  return()
+endif()
+
+set(compilers --cxx=${CMAKE_CXX_COMPILER} --cc=${CMAKE_C_COMPILER})
+if(TARGET eigmg::fortran)
+  list(APPEND compilers --fortran=${CMAKE_Fortran_COMPILER})
+endif()
+if(EIGMG_WITH_MPI AND MPI_CXX_COMPILER)
+  list(APPEND compilers --mpicxx=${MPI_CXX_COMPILER})
+endif()
+add_test(NAME docs COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_docs.py ${PROJECT_BINARY_DIR} ${compilers})
+set_tests_properties(docs PROPERTIES TIMEOUT 300)
