@@ -79,7 +79,7 @@ void complete(Job& job, const std::vector<std::string>& sizes) {
 }  // namespace
 
 std::optional<program::Status> read_flags(int argc, const char* const* argv, Job& job) {
-  CLI::App app("Times and checks libeigmg on generated matrices. See docs/programs.md.", kProgram);
+  CLI::App app("Times and checks libeigmg on generated matrices. See docs/reference/benchmark.md.", kProgram);
   std::vector<std::string> sizes;
   std::string jobz = "V", peer, magma_driver;
   const CLI::Range positive(Index{1}, std::numeric_limits<Index>::max(), "POSITIVE");

@@ -10,7 +10,7 @@ namespace {
 using namespace program;
 
 // Up to this order, the bytes of a matrix can still be counted.
-constexpr Index kLargestSize = Index{1} << 29;
+constexpr Index kLargestSize = Index{1} << 27;
 
 CLI::Option* add_file(CLI::App& command, const std::string& name, std::optional<std::string>& path,
                       const std::string& help) {
@@ -59,7 +59,7 @@ void add_matrices(CLI::App& command, Request& request) {
 }
 
 Status run(int argc, const char* const* argv) {
-  CLI::App app("Eigenpairs of dense symmetric and Hermitian matrices. See docs/programs.md.", kProgram);
+  CLI::App app("Eigenpairs of dense symmetric and Hermitian matrices. See docs/guide/program.md.", kProgram);
   app.set_version_flag("--version", "eigmg " + std::string(version()));
   app.require_subcommand(1);
   Request request;

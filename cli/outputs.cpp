@@ -129,7 +129,7 @@ void Outputs::publish() {
 io::StoredMatrix Outputs::vectors(Index count) const {
   io::Description u = u_;
   u.columns = count;
-  return {u, io::dense_cells(store_, io::dtype_of(u.precision), u.rows, column_offset(0))};
+  return {u, io::dense_entries(store_, io::dtype_of(u.precision), u.rows, column_offset(0))};
 }
 
 std::string Outputs::values_content(const Result& result) const {

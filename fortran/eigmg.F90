@@ -14,7 +14,7 @@
 ! As with allocate, a failure sets stat and errmsg, or stops the program if stat is absent.
 !
 ! With libeigmg_mpi, eigmg_mpi_start gives a solver one rank in each process. After its use_block_cyclic, a, b and u
-! are this process's parts of the matrices. See docs/mpi.md.
+! are this process's parts of the matrices. See docs/guide/mpi.md.
 module eigmg
   use, intrinsic :: iso_c_binding
   implicit none

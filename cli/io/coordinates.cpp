@@ -15,9 +15,9 @@ constexpr Index kSmallestBatch = 1 << 12, kLargestBatch = 1 << 20;
 // A batch is added to the store in windows of places. A gap ends a window, which bounds the cost of an entry.
 constexpr Index kWidestWindow = 1 << 13, kWidestGap = 512;
 
-class SparseCells final : public RawEntries {
+class SparseEntries final : public RawEntries {
  public:
-  SparseCells(const MatrixFile& file, std::vector<Entry> entries)
+  SparseEntries(const MatrixFile& file, std::vector<Entry> entries)
       : RawEntries(dtype_of(file.precision)), rows_(file.rows), entries_(std::move(entries)) {
     file.file_budget->memory_taken += static_cast<Index>(entries_.capacity()) * kBytes<Entry>;
   }
@@ -69,7 +69,7 @@ void Coordinates::add(Index i, Index j, std::complex<double> value, Index line) 
 std::unique_ptr<RawEntries> Coordinates::finish() {
   if (dense_) {
     store_batch();
-    return dense_cells(dense_, dtype_, file_.rows);
+    return dense_entries(dense_, dtype_, file_.rows);
   }
   sort();
   std::size_t kept = 0;
@@ -81,7 +81,7 @@ std::unique_ptr<RawEntries> Coordinates::finish() {
     }
   }
   entries_.resize(kept);
-  return std::make_unique<SparseCells>(file_, std::move(entries_));
+  return std::make_unique<SparseEntries>(file_, std::move(entries_));
 }
 
 void Coordinates::sort() {

@@ -38,7 +38,7 @@ void decode(const char* from, bool swapped, std::span<std::complex<double>> to) 
 }
 
 // The first dtype of each precision is the one in which that precision lies in memory.
-constexpr std::array<Dtype, 14> kEncodings{{
+constexpr std::array<Dtype, 14> kDtypes{{
     {"f4", 4, Precision::s, decode<float>},
     {"f8", 8, Precision::d, decode<double>},
     {"c8", 8, Precision::c, decode<float, true>},
@@ -58,14 +58,14 @@ constexpr std::array<Dtype, 14> kEncodings{{
 }  // namespace
 
 std::optional<Dtype> find_encoding(std::string_view code) {
-  for (const Dtype& dtype : kEncodings) {
+  for (const Dtype& dtype : kDtypes) {
     if (dtype.code == code) return dtype;
   }
   return std::nullopt;
 }
 
 Dtype dtype_of(Precision precision) {
-  return *std::find_if(kEncodings.begin(), kEncodings.end(),
+  return *std::find_if(kDtypes.begin(), kDtypes.end(),
                        [&](const Dtype& dtype) { return dtype.precision == precision; });
 }
 

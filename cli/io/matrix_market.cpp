@@ -57,7 +57,7 @@ class MatrixMarket final : public MatrixFile {
         run.clear();
       }
     }
-    return dense_cells(store, dtype, rows);
+    return dense_entries(store, dtype, rows);
   }
 
   void next_entry(Index done) {

@@ -38,7 +38,7 @@ class Npy final : public MatrixFile {
   std::unique_ptr<RawEntries> load() override {
     const Index length = by_rows ? columns : rows, bytes = rows * columns * type_.bytes;
     if (std::optional<File> plain = file_.random_access()) {
-      return dense_cells(std::make_shared<Store>(std::move(*plain)), type_, length, file_.position());
+      return dense_entries(std::make_shared<Store>(std::move(*plain)), type_, length, file_.position());
     }
     const auto store = std::make_shared<Store>(file_budget);
     store->grow(bytes);
@@ -52,7 +52,7 @@ class Npy final : public MatrixFile {
       done += std::ssize(piece);
     }
     file_.finish();
-    return dense_cells(store, type_, length);
+    return dense_entries(store, type_, length);
   }
 
  private:

@@ -21,8 +21,8 @@ class DenseEntries final : public RawEntries {
 
 }  // namespace
 
-std::unique_ptr<RawEntries> dense_cells(std::shared_ptr<const Store> store, const Dtype& dtype, Index length,
-                                        Index offset) {
+std::unique_ptr<RawEntries> dense_entries(std::shared_ptr<const Store> store, const Dtype& dtype,
+                                          Index length, Index offset) {
   return std::make_unique<DenseEntries>(std::move(store), dtype, length, offset);
 }
 

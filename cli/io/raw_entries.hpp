@@ -26,7 +26,7 @@ class RawEntries {
 };
 
 // Reads lines of `length` entries, one after the other from `offset` on.
-std::unique_ptr<RawEntries> dense_cells(std::shared_ptr<const Store> store, const Dtype& dtype, Index length,
-                                        Index offset = 0);
+std::unique_ptr<RawEntries> dense_entries(std::shared_ptr<const Store> store, const Dtype& dtype,
+                                          Index length, Index offset = 0);
 
 }  // namespace eig::io

@@ -113,7 +113,7 @@ StoredMatrix StoredMatrix::by_columns() const {
       }
     }
   });
-  return {{name, rows, columns, precision, file_budget}, dense_cells(store, dtype, rows)};
+  return {{name, rows, columns, precision, file_budget}, dense_entries(store, dtype, rows)};
 }
 
 #define EIG_BLOCK_READERS(T)                                     \

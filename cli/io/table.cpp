@@ -79,7 +79,7 @@ class Table final : public MatrixFile {
   std::unique_ptr<RawEntries> load() override {
     const Dtype type = dtype_of(precision);
     const Index start = lines_[0].offset, bytes = width_ * type.bytes, margin = labels_ * type.bytes;
-    if (stored_ - start == rows * bytes) return dense_cells(store_, type, width_, start + margin);
+    if (stored_ - start == rows * bytes) return dense_entries(store_, type, width_, start + margin);
     const auto dense = std::make_shared<Store>(file_budget);
     for (Index i = 0, parts = is_complex(precision) ? 2 : 1; const Line& line : lines_) {
       std::vector<double> row(static_cast<std::size_t>(2 * width_));
@@ -88,7 +88,7 @@ class Table final : public MatrixFile {
       for (auto k = row.size() / 2; line.parts < parts && --k > 0;) row[2 * k] = std::exchange(row[k], 0);
       dense->write(i++ * bytes, row.data(), bytes);
     }
-    return dense_cells(dense, type, width_, margin);
+    return dense_entries(dense, type, width_, margin);
   }
 
  private:

@@ -53,7 +53,7 @@ EIGMG_EXPORT const char* eigmg_message(const eigmg_solver* solver);
 EIGMG_EXPORT const char* eigmg_version(void);
 
 /* Sets an option under the name and in the form of its command-line flag, without the dashes:
- * eigmg_set(solver, "device-memory", "8GiB"). See docs/options.md. */
+ * eigmg_set(solver, "device-memory", "8GiB"). See docs/reference/options.md. */
 EIGMG_EXPORT eigmg_status eigmg_set(eigmg_solver* solver, const char* name, const char* value);
 /* Replaces the options and the selection with the defaults, changed by EIGMG_DEVICE_MEMORY and the like. */
 EIGMG_EXPORT eigmg_status eigmg_read_environment(eigmg_solver* solver);

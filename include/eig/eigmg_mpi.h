@@ -1,4 +1,5 @@
-/* libeigmg_mpi for C: a solver whose ranks are the processes of an MPI communicator. See docs/mpi.md. */
+/* libeigmg_mpi for C: a solver whose ranks are the processes of an MPI communicator. See docs/guide/mpi.md.
+ */
 #pragma once
 
 #include <mpi.h>

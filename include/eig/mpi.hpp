@@ -1,4 +1,4 @@
-// libeigmg_mpi: a solver whose ranks are the processes of an MPI communicator. See docs/mpi.md.
+// libeigmg_mpi: a solver whose ranks are the processes of an MPI communicator. See docs/guide/mpi.md.
 #pragma once
 
 #include <mpi.h>

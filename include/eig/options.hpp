@@ -86,7 +86,8 @@ class EIGMG_EXPORT Options {
   Options& check(bool on);
 
   /// Sets an option from text, under the name and in the form of its command-line flag, without the dashes:
-  /// set("device-memory", "8GiB"). So "irange" counts from 1 and includes its end. See docs/options.md.
+  /// set("device-memory", "8GiB"). So "irange" counts from 1 and includes its end. See
+  /// docs/reference/options.md.
   Options& set(std::string_view name, std::string_view value);
   /// Returns an option's value in the form that set() takes. It is empty for one that is left to the solver.
   [[nodiscard]] std::string get(std::string_view name) const;

@@ -26,8 +26,9 @@ class EIGMG_EXPORT Processes {
   /// Runs `work` in every process, and throws in all if it throws in any. Calls may nest.
   void run_collectively(const std::function<void()>& work) const;
 
-  /// All processes make these three calls together, within run_collectively().
-  /// This one returns how many of them run on this machine.
+  // All processes make the next three calls together, within run_collectively().
+
+  /// Returns how many of the processes run on this machine.
   [[nodiscard]] int count_on_host() const;
   /// Returns the root's bytes in every process.
   [[nodiscard]] std::string share(std::string bytes, int root = 0) const;

@@ -11,7 +11,7 @@
 
 namespace eig {
 
-/// The figures of the full check. docs/accuracy.md gives their formulas and limits.
+/// The figures of the full check. docs/reference/accuracy.md gives their formulas and limits.
 struct Accuracy {
   double residual = 0;
   double orthogonality = 0;

@@ -107,7 +107,7 @@ def eigh(
     report : callable
         Called with a `Report` once each matrix is solved.
     **options
-        backend, devices, ngpu, ranks, reduction, device_memory, host_memory, scratch and check.
+        backend, devices, ngpu, device_memory, check and the others that `eigmg.Options` lists.
 
     Returns
     -------

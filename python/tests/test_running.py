@@ -14,6 +14,7 @@ import pytest
 from checker import assert_eigenpairs, hermitian
 
 import eigmg
+from eigmg import _solvers
 
 ROOT = Path(__file__).parents[2]
 
@@ -181,3 +182,7 @@ def test_the_benchmark_judges_the_answer(monkeypatch):
 
 def test_version():
     assert eigmg.describe_system().startswith(f"eigmg {eigmg.__version__}\n")
+
+
+def test_the_typed_options_are_those_of_the_library():
+    assert set(_solvers.Options.__annotations__) == set(_solvers.OPTION_NAMES)

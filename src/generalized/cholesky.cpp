@@ -16,7 +16,7 @@ void Cholesky<T>::factor(Rank& rank, const LowerTriangle<T>& b) const {
       const Matrix<T> l11 = block.top_left(width, width);
       factor_square(queue, l11, top, minor_);
       solve_right(queue, block.rows_from(width), adjoint(l11));
-      copy(queue, block, panel_.room(k));
+      copy(queue, block, panel_.buffer_for(k));
     });
     for (const int minor : rank.communicator.all_gather(queue.download(minor_))) {
       if (minor == 0) continue;

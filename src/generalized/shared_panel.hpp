@@ -13,14 +13,14 @@ class SharedPanel {
       : dist_(dist), buffer_(arena.vector<T>(padded<T>(dist.n) * dist.columns(0).size())) {}
 
   // Returns the buffer, in the shape of block column k.
-  [[nodiscard]] Matrix<T> room(Index k) const {
+  [[nodiscard]] Matrix<T> buffer_for(Index k) const {
     const Index rows = dist_.n - dist_.columns(k).begin;
     return buffer_.as_matrix(rows, dist_.columns(k).size(), padded<T>(rows));
   }
 
   // Gives all ranks what the holder of block column k has put in the buffer.
   Matrix<T> broadcast(Rank& rank, Index k) const {
-    const Matrix<T> panel = room(k);
+    const Matrix<T> panel = buffer_for(k);
     const Matrix<T> padding = panel.row_range({panel.rows, panel.ld});  // The padding is broadcast too.
     if (rank.count > 1 && dist_.holds(k)) fill(rank.queue, padding, T{});
     rank.communicator.broadcast(rank.queue, panel.storage(), dist_.holder(k));
@@ -30,7 +30,7 @@ class SharedPanel {
   // Gives all ranks block column k of a.
   Matrix<T> share(Rank& rank, const LowerTriangle<T>& a, Index k) const {
     a.for_each({k, k + 1}, Order::any, Access::read,
-               [&](Range, Matrix<T> block) { copy(rank.queue, block, room(k)); });
+               [&](Range, Matrix<T> block) { copy(rank.queue, block, buffer_for(k)); });
     return broadcast(rank, k);
   }
 

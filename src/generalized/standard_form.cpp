@@ -17,14 +17,14 @@ void StandardForm<T>::reduce(Rank& rank, const LowerTriangle<T>& l, const LowerT
   const Index blocks = a.distribution().blocks();
   for (Index k = 0; k < blocks; ++k) {
     const Matrix<T> panel = of_l_.share(rank, l, k);
-    form_ == Form::ax_lambda_bx ? divide_step(rank, k, panel, a) : multiply_step(rank, k, panel, a);
+    form_ == Form::ax_lambda_bx ? solve_step(rank, k, panel, a) : multiply_step(rank, k, panel, a);
     rank.progress(cubic_progress(a.distribution(), k));
   }
 }
 
 // Blocks are numbered 0 before block k, 1 for it, and 2 after it.
 template <class T>
-void StandardForm<T>::divide_step(Rank& rank, Index k, Matrix<T> l, const LowerTriangle<T>& a) const {
+void StandardForm<T>::solve_step(Rank& rank, Index k, Matrix<T> l, const LowerTriangle<T>& a) const {
   Queue& queue = rank.queue;
   const Index top = a.distribution().columns(k).begin, width = l.columns;
   const Matrix<T> l11 = l.top_left(width, width), l21 = l.rows_from(width);
@@ -36,7 +36,7 @@ void StandardForm<T>::divide_step(Rank& rank, Index k, Matrix<T> l, const LowerT
     solve_right(queue, block, adjoint(l11));
     queue.run<Symmetrize<T>>(a11);
     gemm(queue, -0.5, l21, a11, 1, a21);
-    copy(queue, block, of_a_.room(k));
+    copy(queue, block, of_a_.buffer_for(k));
     gemm(queue, -0.5, l21, a11, 1, a21);
   });
   const Matrix<T> y = of_a_.broadcast(rank, k);
@@ -62,7 +62,7 @@ void StandardForm<T>::multiply_step(Rank& rank, Index k, Matrix<T> l, const Lowe
   const Index top = a.distribution().columns(k).begin, width = l.columns;
 
   // W = [A11 A21^H; A21 A22] [L11; L21]
-  const Matrix<T> w = of_a_.room(k);
+  const Matrix<T> w = of_a_.buffer_for(k);
   fill(queue, w.storage(), T{});
   a.for_each({k, a.distribution().blocks()}, Order::any, Access::read, [&](Range columns, Matrix<T> block) {
     const Range own = columns.shifted(-top);

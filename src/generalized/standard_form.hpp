@@ -35,7 +35,7 @@ class StandardForm {
   void reduce(Rank& rank, const LowerTriangle<T>& l, const LowerTriangle<T>& a) const;
 
  private:
-  void divide_step(Rank& rank, Index k, Matrix<T> l, const LowerTriangle<T>& a) const;
+  void solve_step(Rank& rank, Index k, Matrix<T> l, const LowerTriangle<T>& a) const;
   void multiply_step(Rank& rank, Index k, Matrix<T> l, const LowerTriangle<T>& a) const;
 
   Form form_;

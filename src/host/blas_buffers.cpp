@@ -31,6 +31,9 @@ Index unmapped_blas_bytes() {
   const Index stacks = (threads - 1) * thread_stack_bytes();
   // After a fork, the next threaded call starts the threads again.
   const bool are_stopped = &blas_server_avail != nullptr && blas_server_avail == 0;
+  // A thread that is starved of its buffer leaves less than one free, and which threads are cannot be told.
+  if (mapped_for < threads && mappable_bytes() < kBlasBufferBytes)
+    return threads * kBlasBufferBytes + (are_stopped ? stacks : 0);
   // A thread that has only just started, or that could not map one, has no buffer yet.
   const Index at_most = (mapped_bytes().data - (are_stopped ? 0 : stacks)) / kBlasBufferBytes;
   const Index buffers = mapped_for >= threads ? 0 : greater(threads - at_most, 1);
@@ -40,7 +43,7 @@ Index unmapped_blas_bytes() {
 void map_blas_buffer() {
   const int threads = openblas_get_num_threads();
   if (mapped_for >= threads) return;
-  const auto turn = lock_cores();
+  const auto lock = lock_cores();
   // A small product may do without the buffer, but a triangular solve never does.
   const double a = 1;
   double b = 1;

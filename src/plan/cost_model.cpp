@@ -18,7 +18,7 @@ struct Rates {
   double tensor;        // Useful flops of the device's own kernel for the bulge reflectors.
   double split;         // The time of a split product, against a plain one.
   double split_a_v;     // The rate of the kernel for A V in single precision.
-  double memory, link, disk;
+  double memory, pcie, disk;
   double host_array;            // Copies to or from the caller's pageable memory.
   double pinning;               // Touching, locking and freeing host memory.
   double launch;                // The launch of a product, with the small kernel that goes with it.
@@ -31,12 +31,12 @@ struct Rates {
 
 // clang-format off
 constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 37.3e12, .split = 0.35, .split_a_v = 55e12,
-                      .memory = 2.95e12, .link = 50e9, .disk = 1.4e9, .host_array = 33e9, .pinning = 11e9,
+                      .memory = 2.95e12, .pcie = 50e9, .disk = 1.4e9, .host_array = 33e9, .pinning = 11e9,
                       .launch = 14e-6, .column = 40e-6, .panel_column = 6.5e-6,
                       .chase_step = 4e-6, .multiprocessors = 132,
                       .entrywise = 5e-12, .divide = 4e-11, .tree_vectors = 1.5e-10};
 constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9, .split = 1, .split_a_v = 1e9,
-                         .memory = 10e9, .link = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
+                         .memory = 10e9, .pcie = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
                          .launch = 1e-6, .column = 2e-6, .panel_column = 2e-6,
                          .chase_step = 6e-6, .multiprocessors = 1,
                          .entrywise = 1.5e-9, .divide = 1.3e-8, .tree_vectors = 2e-8};
@@ -100,7 +100,7 @@ class Costs {
   }
   // Returns the time to move `bytes` over PCIe, of which `on_disk` go on from the host to a file.
   [[nodiscard]] double traffic(double bytes, double on_disk) const {
-    return bytes / devices / rates.link + on_disk / rates.disk;
+    return bytes / devices / rates.pcie + on_disk / rates.disk;
   }
 
   Rates rates;
@@ -122,17 +122,18 @@ class Model : Costs {
         host_(std::max(of_all_ranks(plan.host_allowance) - 2 * plan.ranks * n_ * width_ * entry_, 0.0)) {}
 
   [[nodiscard]] StageTimes stages() const {
-    const double a_away = away(plan_.triangle.kept), a_on_disk = std::max(a_away - host_, 0.0);
-    const double sweeps_away = plan_.two_stage() && m_ > 0 ? away(plan_.sweeps.kept) : 0;
-    const double b_away = plan_.problem.form ? away(plan_.metric.kept) : 0;
-    const double b_on_disk = std::max(a_away + b_away - host_, 0.0) - a_on_disk;
-    const double all_away = a_away + b_away + sweeps_away;
-    const double sweeps_on_disk = std::max(all_away - host_, 0.0) - a_on_disk - b_on_disk;
-    const double pinning = std::min(all_away, host_) / rates.pinning;
+    const double a_evicted = evicted(plan_.triangle.kept), a_on_disk = std::max(a_evicted - host_, 0.0);
+    const double sweeps_evicted = plan_.two_stage() && m_ > 0 ? evicted(plan_.sweeps.kept) : 0;
+    const double b_evicted = plan_.problem.form ? evicted(plan_.metric.kept) : 0;
+    const double b_on_disk = std::max(a_evicted + b_evicted - host_, 0.0) - a_on_disk;
+    const double all_evicted = a_evicted + b_evicted + sweeps_evicted;
+    const double sweeps_on_disk = std::max(all_evicted - host_, 0.0) - a_on_disk - b_on_disk;
+    const double pinning = std::min(all_evicted, host_) / rates.pinning;
 
     const double loaded = plan_.problem.form ? 2 * triangle_ : triangle_;
     StageTimes all;
-    all[Stage::load] = pinning + loaded / rates.host_array + traffic(a_away + b_away, a_on_disk + b_on_disk);
+    all[Stage::load] =
+        pinning + loaded / rates.host_array + traffic(a_evicted + b_evicted, a_on_disk + b_on_disk);
     if (plan_.problem.form) {
       const double cube = n_ * n_ * n_;
       all[Stage::cholesky] = by_block_columns(cube / 3, 1.0 / 3, plan_.metric, b_on_disk);
@@ -161,11 +162,11 @@ class Model : Costs {
     all[Stage::tridiagonal_vectors] = building - hidden;
     if (plan_.two_stage())
       all[Stage::bulge_reflectors] =
-          streamed(bulge_reflectors(rounds, slab), rounds, sweeps_away, sweeps_on_disk);
-    all[Stage::panel_reflectors] = streamed(panel_reflectors(rounds, slab), rounds, a_away, a_on_disk);
+          streamed(bulge_reflectors(rounds, slab), rounds, sweeps_evicted, sweeps_on_disk);
+    all[Stage::panel_reflectors] = streamed(panel_reflectors(rounds, slab), rounds, a_evicted, a_on_disk);
     if (plan_.problem.form) {
       const double products = gemm(n_ * n_ * m_, 1 / (1 / width_ + 1 / slab));
-      all[Stage::metric_vectors] = streamed(products, rounds, b_away, b_on_disk);
+      all[Stage::metric_vectors] = streamed(products, rounds, b_evicted, b_on_disk);
     }
     all[Stage::deliver] = delivering;
     return all;
@@ -179,14 +180,14 @@ class Model : Costs {
   }
 
   // Times passes over a triangle, in which a block's arithmetic hides the copy of the next from host memory.
-  [[nodiscard]] double streamed(double compute, double passes, double bytes_away, double on_disk) const {
-    const double hiding = compute * (bytes_away - on_disk) / triangle_;
-    return compute - hiding + overlapped(hiding, passes * traffic(bytes_away, 0)) +
+  [[nodiscard]] double streamed(double compute, double passes, double bytes_evicted, double on_disk) const {
+    const double hiding = compute * (bytes_evicted - on_disk) / triangle_;
+    return compute - hiding + overlapped(hiding, passes * traffic(bytes_evicted, 0)) +
            passes * traffic(0, on_disk);
   }
 
   [[nodiscard]] double of_all_ranks(Index bytes) const { return to_double(bytes) * plan_.ranks; }
-  [[nodiscard]] double away(Index resident) const {
+  [[nodiscard]] double evicted(Index resident) const {
     return std::max(triangle_ - of_all_ranks(resident), 0.0);
   }
 
@@ -222,8 +223,9 @@ class Model : Costs {
   // Times a step for each block column, which on average reads and writes back this share of a triangle.
   [[nodiscard]] double by_block_columns(double flops, double share, Residence residence,
                                         double on_disk) const {
-    const double bytes_away = away(residence.at_first);
-    return streamed(gemm(flops, width_), 2 * share * n_ / width_, bytes_away, std::min(on_disk, bytes_away));
+    const double bytes_evicted = evicted(residence.at_first);
+    return streamed(gemm(flops, width_), 2 * share * n_ / width_, bytes_evicted,
+                    std::min(on_disk, bytes_evicted));
   }
 
   [[nodiscard]] double cusolver() const {

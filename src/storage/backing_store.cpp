@@ -69,10 +69,10 @@ void BackingStore::open(Device& device, PinnedRing* ring, const ScratchDirectory
 }
 
 void BackingStore::load(const Location& from, Vector<std::byte> to) const {
-  Queue& link = device_->queue(Lane::copy_in);
-  if (!from.on_disk) return link.transfer(in_host(from), to.first(from.bytes));
+  Queue& copies = device_->queue(Lane::copy_in);
+  if (!from.on_disk) return copies.transfer(in_host(from), to.first(from.bytes));
   Checksum found = 0, written = 0;
-  ring_->upload(link, to.first(from.bytes).as_column(), [&](Range rows, Range, Matrix<std::byte> slot) {
+  ring_->upload(copies, to.first(from.bytes).as_column(), [&](Range rows, Range, Matrix<std::byte> slot) {
     found += move_and_sum(ring_->pool(), from.offset + rows.begin, slot.storage(),
                           [&](Index offset, Vector<std::byte> share) { file_->read(offset, share); });
   });
@@ -84,10 +84,10 @@ void BackingStore::load(const Location& from, Vector<std::byte> to) const {
 }
 
 void BackingStore::save(Vector<std::byte> from, const Location& to) const {
-  Queue& link = device_->queue(Lane::copy_out);
-  if (!to.on_disk) return link.transfer(from.first(to.bytes), in_host(to));
+  Queue& copies = device_->queue(Lane::copy_out);
+  if (!to.on_disk) return copies.transfer(from.first(to.bytes), in_host(to));
   Checksum sum = 0;
-  ring_->download(link, from.first(to.bytes).as_column(), [&](Range rows, Range, Matrix<std::byte> slot) {
+  ring_->download(copies, from.first(to.bytes).as_column(), [&](Range rows, Range, Matrix<std::byte> slot) {
     sum += move_and_sum(ring_->pool(), to.offset + rows.begin, slot.storage(),
                         [&](Index offset, Vector<std::byte> share) { file_->write(offset, share); });
   });

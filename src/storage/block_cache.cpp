@@ -14,7 +14,7 @@ Index BlockCache::add(Index bytes) {
 }
 
 Hold BlockCache::hold(Index block, Access access) {
-  settle();
+  record_releases();
   if (!has(block)) {
     Slot* const free = least_recently_used();
     expect(free != nullptr, "no more blocks are held at once than there are slots");
@@ -34,7 +34,7 @@ Vector<std::byte> BlockCache::memory(Index block) const {
 }
 
 void BlockCache::prefetch(Index block) {
-  settle();
+  record_releases();
   if (!has(block)) {
     Slot* const free = least_recently_used();
     if (free == nullptr || entry(block).is_zero || entry(block).location.on_disk) return;
@@ -44,7 +44,7 @@ void BlockCache::prefetch(Index block) {
   entry(block).slot->last_use = ++uses_;
 }
 
-void BlockCache::settle() {
+void BlockCache::record_releases() {
   for (Slot& slot : slots_) {
     if (std::exchange(slot.just_released, false)) slot.used = store_.device().queue().record();
   }
@@ -82,25 +82,25 @@ void BlockCache::load(Index block, Slot& slot) {
   slot.block = block;
   slot.changed = next.is_zero;
 
-  Queue &queue = store_.device().queue(), &link = store_.device().queue(Lane::copy_in);
+  Queue &queue = store_.device().queue(), &copies = store_.device().queue(Lane::copy_in);
   if (next.is_zero) {
     queue.wait(vacated);
     queue.wait(std::exchange(slot.loaded, {}));  // An unused prefetch may still be writing to the slot.
     fill(queue, slot.memory.first(next.location.bytes).as<int>(), 0);
     return;
   }
-  link.wait(vacated);
-  link.wait(next.saved);
+  copies.wait(vacated);
+  copies.wait(next.saved);
   store_.load(next.location, slot.memory);
-  slot.loaded = link.record();
+  slot.loaded = copies.record();
 }
 
 Event BlockCache::save(Vector<std::byte> from, const Event& written, Entry& to) {
-  Queue& link = store_.device().queue(Lane::copy_out);
-  link.wait(written);
+  Queue& copies = store_.device().queue(Lane::copy_out);
+  copies.wait(written);
   store_.save(from, to.location);
   to.is_zero = false;
-  return to.saved = link.record();
+  return to.saved = copies.record();
 }
 
 }  // namespace eig::impl

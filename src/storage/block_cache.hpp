@@ -48,7 +48,7 @@ class BlockCache {
   // Starts to load a block, if that can be done without waiting.
   void prefetch(Index block);
   // Records the last use of each released slot, so that its reuse need not wait for work enqueued later.
-  void settle();
+  void record_releases();
 
   // The block becomes zeros, at no cost in traffic.
   void clear(Index block);

@@ -30,18 +30,18 @@ BlockTable::BlockTable(Arena& arena, const Distribution& dist, Index entry_bytes
     block->memory.size = size_of(dist, entry_bytes, dist.nth_held(--own));
     so_far += in_arena(block->memory.size);
     block->resident = so_far <= residence.kept;
-    block->borrowed = !block->resident && so_far <= residence.at_first;
+    block->temporary = !block->resident && so_far <= residence.at_first;
     expect(block->resident || cache != nullptr, "a block that is not resident has a cache");
     if (block->resident) block->memory = arena.vector<std::byte>(block->memory.size);
   }
   // Blocks that are never resident are read most often, and so get their locations first.
-  for (const bool borrowed : {false, true}) {
+  for (const bool temporary : {false, true}) {
     for (auto block = entries_.rbegin(); block != entries_.rend(); ++block) {
-      if (!block->resident && block->borrowed == borrowed) block->number = cache->add(block->memory.size);
+      if (!block->resident && block->temporary == temporary) block->number = cache->add(block->memory.size);
     }
   }
   for (Entry& block : entries_) {
-    if (!block.borrowed) continue;
+    if (!block.temporary) continue;
     if (!loan_) loan_ = std::make_unique<Arena>(arena.memory(), Lifetime::scratch);
     block.memory = loan_->vector<std::byte>(block.memory.size);
     block.resident = true;
@@ -62,7 +62,7 @@ Index BlockTable::largest_bytes(const Distribution& dist, Index entry_bytes) {
 void BlockTable::evict() {
   if (loan_) loan_->expect_newest();
   for (Entry& block : entries_) {
-    if (!std::exchange(block.borrowed, false)) continue;
+    if (!std::exchange(block.temporary, false)) continue;
     cache_->replace(block.number, block.memory);
     block.resident = false;
   }
@@ -70,8 +70,8 @@ void BlockTable::evict() {
 }
 
 Hold BlockTable::hold(Index block, Access access, Order then) const {
-  if (!is_tiered()) return nullptr;
-  cache_->settle();
+  if (!is_out_of_core()) return nullptr;
+  cache_->record_releases();
   const Index own = dist_.held_before(block);
   Hold held = dist_.holds(block) && !entry(own).resident ? cache_->hold(entry(own).number, access) : nullptr;
   if (then == Order::any) return held;
@@ -108,15 +108,15 @@ void BlockTable::visit_blocks(Range blocks, Order order, Access access,
 // With Order::any, a pass starts with the blocks that the last one left in the slots. The resident blocks are
 // spread among the others, so that PCIe is busy throughout.
 std::vector<Index> BlockTable::in_order(Range own, Order order) const {
-  Range away{own.begin, own.begin};
-  while (order == Order::any && away.end < own.end && !entry(away.end).resident) ++away.end;
-  const bool backwards = !away.empty() && cache_->has(entry(away.end - 1).number);
-  const Range rest{away.end, own.end};
+  Range evicted{own.begin, own.begin};
+  while (order == Order::any && evicted.end < own.end && !entry(evicted.end).resident) ++evicted.end;
+  const bool backwards = !evicted.empty() && cache_->has(entry(evicted.end - 1).number);
+  const Range rest{evicted.end, own.end};
 
   std::vector<Index> sequence;
-  const Index turns = greater(away.size(), 1);
+  const Index turns = greater(evicted.size(), 1);
   for (Index turn = 0; turn < turns; ++turn) {
-    if (!away.empty()) sequence.push_back(backwards ? away.end - 1 - turn : away.begin + turn);
+    if (!evicted.empty()) sequence.push_back(backwards ? evicted.end - 1 - turn : evicted.begin + turn);
     const Range share = rest.share(turn, turns);
     for (Index k = share.begin; k < share.end; ++k) sequence.push_back(k);
   }

@@ -23,7 +23,7 @@ class BlockTable {
 
   [[nodiscard]] const Distribution& distribution() const { return dist_; }
   // Returns whether any block of any rank may be evicted from its device.
-  [[nodiscard]] bool is_tiered() const { return cache_ != nullptr; }
+  [[nodiscard]] bool is_out_of_core() const { return cache_ != nullptr; }
   // The block must be one of this rank's.
   [[nodiscard]] bool is_resident(Index block) const { return entry(dist_.held_before(block)).resident; }
 
@@ -46,7 +46,7 @@ class BlockTable {
  private:
   struct Entry {
     Vector<std::byte> memory;  // Unless the block is resident, only the size is set.
-    bool resident = false, borrowed = false;
+    bool resident = false, temporary = false;
     Index number = -1;  // The block's number in the cache, unless it is resident throughout.
   };
 

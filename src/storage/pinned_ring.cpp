@@ -48,34 +48,34 @@ Matrix<std::byte> PinnedRing::slot(Index piece, Matrix<std::byte> like) const {
 
 void PinnedRing::upload(Queue& queue, Matrix<std::byte> to, const Visit& fill_slot) {
   if (to.empty()) return;
-  Queue& link = device_.queue(Lane::copy_in);
-  link.wait(queue.record());
+  Queue& copies = device_.queue(Lane::copy_in);
+  copies.wait(queue.record());
   const Pieces pieces(to, slot_bytes_);
   std::array<Event, kSlots> sent;
   for (Index k = 0; k < pieces.count(); ++k) {
     Event& slot_is_free = sent[static_cast<std::size_t>(k % kSlots)];
-    link.synchronize(slot_is_free);
+    copies.synchronize(slot_is_free);
     const Matrix<std::byte> piece = pieces.of(to, k);
     fill_slot(pieces.rows(k), pieces.columns(k), slot(k, piece));
-    link.transfer(slot(k, piece), piece);
-    slot_is_free = link.record();
+    copies.transfer(slot(k, piece), piece);
+    slot_is_free = copies.record();
   }
-  link.synchronize();
+  copies.synchronize();
 }
 
 void PinnedRing::download(Queue& queue, Matrix<std::byte> from, const Visit& empty_slot) {
   if (from.empty()) return;
-  Queue& link = device_.queue(Lane::copy_out);
-  link.wait(queue.record());
+  Queue& copies = device_.queue(Lane::copy_out);
+  copies.wait(queue.record());
   const Pieces pieces(from, slot_bytes_);
   std::array<Event, kSlots> arrived;
   for (Index k = 0, requested = 0; k < pieces.count(); ++k) {
     for (; requested < lesser(k + kSlots, pieces.count()); ++requested) {
       const Matrix<std::byte> piece = pieces.of(from, requested);
-      link.transfer(piece, slot(requested, piece));
-      arrived[static_cast<std::size_t>(requested % kSlots)] = link.record();
+      copies.transfer(piece, slot(requested, piece));
+      arrived[static_cast<std::size_t>(requested % kSlots)] = copies.record();
     }
-    link.synchronize(arrived[static_cast<std::size_t>(k % kSlots)]);
+    copies.synchronize(arrived[static_cast<std::size_t>(k % kSlots)]);
     empty_slot(pieces.rows(k), pieces.columns(k), slot(k, pieces.of(from, k)));
   }
 }

@@ -34,7 +34,7 @@ void BandReduction<T>::reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> t
     rank.communicator.broadcast(queue, message.storage(), dist.holder(block));
 
     add_update(rank, a, columns.end, v, t);
-    if (pending_.full() && !a.is_tiered()) pending_.flush(queue, a, columns.end);
+    if (pending_.full() && !a.is_out_of_core()) pending_.flush(queue, a, columns.end);
     rank.progress(1 - std::pow(share_of(n - left, n), 3));
   }
 }

@@ -1,4 +1,5 @@
-// The O(n^2) test that every solve must pass. docs/accuracy.md gives its formulas and what it misses.
+// The O(n^2) test that every solve must pass. docs/reference/accuracy.md gives its formulas and what it
+// misses.
 #pragma once
 
 #include <span>

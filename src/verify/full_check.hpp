@@ -1,4 +1,4 @@
-// The four figures of docs/accuracy.md, from a fresh read of A and the delivered eigenvectors.
+// The four figures of docs/reference/accuracy.md, from a fresh read of A and the delivered eigenvectors.
 //
 // Columns are dealt to the ranks in blocks. In each round a rank keeps a panel of its blocks, of A or of U,
 // at full height on the device, and streams U past it. So neither matrix need fit.

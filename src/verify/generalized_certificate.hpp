@@ -1,5 +1,6 @@
 // The O(n^2) test of what a generalized problem adds to a solve: B = L L^H, the standard form C, and the way
-// from its eigenvectors y to u. Certificate tests the solve of C. docs/accuracy.md gives the formulas.
+// from its eigenvectors y to u. Certificate tests the solve of C. docs/reference/accuracy.md gives the
+// formulas.
 #pragma once
 
 #include <span>

@@ -39,7 +39,7 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
         values_(arena.vector<double>(m_)),
         weights_(arena.vector<double>(m_)),
         column_norms_(arena, greater(n_, kPowerVectors)),
-        overlap_tally_(arena, m_) {}
+        overlap_norms_(arena, m_) {}
 
   Accuracy run(Rank& rank, MatrixAccess& stored_a, MatrixAccess* stored_b, MatrixAccess& u,
                std::span<const double> values, std::optional<double> largest_value,
@@ -79,7 +79,7 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
     }
 
     column_norms_.clear(queue);
-    overlap_tally_.clear(queue);
+    overlap_norms_.clear(queue);
     const bool by_completeness = form_ == Form::bax_lambda_x && m_ == n_;
     for (Index round = 0; round < rounds(rank); ++round) {
       const Range own = Range{0, m_}.piece(round * rank.count + rank.index, u_.columns);
@@ -87,9 +87,9 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
       const Matrix<W> residuals = multiply_out(rank, a, b, own);
       queue.run<ScaleColumns<W>>(residuals, residuals, weights_.slice(own), 1 / size2);
       column_norms_.add_columns(queue, residuals, own.begin);
-      by_completeness ? tally_completeness(rank, b, u, own) : tally_overlaps(rank, u, own);
+      by_completeness ? add_completeness(rank, b, u, own) : add_overlaps(rank, u, own);
     }
-    const Norms pairs = column_norms_.combine(rank), overlaps = overlap_tally_.combine(rank);
+    const Norms pairs = column_norms_.combine(rank), overlaps = overlap_norms_.combine(rank);
 
     const double overlap_size = form_ == Form::bax_lambda_x && !by_completeness ? product2 : b.norm2;
     const auto n = static_cast<double>(n_);
@@ -201,11 +201,11 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
   // The weights are 1 / |u|; in type 3 they are 1.
   void weigh_vectors(Rank& rank, MatrixAccess& u) {
     if (form_ == Form::bax_lambda_x) return fill(rank.queue, weights_, 1.0);
-    overlap_tally_.clear(rank.queue);
+    overlap_norms_.clear(rank.queue);
     for_own_chunks(rank, m_, [&](Range columns) {
-      overlap_tally_.add_columns(rank.queue, read_vectors(rank, u, columns, chunk_), columns.begin);
+      overlap_norms_.add_columns(rank.queue, read_vectors(rank, u, columns, chunk_), columns.begin);
     });
-    std::vector<double> weights = overlap_tally_.combine(rank).squares;
+    std::vector<double> weights = overlap_norms_.combine(rank).squares;
     for (double& weight : weights) weight = std::isfinite(weight) ? 1 / std::sqrt(weight) : weight;
     rank.queue.upload(weights, weights_);
   }
@@ -228,19 +228,19 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
   }
 
   // Adds the norms of some columns of U^H B U - I, weighted; in type 3, of U^H A U - S.
-  void tally_overlaps(Rank& rank, MatrixAccess& u, Range own) {
+  void add_overlaps(Rank& rank, MatrixAccess& u, Range own) {
     for_all_chunks(m_, !own.empty(), [&](Range rows) {
       const Matrix<W> overlaps = overlaps_.top_left(rows.size(), own.size());
       gemm(rank.queue, 1, adjoint(read_vectors(rank, u, rows, chunk_)), v_.column_range({0, own.size()}), 0,
            overlaps);
       rank.queue.run<WeighOverlaps<W>>(overlaps, rows.begin, own.begin, weights_,
                                        form_ == Form::bax_lambda_x ? values_ : Vector<double>{});
-      overlap_tally_.add_columns(rank.queue, overlaps, own.begin);
+      overlap_norms_.add_columns(rank.queue, overlaps, own.begin);
     });
   }
 
   // Adds the norms of some columns of B - U U^H, which is zero exactly if U^H B^-1 U = I.
-  void tally_completeness(Rank& rank, const Scaled<T>& b, MatrixAccess& u, Range own) {
+  void add_completeness(Rank& rank, const Scaled<T>& b, MatrixAccess& u, Range own) {
     const Matrix<W> remainder = v_.column_range({0, own.size()});
     for_all_chunks(v_.columns, true, [&](Range place) {
       place = {lesser(place.begin, own.size()), lesser(place.end, own.size())};
@@ -251,7 +251,7 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
       const Matrix<W> chunk = read_vectors(rank, u, columns, chunk_);
       gemm(rank.queue, -1, chunk, adjoint(chunk.row_range(own)), 1, remainder);
     });
-    overlap_tally_.add_columns(rank.queue, remainder, own.begin);
+    overlap_norms_.add_columns(rank.queue, remainder, own.begin);
   }
 
   Index n_, m_;
@@ -263,7 +263,7 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
   Matrix<W> u_, v_, w_;  // This round's vectors, and two products of them.
   Matrix<W> overlaps_, power_;
   Vector<double> values_, weights_;
-  ColumnNorms column_norms_, overlap_tally_;
+  ColumnNorms column_norms_, overlap_norms_;
   Index steps_done_ = 0;
 };
 

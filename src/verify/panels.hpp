@@ -31,8 +31,8 @@ inline std::vector<DealtColumns> deal(const CheckShape& shape, Index columns, in
   std::vector<DealtColumns> blocks;
   Index filled = 0;
   for (Index turn = own_turns.begin; turn < own_turns.end; ++turn) {
-    const Index seat = turn % 2 == 0 ? rank : shape.ranks - 1 - rank;
-    const Range own = Range{0, columns}.piece(turn * shape.ranks + seat, shape.block_width);
+    const Index place = turn % 2 == 0 ? rank : shape.ranks - 1 - rank;
+    const Range own = Range{0, columns}.piece(turn * shape.ranks + place, shape.block_width);
     blocks.push_back({own, {filled, filled + own.size()}});
     filled += own.size();
   }

@@ -169,6 +169,33 @@ TEST_CASE("the generalized problem") {
   CHECK(worst < 1e-11);
 }
 
+TEST_CASE("B's factor replaces one triangle of a block-cyclic array") {
+  constexpr Index kN = 23;
+  const bool upper = GENERATE(false, true);
+  const Triangle triangle = upper ? Triangle::upper : Triangle::lower;
+  const Dense b =
+      hermitian(kN, [](Index i, Index j) { return i == j ? Entry(2 * kN) : random_entry(i, j, 2); });
+  Part<Entry> in(whole_grid(3, 3), random_hermitian(kN), Triangle::lower),
+      metric(whole_grid(5, 2), b, triangle);
+  metric.for_each(
+      [&](Entry& entry, Index i, Index j) { entry = (upper ? i > j : i < j) ? Entry(7) : entry; });
+  mpi_solver(MPI_COMM_WORLD, tiny_sizes().check(true))
+      .solve(in.input().with_metric(metric.input(triangle)), in.output().with_factor(metric.output()));
+
+  const Dense stored = metric.collect(kN);
+  const auto l = [&](Index i, Index j) { return upper ? std::conj(stored(j, i)) : stored(i, j); };
+  double error = 0;
+  for (Index j = 0; j < kN; ++j) {
+    for (Index i = 0; i < j; ++i) error += std::abs(l(i, j) - 7.0);
+    for (Index i = j; i < kN; ++i) {
+      Entry product = 0;
+      for (Index k = 0; k <= j; ++k) product += l(i, k) * std::conj(l(j, k));
+      error += std::abs(product - b(i, j));
+    }
+  }
+  CHECK(error < 1e-11);
+}
+
 TEST_CASE("callbacks serve each rank's own columns") {
   constexpr Index kN = 60;
   const Dense a = rounded(random_hermitian(kN), Precision::d);

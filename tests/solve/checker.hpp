@@ -87,7 +87,7 @@ Pairs reference_pairs(const Pencil& pencil, Precision precision = Precision::z);
 Accuracy measure(const Pencil& pencil, double most, const std::vector<double>& values, const Dense& u,
                  Precision precision);
 
-// The four figures of docs/accuracy.md and their verdict. `norm` is the 2-norm of a.
+// The four figures of docs/reference/accuracy.md and their verdict. `norm` is the 2-norm of a.
 Accuracy measure(const Dense& a, double norm, const std::vector<double>& values, const Dense& u,
                  Precision precision);
 

@@ -1,5 +1,5 @@
 // Every test program takes --backend cpu|cuda. Cases tagged [cpu] or [gpu] run on that backend alone.
-// docs/reliability.md lists the environment variables.
+// docs/dev/testing.md lists the environment variables.
 #define CATCH_CONFIG_RUNNER
 #include <unistd.h>
 

@@ -162,15 +162,15 @@ class SharedMemoryGroup final : public ThreadGroup {
   alarm(static_cast<unsigned>(kProcessLimit.count()));
   const Mapping mapping(descriptor, shared_bytes);
   Header& header = mapping.header();
-  const auto seat = static_cast<std::size_t>(rank);
+  const auto place = static_cast<std::size_t>(rank);
   try {
     body(std::make_shared<SharedMemoryGroup>(header, rank), mapping.shared());
-    header.finished.at(seat) = true;
+    header.finished.at(place) = true;
   } catch (const std::exception& error) {
-    write(header.thrown.at(seat), error.what());
+    write(header.thrown.at(place), error.what());
   }
   std::fflush(nullptr);
-  _exit(header.finished.at(seat) ? 0 : 1);
+  _exit(header.finished.at(place) ? 0 : 1);
 }
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {

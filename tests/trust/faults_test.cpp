@@ -237,7 +237,7 @@ TEST_CASE("a flipped bit in a block from host memory gives no wrong answer", "[f
   Injector injector;
   bool in_stage = false;
   Options options = Setup{Reduction::two_stage, 1}.plain().set("block-width", "4").set("bandwidth", "2");
-  options.set("slab-width", "41").progress([&](const Progress& now) {
+  options.set("slab-width", "41").set("deferred-columns", "2").progress([&](const Progress& now) {
     in_stage = now.stage() == stage;
     return true;
   });

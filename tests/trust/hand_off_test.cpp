@@ -149,7 +149,9 @@ TEST_CASE("the plan hands off only small problems that are left to it, and that 
   CHECK_FALSE(plan(Options(always).reduction(Reduction::two_stage)).handed_off());
   CHECK_FALSE(plan(Setup{Reduction::automatic, 2}.plain().set("hand-off", "always")).handed_off());
 
-  const Index needed = plan(one_rank()).peak_device_bytes();
+  Index needed = plan(one_rank()).peak_device_bytes();
+  for (Estimate less = plan(one_rank()); less.handed_off(); less = plan(one_rank().device_memory(needed - 1)))
+    needed = less.peak_device_bytes();
   for (const Index budget : {needed, needed - 1}) {
     const Estimate planned = plan(one_rank().device_memory(budget));
     const Result result =

@@ -27,7 +27,7 @@ CBLAS_TRANSPOSE operation(const Operand<T>& x) {
 
 template <class T>
 void Gemm<T>::cpu() const {
-  const auto turn = lock_cores();
+  const auto lock = lock_cores();
   by_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
       CblasColMajor, operation(a), operation(b), narrow(c.rows, "m"), narrow(c.columns, "n"),
       narrow(a.columns(), "k"), factor(alpha), a.matrix.data, narrow(a.matrix.ld, "lda"), b.matrix.data,
@@ -36,7 +36,7 @@ void Gemm<T>::cpu() const {
 
 template <class T>
 void SolveUpper<T>::cpu() const {
-  const auto turn = lock_cores();
+  const auto lock = lock_cores();
   const T one = 1;
   by_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(
       CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, narrow(b.rows, "m"),
@@ -45,7 +45,7 @@ void SolveUpper<T>::cpu() const {
 
 template <class T>
 void SolveLower<T>::cpu() const {
-  const auto turn = lock_cores();
+  const auto lock = lock_cores();
   const T one = 1;
   by_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(
       CblasColMajor, from_left ? CblasLeft : CblasRight, CblasLower, operation(l), CblasNonUnit,
