@@ -15,7 +15,7 @@ endif()
 file(GLOB kernel_sources CONFIGURE_DEPENDS bench_kernels*.cpp)
 if(kernel_sources)
   add_executable(bench_kernels ${kernel_sources})
-  target_link_libraries(bench_kernels PRIVATE eigmg_backtransform CLI11::CLI11 fmt::fmt-header-only)
+  target_link_libraries(bench_kernels PRIVATE eigmg_backtransform eigmg_iteration CLI11::CLI11 fmt::fmt-header-only)
   target_compile_options(bench_kernels PRIVATE -O1)
 endif()
 

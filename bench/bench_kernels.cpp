@@ -9,6 +9,7 @@
 #include "blas/gemm_engine.hpp"
 #include "core/random.hpp"
 #include "device/cuda/cuda_device.hpp"
+#include "iteration/operations.hpp"
 #include "symv_kernels/hemm.hpp"
 #include "symv_kernels/symv.hpp"
 #include "tridiag/bulge_chase.hpp"
@@ -44,13 +45,16 @@ class Kernels {
 
   void block_product() {
     const LowerTriangle<T> a = triangle();
-    const Matrix<T> x = random(n_, kBandwidth), y = random(n_, kBandwidth);
-    for (const bool tensor_cores : {false, true}) {
-      if (tensor_cores && (!std::is_same_v<T, float> || !queue_.device().traits().fp64_tensor_cores)) break;
-      const Hemm<T> product(arena_, n_, tensor_cores);
-      report_flops(tensor_cores ? "block-product" : "block-product, gemm",
-                   seconds(3, [&] { product.add(queue_, a, 0, x, y); }), count(n_, n_, kBandwidth));
-    }
+    const auto time = [&](const char* name, HemmKernel kernel, Index columns) {
+      const Matrix<T> x = random(n_, columns), y = random(n_, columns);
+      const Hemm<T> product(arena_, n_, kernel);
+      report_flops(name, seconds(3, [&] { product.add(queue_, a, 0, x, y); }), count(n_, n_, columns));
+    };
+    time("block-product, gemm", HemmKernel::gemm, kBandwidth);
+    time("block-product 32, gemm", HemmKernel::gemm, kIterationBand);
+    if (!queue_.device().traits().fp64_tensor_cores) return;
+    if (std::is_same_v<T, float>) time("block-product", HemmKernel::split, kBandwidth);
+    if (!kIsComplex<T>) time("block-product 32", HemmKernel::strips, kIterationBand);
   }
 
   void product() {
@@ -88,7 +92,8 @@ class Kernels {
     report("chase", time, time / static_cast<double>(steps) * 1e6, "us a step");
     if (!queue_.device().traits().fp64_tensor_cores) return;
 
-    const Vector<double> packed = arena_.vector<double>(TensorShape::packed_size<T>(rows, sweeps));
+    const Vector<double> packed =
+        arena_.vector<double>(TensorShape::packed_size<T>(rows, sweeps, kBandwidth));
     const Vector<int> counters = arena_.vector<int>(TensorShape::counters<T>(sweeps, n_));
     for (const Index columns : {n_, ceil_div(n_, 8)}) {
       const double applied = seconds(1, [&] {
@@ -98,6 +103,30 @@ class Kernels {
       });
       report_flops(fmt::format("reflectors x {}", columns), applied,
                    count(2 * rows - sweeps, sweeps, columns));
+    }
+  }
+
+  // Times one wave of vectors, with their factors kept whole and made twice.
+  void iteration() {
+    using W = Wide<T>;
+    const BandMatrix<T> band(arena_, n_, kIterationBand);
+    randomize(band.diagonals);
+    const BandRows<W> rows(arena_, n_);
+    queue_.run<LayOutRows<T>>(band, rows, -3);
+    const Index wave = Index{queue_.device().traits().multiprocessors} * ApplyInverse<W>::kPerMultiprocessor;
+    std::vector<Shifted> list;
+    for (Index k = 0; k < wave; ++k) list.push_back({k, k, share_of(k, wave)});
+    const Vector<Shifted> jobs = arena_.vector<Shifted>(wave);
+    queue_.upload(list, jobs);
+    const Matrix<W> x = arena_.matrix<W>(n_, wave),
+                    work = arena_.matrix<W>(Segments{rows.blocks(), rows.blocks()}.work_size(), wave);
+    for (const Index length : {rows.blocks(), lesser(rows.blocks(), 32)}) {
+      const double time = seconds(1, [&] {
+        queue_.run<FillStart<W>>(jobs, x);
+        queue_.run<ApplyInverse<W>>(rows, Segments{rows.blocks(), length}, jobs, x, work);
+      });
+      report(length == rows.blocks() ? "iteration" : "iteration, twice", time,
+             time / count(n_, wave, 1) * 1e9, "ns an entry");
     }
   }
 
@@ -173,6 +202,7 @@ void run(Device& device, const std::string& kernel, char precision, Index n) {
   if (kernel == "block-product") kernels.block_product();
   if (kernel == "panel-qr") kernels.panel_qr();
   if (kernel == "bulges") kernels.bulges();
+  if (kernel == "iteration") kernels.iteration();
 }
 
 }  // namespace
@@ -180,7 +210,7 @@ void run(Device& device, const std::string& kernel, char precision, Index n) {
 int main(int argc, char** argv) try {
   std::vector<Index> sizes{32768};
   std::vector<std::string> precisions{"s", "d", "c", "z"},
-      kernels{"symv", "gemm", "block-product", "panel-qr", "bulges"};
+      kernels{"symv", "gemm", "block-product", "panel-qr", "bulges", "iteration"};
   CLI::App app("Times libeigmg's hot kernels on the first GPU.");
   app.add_option("-N,-n", sizes, "Matrix orders")->delimiter(',')->check(CLI::Range(128, 1 << 20));
   app.add_option("--precision", precisions, "Types")

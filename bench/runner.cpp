@@ -227,10 +227,15 @@ void Runner::warm_up(Index n) {
   const Index size = lesser(n, kGpuWarmUpSize);
   if (small && small->backend() == Backend::cuda) {
     const std::optional<Result> large = solve_once(size, job_.compare);
-    // The plan may choose the other reduction for the timed size.
-    if (large && size < n && job_.settings.find("reduction").value_or("auto") == "auto") {
-      options.reduction(large->reduction() == Reduction::one_stage ? Reduction::two_stage
-                                                                   : Reduction::one_stage);
+    // The plan may choose another route or the other reduction for the timed size.
+    if (!large || size == n || options.get("eigenvectors") != "auto") return;
+    if (options.get("reduction") != "one-stage" && options.get("bandwidth").empty()) {
+      options.set("eigenvectors", "inverse-iteration");
+      solve_once(size, false);
+      options.set("eigenvectors", "auto");
+    }
+    if (options.get("reduction") == "auto") {
+      options.reduction(large->reduction() == Reduction::one_stage ? Reduction::two_stage : Reduction::one_stage);
       solve_once(size, false);
     }
   }

@@ -121,6 +121,7 @@ class Solver {
     const std::vector<double> values = result.values();
     nb::dict figures;
     figures["seconds"] = result.seconds();
+    figures["iterated_vectors"] = result.iterated_vectors();
     figures["metric_condition"] = result.metric_condition();
     return nb::make_tuple(nb::bytes(values.data(), values.size() * sizeof(double)), figures);
   }

@@ -42,7 +42,7 @@ function(eigmg_test folder)
   endforeach()
 endfunction()
 
-set(layers host device blas dist storage access symv_kernels tridiag divide backtransform verify)
+set(layers host device blas dist storage access symv_kernels tridiag divide backtransform iteration verify)
 foreach(layer ${layers})
   eigmg_test(${layer} eigmg_${layer})
 endforeach()

@@ -40,7 +40,8 @@ Costs::Costs(const Result& result)
       device_bytes(result.peak_device_bytes()),
       host_bytes(result.peak_host_bytes()),
       disk_bytes(result.disk_bytes()),
-      communicated_bytes(result.communicated_bytes()) {}
+      communicated_bytes(result.communicated_bytes()),
+      iterated_vectors(result.iterated_vectors()) {}
 
 Costs::Costs(const Estimate& estimate)
     : backend(estimate.backend()),
@@ -68,6 +69,7 @@ std::string to_json(const Report& report) {
                           "ranks",
                           "reduction",
                           "handed_off",
+                          "iterated_vectors",
                           "seconds",
                           "stages",
                           "residual",
@@ -100,7 +102,10 @@ std::string to_json(const Report& report) {
     json["disk_bytes"] = costs->disk_bytes;
     if (costs->communicated_bytes) json["communicated_bytes"] = *costs->communicated_bytes;
   }
-  if (report.result) json["pairs"] = report.result->values().size();
+  if (report.result) {
+    json["pairs"] = report.result->values().size();
+    json["iterated_vectors"] = report.result->iterated_vectors();
+  }
   if (const std::optional<double> condition = report.metric_condition())
     json["metric_condition"] = *condition;
   if (report.accuracy) {
@@ -113,8 +118,11 @@ std::string to_json(const Report& report) {
 }
 
 std::string describe_run(const Costs& costs) {
-  return fmt::format("{}, {} rank{}, {}", name(costs.backend), costs.ranks, costs.ranks == 1 ? "" : "s",
-                     costs.handed_off ? "handed to cuSOLVER" : name(costs.reduction));
+  return fmt::format("{}, {} rank{}, {}{}", name(costs.backend), costs.ranks, costs.ranks == 1 ? "" : "s",
+                     costs.handed_off ? "handed to cuSOLVER" : name(costs.reduction),
+                     costs.iterated_vectors > 0
+                         ? fmt::format(", {} vectors by inverse iteration", costs.iterated_vectors)
+                         : "");
 }
 
 std::string describe_stages(const Costs& costs) {

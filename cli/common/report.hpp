@@ -26,6 +26,7 @@ struct Costs {
   std::vector<StageTime> stages;
   Index device_bytes, host_bytes, disk_bytes;
   std::optional<Index> communicated_bytes;
+  Index iterated_vectors = 0;
 
   Costs(const Result& result);
   Costs(const Estimate& estimate);

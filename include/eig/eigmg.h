@@ -119,7 +119,8 @@ EIGMG_EXPORT eigmg_status eigmg_zhegv(eigmg_solver* solver, int form, char uplo,
 /* Returns a figure of the last solve, or NaN if it has none of that name. Counts are exact.
  *
  *   After a success   seconds, ranks, first_index, peak_device_bytes, peak_host_bytes, disk_bytes,
- *                     communicated_bytes, handed_off (1 if cuSOLVER found the eigenpairs, else 0)
+ *                     communicated_bytes, handed_off (1 if cuSOLVER found the eigenpairs, else 0),
+ *                     iterated_vectors (how many came from inverse iteration)
  *   With a matrix B   metric_condition, also if B was refused for it
  *   With "check" on   residual, orthogonality, worst_pair, worst_overlap
  *   After a failure   input_overwritten (0 or 1), bytes_needed, bytes_available, leading_minor */

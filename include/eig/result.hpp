@@ -39,6 +39,9 @@ class EIGMG_EXPORT Result {
   /// Returns whether cuSOLVER found the eigenpairs, as it may for a small problem on one GPU. The reduction
   /// then counts as one-stage. An explicit Options::reduction() rules this out.
   [[nodiscard]] bool handed_off() const noexcept;
+  /// How many of the eigenvectors came from inverse iteration on the band. The others came from the tree and
+  /// the reflectors.
+  [[nodiscard]] Index iterated_vectors() const noexcept;
 
   /// Returns the wall time of the call, less the full check.
   [[nodiscard]] double seconds() const noexcept;

@@ -24,6 +24,7 @@ class Options(TypedDict, total=False):
     scratch: str | os.PathLike[str] | None
     check: bool | None
     tol: float | None
+    eigenvectors: Literal["auto", "reflectors", "inverse-iteration"] | None
     hand_off: Literal["auto", "always", "never"] | None
     block_width: int | None
     bandwidth: int | None
@@ -52,6 +53,8 @@ class Report:
     seconds: float
     metric_condition: float | None
     """With `b`, an estimate of its condition number once it is scaled to a unit diagonal."""
+    iterated_vectors: int
+    """How many eigenvectors came from inverse iteration on the band."""
 
 
 # The library's own table gives the names. Subsets have SciPy's arguments, and the rest serve plans and MPI.

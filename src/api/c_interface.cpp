@@ -51,6 +51,7 @@ void record(eigmg_solver& handle, const eig::Result& result) {
   handle.figures["seconds"] = result.seconds();
   record(handle, {{"ranks", result.ranks()},
                   {"handed_off", result.handed_off() ? 1 : 0},
+                  {"iterated_vectors", result.iterated_vectors()},
                   {"first_index", result.first_index()},
                   {"peak_device_bytes", result.peak_device_bytes()},
                   {"peak_host_bytes", result.peak_host_bytes()},

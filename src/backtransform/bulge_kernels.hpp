@@ -76,23 +76,28 @@ struct MergeSteps {
 
 // The tensor-core path. It computes in double for every type.
 struct TensorShape {
-  static constexpr int kBandwidth = 64;
-  static constexpr int kGroup = 128;  // Sweeps in one pass over the slab.
-  static constexpr int kMerged = 8;   // Reflectors merged into one I - V Z.
-  static constexpr int kSpan = kBandwidth + kMerged;
-  static constexpr int kWarps = 8;  // In a thread block.
+  static constexpr int kBandwidth = 64,
+                       kNarrowBandwidth = 32;  // It serves these two, and is faster at the first.
+  static constexpr int kGroup = 128;           // Sweeps in one pass over the slab.
+  static constexpr int kMerged = 8;            // Reflectors merged into one I - V Z.
+  static constexpr int kWarps = 8;             // In a thread block.
   static constexpr Index kSharedBytes = 145 << 10;
+
+  static bool serves(Index bandwidth) { return bandwidth == kBandwidth || bandwidth == kNarrowBandwidth; }
 
   // Doubles in the packed Z and V of one merge.
   template <class T>
-  static constexpr int kPacked = 2 * kSpan* kMerged* kParts<T>;
+  static constexpr EIG_HD int packed(int bandwidth) {
+    return 2 * (bandwidth + kMerged) * kMerged * kParts<T>;
+  }
   // Columns of the slab that one thread block takes.
   template <class T>
   static constexpr int kColumns = kIsComplex<T> ? 64 : 128;
 
   template <class T>
-  static Index packed_size(Index rows, Index sweeps) {
-    return round_up(sweeps, kGroup) / kMerged * ceil_div(rows, kBandwidth) * kPacked<T>;
+  static Index packed_size(Index rows, Index sweeps, Index bandwidth) {
+    return round_up(sweeps, kGroup) / kMerged * ceil_div(rows, bandwidth) *
+           packed<T>(static_cast<int>(bandwidth));
   }
   template <class T>
   static Index counters(Index sweeps, Index columns) {
@@ -122,8 +127,8 @@ struct CpuShape {
   }
 };
 
-// x = Q x, where x starts at the first sweep's row. On the GPU the bandwidth is TensorShape's, x starts on a
-// multiple of 8 rows of a padded matrix whose padding is zero, and the counters are zero.
+// x = Q x, where x starts at the first sweep's row. On the GPU TensorShape serves the bandwidth, x starts on
+// a multiple of 8 rows of a padded matrix whose padding is zero, and the counters are zero.
 template <class T>
 struct ApplySweeps {
   Sweeps<T> sweeps;

@@ -1,6 +1,7 @@
 #include "backtransform/bulge_reflectors.hpp"
 
 #include "blas/gemm.hpp"
+#include "device/entrywise.hpp"
 
 namespace eig::impl {
 
@@ -14,12 +15,11 @@ Index portable_group(Index bandwidth) { return lesser(bandwidth, greater(bandwid
 template <class T>
 BulgeReflectors<T>::BulgeReflectors(Arena& arena, const Distribution& dist, Index bandwidth, Index slab_width,
                                     SweepKernel kernel)
-    : bandwidth_(bandwidth), kernel_(kernel), broadcast_(arena, dist, dist.columns(0).size()) {
+    : bandwidth_(bandwidth), kernel_(kernel) {
   const Index sweeps = dist.columns(0).size();
   if (kernel == SweepKernel::tensor) {
-    expect(bandwidth == TensorShape::kBandwidth && dist.width % bandwidth == 0,
-           "the tensor kernel's shape fits");
-    packed_ = arena.vector<double>(TensorShape::packed_size<T>(dist.n, sweeps));
+    expect(TensorShape::serves(bandwidth) && dist.width % bandwidth == 0, "the tensor kernel's shape fits");
+    packed_ = arena.vector<double>(TensorShape::packed_size<T>(dist.n, sweeps, bandwidth));
     counters_ = arena.vector<int>(TensorShape::counters<T>(sweeps, slab_width));
   } else if (kernel == SweepKernel::cpu) {
     packed_ = arena.vector<double>(CpuShape::packed_size<T>(dist.n, sweeps, bandwidth));
@@ -34,21 +34,18 @@ BulgeReflectors<T>::BulgeReflectors(Arena& arena, const Distribution& dist, Inde
 }
 
 template <class T>
-void BulgeReflectors<T>::apply(Rank& rank, const LowerTriangle<T>& reflectors, Matrix<T> x) const {
-  broadcast_.show_blocks(rank, reflectors, [&](Range columns, Matrix<T> stored) {
-    if (x.empty()) return;
-    const Matrix<T> rows = x.rows_from(columns.begin);
-    if (kernel_ != SweepKernel::products) {
-      fill(rank.queue, counters_, 0);
-      rank.queue.run<ApplySweeps<T>>(Sweeps<T>{stored, bandwidth_}, rows, packed_, counters_);
-      return;
-    }
-    for (Index k = ceil_div(stored.columns, gram_.rows) - 1; k >= 0; --k) {
-      const Range group = Range{0, stored.columns}.piece(k, gram_.rows);
-      apply_group(rank.queue, {stored.block({group.begin, stored.rows}, group), bandwidth_},
-                  rows.rows_from(group.begin));
-    }
-  });
+void BulgeReflectors<T>::apply(Queue& queue, Matrix<T> stored, Matrix<T> x) const {
+  if (x.empty()) return;
+  const Matrix<T> rows = x.rows_from(x.rows - stored.rows);
+  if (kernel_ != SweepKernel::products) {
+    fill(queue, counters_, 0);
+    return queue.run<ApplySweeps<T>>(Sweeps<T>{stored, bandwidth_}, rows, packed_, counters_);
+  }
+  for (Index k = ceil_div(stored.columns, gram_.rows) - 1; k >= 0; --k) {
+    const Range group = Range{0, stored.columns}.piece(k, gram_.rows);
+    apply_group(queue, {stored.block({group.begin, stored.rows}, group), bandwidth_},
+                rows.rows_from(group.begin));
+  }
 }
 
 template <class T>

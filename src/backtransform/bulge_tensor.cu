@@ -1,4 +1,6 @@
 // The bulge reflectors on the FP64 tensor cores, whose rate is the bound; 64 of every 72 flops are useful.
+// These figures are for a band of 64. For one of 32, the window is 160 rows, and 32 of every 40 flops are
+// useful.
 //
 // A warp keeps a window of 192 rows of 16 columns in registers, transposed, as 24 fragments that serve both
 // as the left operand of D = X^T Z^T and as the accumulator of X^T -= D V^T. For a complex type the 16 are
@@ -20,59 +22,65 @@ namespace eig::impl {
 
 namespace {
 
-constexpr int kB = TensorShape::kBandwidth, kGroup = TensorShape::kGroup;
-constexpr int kMerged = TensorShape::kMerged, kSpan = TensorShape::kSpan, kTile = 8;
+constexpr int kGroup = TensorShape::kGroup;
+constexpr int kMerged = TensorShape::kMerged, kTile = 8;
 constexpr int kWarps = TensorShape::kWarps, kThreads = kWarps * kWarp, kPackThreads = 3 * kWarp;
 constexpr int kMerges = kGroup / kMerged;  // Merges in one step of one group.
-constexpr int kSpanTiles = kSpan / kTile, kStepTiles = kB / kTile;
-constexpr int kKeptTiles = kGroup / kTile, kWindowTiles = kStepTiles + kKeptTiles;
-constexpr int kStagedLd = kB + 8;                        // Keeps a fragment's lanes on different banks.
-constexpr int kExchanges = 4;                            // Rows leave and enter in so many parts.
-constexpr int kReportEvery = 4;                          // Steps between reports; each costs a memory fence.
-constexpr int kSlots = 4;                                // Slots in the ring.
-constexpr int kLoadSize = TensorShape::kPacked<double>;  // Two real merges or a complex one, in double2s.
-constexpr int kRingSize = kSlots * kLoadSize;
+constexpr int kKeptTiles = kGroup / kTile;
+constexpr int kExchanges = 4;    // Rows leave and enter in so many parts.
+constexpr int kReportEvery = 4;  // Steps between reports; each costs a memory fence.
+constexpr int kSlots = 4;        // Slots in the ring.
 constexpr int kFinished = 1 << 30;
 
 template <class T>
-constexpr int kMergeSize = TensorShape::kPacked<T> / 2;  // It counts double2s.
-template <class T>
 constexpr int kWarpColumns = TensorShape::kColumns<T> / kWarps;
-template <class T>
-constexpr Index kShared = kRingSize* kBytes<double2> + TensorShape::kColumns<T>* kStagedLd* kBytes<T>;
-static_assert(kShared<Complex128> <= TensorShape::kSharedBytes &&
-              kShared<double> <= TensorShape::kSharedBytes);
+
+// The sizes that follow from the bandwidth.
+template <class T, int kB>
+struct Sizes {
+  static constexpr int kSpan = kB + kMerged, kSpanTiles = kSpan / kTile;
+  static constexpr int kStepTiles = kB / kTile, kWindowTiles = kStepTiles + kKeptTiles;
+  static constexpr int kStagedLd = kB + 8;  // This keeps a fragment's lanes on different banks.
+  // These count double2s. A load is two real merges, or a complex one.
+  static constexpr int kMergeSize = TensorShape::packed<T>(kB) / 2,
+                       kLoadSize = TensorShape::packed<double>(kB);
+  static constexpr int kRingSize = kSlots * kLoadSize;
+  static constexpr Index kShared =
+      kRingSize * kBytes<double2> + TensorShape::kColumns<T> * kStagedLd * kBytes<T>;
+  static_assert(kShared <= TensorShape::kSharedBytes);
+};
 
 // A merge holds the fragments of Z^T and then those of -V^T, each with its real part first. This gives where
 // a lane's pair of doubles lies, counted from the lane's first.
 enum Factor { kZ, kV };
-template <class T>
+template <class T, int kB>
 __device__ constexpr int place(Factor factor, int part, int tile) {
-  return ((factor * kParts<T> + part) * kSpanTiles + tile) * kWarp;
+  return ((factor * kParts<T> + part) * Sizes<T, kB>::kSpanTiles + tile) * kWarp;
 }
 
 // A block makes one merge.
-template <class T>
+template <class T, int kB>
 __global__ void __launch_bounds__(kPackThreads) pack_kernel(Sweeps<T> sweeps, double2* packed) {
   using W = Wide<T>;
-  static_assert(kMerged == kTile && kSpan <= kPackThreads);
-  __shared__ W v[kMerged][kSpan + 1], gram[kMerged][kMerged];
+  using S = Sizes<T, kB>;
+  static_assert(kMerged == kTile && S::kSpan <= kPackThreads);
+  __shared__ W v[kMerged][S::kSpan + 1], gram[kMerged][kMerged];
   const int me = thread_index(), g = lane_index() / 4, t = lane_index() % 4 * 2;
   const Index merge = blockIdx.x, step = merge / kMerges % sweeps.steps();
   const Index group_top = merge / kMerges / sweeps.steps() * kGroup;
   if (group_top + step * kB >= sweeps.stored.rows) return;
   const Index first = group_top + (kMerges - 1 - merge % kMerges) * kMerged;
-  const auto put = [out = packed + merge * kMergeSize<T> + lane_index()](Factor factor, int tile, W x, W y) {
-    out[place<T>(factor, 0, tile)] = {real(x), real(y)};
-    if constexpr (kIsComplex<T>) out[place<T>(factor, 1, tile)] = {imag(x), imag(y)};
+  const auto put = [out = packed + merge * S::kMergeSize + lane_index()](Factor factor, int tile, W x, W y) {
+    out[place<T, kB>(factor, 0, tile)] = {real(x), real(y)};
+    if constexpr (kIsComplex<T>) out[place<T, kB>(factor, 1, tile)] = {imag(x), imag(y)};
   };
 
-  for (int e = me; e < kMerged * kSpan; e += kPackThreads) {
-    const int k = e / kSpan, i = e % kSpan;
+  for (int e = me; e < kMerged * S::kSpan; e += kPackThreads) {
+    const int k = e / S::kSpan, i = e % S::kSpan;
     v[k][i] = convert<W>(sweeps.entry(first + k, step, i - k));
   }
   __syncthreads();
-  for (int tile = warp_index(); tile < kSpanTiles; tile += kPackThreads / kWarp)
+  for (int tile = warp_index(); tile < S::kSpanTiles; tile += kPackThreads / kWarp)
     put(kV, tile, -v[t][tile * kTile + g], -v[t + 1][tile * kTile + g]);
   if (const int k = me / kMerged, p = me % kMerged; k < p) {
     W sum{};
@@ -84,7 +92,7 @@ __global__ void __launch_bounds__(kPackThreads) pack_kernel(Sweeps<T> sweeps, do
   __syncthreads();
 
   // z_k = tau_k (v_k^H - sum over p > k of (v_k^H v_p) z_p), in place.
-  if (me < kSpan) {
+  if (me < S::kSpan) {
     for (int k = kMerged - 1; k >= 0; --k) {
       W sum = conj(v[k][me]);
       for (int p = k + 1; p < kMerged; ++p) sum = multiply_add(-gram[k][p], v[p][me], sum);
@@ -92,7 +100,7 @@ __global__ void __launch_bounds__(kPackThreads) pack_kernel(Sweeps<T> sweeps, do
     }
   }
   __syncthreads();
-  for (int tile = warp_index(); tile < kSpanTiles; tile += kPackThreads / kWarp)
+  for (int tile = warp_index(); tile < S::kSpanTiles; tile += kPackThreads / kWarp)
     put(kZ, tile, v[g][tile * kTile + t], v[g][tile * kTile + t + 1]);
 }
 
@@ -107,9 +115,11 @@ __device__ __forceinline__ void unrolled(Body body) {
 
 // Brings a job's merges through shared memory, in loads that count from the step's first. The warps take
 // turns to fetch, half a ring ahead, and so may drift nearly as far apart.
-template <class T>
+template <class T, int kB>
 struct Ring {
-  static constexpr int kInLoad = kLoadSize / kMergeSize<T>, kLoads = kMerges / kInLoad, kAhead = kSlots / 2;
+  using S = Sizes<T, kB>;
+  static constexpr int kInLoad = S::kLoadSize / S::kMergeSize, kLoads = kMerges / kInLoad,
+                       kAhead = kSlots / 2;
   static_assert(kLoads % (2 * kSlots) == 0, "every step sees the barriers in the same phases");
 
   struct Barriers {
@@ -138,7 +148,7 @@ struct Ring {
       if (job_has(kLoad + kAhead)) fetch<kLoad + kAhead>();
       barriers.filled[kLoad % kSlots].await(kLoad / kSlots);
     }
-    return slot_of(kLoad) + kMerge % kInLoad * kMergeSize<T> + lane_index();
+    return slot_of(kLoad) + kMerge % kInLoad * S::kMergeSize + lane_index();
   }
 
   // Every lane arrives, because racecheck follows neither a lane that stands for its warp nor a named
@@ -151,7 +161,7 @@ struct Ring {
 
  private:
   __device__ static double2* slot_of(int load) {
-    return dynamic_shared<double2>() + load % kSlots * kLoadSize;
+    return dynamic_shared<double2>() + load % kSlots * S::kLoadSize;
   }
 
   __device__ __forceinline__ bool job_has(int load) const { return load < kLoads || !is_last_step; }
@@ -160,25 +170,27 @@ struct Ring {
   __device__ __forceinline__ void fetch() const {
     if (warp != kLoad % kWarps) return;
     barriers.emptied[kLoad % kSlots].await(kLoad / kSlots - 1);
-    barriers.filled[kLoad % kSlots].template copy<kLoadSize>(slot_of(kLoad), packed + kLoad * kLoadSize);
+    barriers.filled[kLoad % kSlots].template copy<S::kLoadSize>(slot_of(kLoad),
+                                                                packed + kLoad * S::kLoadSize);
   }
 };
 
 // A warp's window on its columns of the slab.
-template <class T>
+template <class T, int kB>
 struct Window {
+  using S = Sizes<T, kB>;
   struct alignas(sizeof(T) == 4 ? 8 : 16) Pair {
     T first, second;
   };
 
-  double tiles[kWindowTiles][4];
+  double tiles[S::kWindowTiles][4];
   T* x;       // The window's top row, in the warp's first column.
-  T* staged;  // The 64 rows that have left the window, and then those that enter next.
+  T* staged;  // The rows that have left the window, and then those that enter next.
   Index ld;
   int rows, columns;  // The slab's size, from x on.
 
-  // Calls move(staged, stored, is_inside) for this lane's 16-byte runs, in one of kExchanges parts of the 64
-  // rows that begin `top` rows down.
+  // Calls move(staged, stored, is_inside) for this lane's 16-byte runs, in one of kExchanges parts of a
+  // step's rows that begin `top` rows down.
   template <class Move>
   __device__ __forceinline__ void for_runs(int top, int part, Move move) const {
     constexpr int kPerRun = 16 / sizeof(T), kLanes = lesser(kB / kPerRun, kWarp), kAtOnce = kWarp / kLanes;
@@ -189,7 +201,7 @@ struct Window {
     for (int c = 0; c < kPartColumns; c += kAtOnce, stored += kAtOnce * ld) {
 #pragma unroll
       for (int r = 0; r < kB; r += kLanes * kPerRun)
-        move(staged + (j + c) * kStagedLd + i + r, stored + r, j + c < columns && top + i + r < rows);
+        move(staged + (j + c) * S::kStagedLd + i + r, stored + r, j + c < columns && top + i + r < rows);
     }
   }
 
@@ -207,27 +219,27 @@ struct Window {
     });
   }
 
-  // The top 64 rows leave, and the staged ones enter.
+  // A step's rows leave from the top, and the staged ones enter.
   __device__ __forceinline__ void slide() {
     await_committed_copies();
     __syncwarp();
     const int lane = fresh_lane();
-    T* const mine = staged + lane / 4 * kStagedLd + lane % 4 * 2;
+    T* const mine = staged + lane / 4 * S::kStagedLd + lane % 4 * 2;
 #pragma unroll
-    for (int k = 0; k < kStepTiles; ++k) {
+    for (int k = 0; k < S::kStepTiles; ++k) {
       const double(&top)[4] = tiles[k];
       Pair& low = *reinterpret_cast<Pair*>(mine + k * kTile);
       double next[4] = {real(low.first), real(low.second), imag(low.first), imag(low.second)};
       low = {convert<T>(Complex128(top[0], top[2])), convert<T>(Complex128(top[1], top[3]))};
       if constexpr (!kIsComplex<T>) {
-        Pair& high = *reinterpret_cast<Pair*>(mine + k * kTile + 8 * kStagedLd);
+        Pair& high = *reinterpret_cast<Pair*>(mine + k * kTile + 8 * S::kStagedLd);
         next[2] = high.first, next[3] = high.second;
         high = {convert<T>(top[2]), convert<T>(top[3])};
       }
 #pragma unroll
-      for (int to = k; to < kWindowTiles; to += kStepTiles) {
+      for (int to = k; to < S::kWindowTiles; to += S::kStepTiles) {
 #pragma unroll
-        for (int e = 0; e < 4; ++e) tiles[to][e] = to < kKeptTiles ? tiles[to + kStepTiles][e] : next[e];
+        for (int e = 0; e < 4; ++e) tiles[to][e] = to < kKeptTiles ? tiles[to + S::kStepTiles][e] : next[e];
       }
     }
     __syncwarp();
@@ -238,12 +250,12 @@ struct Window {
   __device__ __forceinline__ void reflect(int top, const double2* merge) {
     double sums[2][4] = {};
 #pragma unroll
-    for (int k = 0; k < kSpanTiles; ++k) {
+    for (int k = 0; k < S::kSpanTiles; ++k) {
       const double(&tile)[4] = tiles[top + k];
 #pragma unroll
       for (int part = 0; part < kParts<T>; ++part)
         mma(sums[kIsComplex<T> ? part : k % 2], {tile[0], tile[2], tile[1], tile[3]},
-            merge[place<T>(kZ, part, k)]);
+            merge[place<T, kB>(kZ, part, k)]);
     }
     if constexpr (kIsComplex<T>) times_i(sums[1]);
     double d[4];
@@ -253,8 +265,8 @@ struct Window {
     for (int part = 0; part < kParts<T>; ++part) {
       if (part > 0) times_i(d);
 #pragma unroll
-      for (int k = 0; k < kSpanTiles; ++k)
-        mma(tiles[top + k], {d[0], d[2], d[1], d[3]}, merge[place<T>(kV, part, k)]);
+      for (int k = 0; k < S::kSpanTiles; ++k)
+        mma(tiles[top + k], {d[0], d[2], d[1], d[3]}, merge[place<T, kB>(kV, part, k)]);
     }
   }
 
@@ -268,8 +280,9 @@ struct Window {
 };
 
 // `done` is this warp's count of stored steps; `done_before`, if not null, its count in the group before.
-template <class T>
-__device__ __forceinline__ void run_job(Window<T>& window, Ring<T>& ring, int* done, int* done_before) {
+template <class T, int kB>
+__device__ __forceinline__ void run_job(Window<T, kB>& window, Ring<T, kB>& ring, int* done,
+                                        int* done_before) {
   static_assert(kGroup % kB == 0);
   // The group before starts 128 rows further down; its step k stores the rows that enter here in step k - 1.
   int seen = done_before == nullptr ? kFinished : 0;
@@ -303,47 +316,55 @@ __device__ __forceinline__ void run_job(Window<T>& window, Ring<T>& ring, int* d
     });
     window.slide();
     window.x += kB, window.rows -= kB;
-    ring.packed += kMerges * kMergeSize<T>;
+    ring.packed += kMerges * Sizes<T, kB>::kMergeSize;
   }
   unrolled<kExchanges>([&]<int kPart>() { window.store(kPart); });
   report(kFinished);
 }
 
-template <class T>
+template <class T, int kB>
 __global__ void __launch_bounds__(kThreads, 1) apply_kernel(ApplySweeps<T> op, int groups, int tiles) {
+  using S = Sizes<T, kB>;
   __shared__ int ticket;
-  __shared__ typename Ring<T>::Barriers barriers;
+  __shared__ typename Ring<T, kB>::Barriers barriers;
   if (thread_index() == 0) ticket = atomicAdd(&op.counters[Index{groups} * tiles * kWarps], 1);
   __syncthreads();
   // The shuffles tell the compiler that these are the same in all lanes, so they need no lane's registers.
   const int job = from_lane(ticket, 0), warp = from_lane(warp_index(), 0), group = groups - 1 - job / tiles;
   const Index left = lesser((Index{job % tiles} * kWarps + warp) * kWarpColumns<T>, op.x.columns);
 
-  Window<T> window{};
+  Window<T, kB> window{};
   window.columns = static_cast<int>(lesser(op.x.columns - left, kWarpColumns<T>));
   window.rows = static_cast<int>(op.x.rows) - group * kGroup;
   window.x = op.x.at(Index{group} * kGroup, window.columns > 0 ? left : 0);
   window.ld = op.x.ld;
   window.staged =
-      reinterpret_cast<T*>(dynamic_shared<double2>() + kRingSize) + warp * kWarpColumns<T> * kStagedLd;
-  Ring<T> ring{barriers,
-               op.packed.template as<double2>().data + group * op.sweeps.steps() * kMerges * kMergeSize<T>,
-               warp};
+      reinterpret_cast<T*>(dynamic_shared<double2>() + S::kRingSize) + warp * kWarpColumns<T> * S::kStagedLd;
+  Ring<T, kB> ring{
+      barriers, op.packed.template as<double2>().data + group * op.sweeps.steps() * kMerges * S::kMergeSize,
+      warp};
   int* const done = &op.counters[Index{job} * kWarps + warp];
   run_job(window, ring, done, job < tiles ? nullptr : done - tiles * kWarps);
+}
+
+template <class T, int kB>
+void launch_sweeps(const Gpu& gpu, const ApplySweeps<T>& op) {
+  const Index groups = ceil_div(op.sweeps.stored.columns, kGroup),
+              tiles = ceil_div(op.x.columns, TensorShape::kColumns<T>);
+  narrow(op.x.rows + 2 * kGroup, "rows");  // The kernel counts rows, though never offsets, in 32 bits.
+  launch(gpu, pack_kernel<T, kB>, {groups * op.sweeps.steps() * kMerges, kPackThreads}, op.sweeps,
+         op.packed.template as<double2>().data);
+  launch(gpu, apply_kernel<T, kB>, {groups * tiles, kThreads, Sizes<T, kB>::kShared}, op,
+         narrow(groups, "groups"), narrow(tiles, "tiles"));
 }
 
 }  // namespace
 
 template <class T>
 void ApplySweeps<T>::gpu(const Gpu& gpu) const {
-  const Index groups = ceil_div(sweeps.stored.columns, kGroup),
-              tiles = ceil_div(x.columns, TensorShape::kColumns<T>);
-  narrow(x.rows + 2 * kGroup, "rows");  // The kernel counts rows, though never offsets, in 32 bits.
-  launch(gpu, pack_kernel<T>, {groups * sweeps.steps() * kMerges, kPackThreads}, sweeps,
-         packed.as<double2>().data);
-  launch(gpu, apply_kernel<T>, {groups * tiles, kThreads, kShared<T>}, *this, narrow(groups, "groups"),
-         narrow(tiles, "tiles"));
+  if (sweeps.bandwidth == TensorShape::kBandwidth)
+    return launch_sweeps<T, TensorShape::kBandwidth>(gpu, *this);
+  launch_sweeps<T, TensorShape::kNarrowBandwidth>(gpu, *this);
 }
 
 EIG_INSTANTIATE_GPU(ApplySweeps)

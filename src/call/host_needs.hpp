@@ -25,7 +25,7 @@ inline void open(std::optional<MatrixAccess>& access, const MatrixRef& matrix, c
 // Returns the needs of this machine's processes, of which this one takes `own_bytes` beside its ranks'
 // vectors and the buffers of so many block-cyclic arrays. All processes call it together.
 inline HostNeeds host_needs(const Call& call, Index own_bytes, Index block_cyclic_arrays, bool needs_ring) {
-  constexpr Index kDoublesPerRow = 32;  // They hold T, the spectrum and the checks' sums.
+  constexpr Index kDoublesPerRow = 48;  // They hold T, the spectrum and the checks' sums.
   const Index n = call.n(), column_bytes = n * call.type.bytes();
   own_bytes += call.context.local_ranks() * kDoublesPerRow * n * kBytes<double> +
                block_cyclic_arrays * Redistribution::host_bytes(call.type.bytes(), piece_side(call));

@@ -27,6 +27,7 @@ Backend Result::backend() const noexcept { return details_->backend; }
 Reduction Result::reduction() const noexcept { return reduction_of(*details_); }
 int Result::ranks() const noexcept { return details_->ranks; }
 bool Result::handed_off() const noexcept { return details_->handed_off; }
+Index Result::iterated_vectors() const noexcept { return details_->iterated_vectors; }
 double Result::seconds() const noexcept { return details_->seconds; }
 std::vector<StageTime> Result::stages() const { return with_names(details_->stages); }
 std::optional<Accuracy> Result::accuracy() const noexcept { return details_->accuracy; }

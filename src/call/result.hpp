@@ -11,6 +11,7 @@ struct eig::Result::Details {
   Reduction reduction = Reduction::one_stage;
   int ranks = 1;
   bool handed_off = false;
+  Index iterated_vectors = 0;
   double seconds = 0;
   double check_seconds = 0;  // Only an estimate has this.
   impl::StageTimes stages;

@@ -75,6 +75,7 @@ class SolveCall {
   void summarize() {
     const RankResult& first = results_.front();
     outcome_.handed_off = first.handed_off;
+    outcome_.iterated_vectors = first.iterated_vectors;
     outcome_.values = {first.values.begin() + first.selected.begin,
                        first.values.begin() + first.selected.end};
     outcome_.first_index = first.selected.begin;

@@ -108,7 +108,6 @@ MergeTree::MergeTree(Arena& arena, const DivideShape& shape) : geometry_(shape) 
     }
   }
   if (!shape.vectors) return;
-  order_ = arena.vector<Index>(n);
   points_ = arena.vector<double>(geometry_.points);
 }
 
@@ -147,15 +146,12 @@ std::vector<double> MergeTree::solve(Rank& rank, const Tridiagonal& t) {
   }
 
   std::vector<double> values(pairs.size());
-  std::vector<Index> order(pairs.size());
+  order_.resize(pairs.size());
   for (std::size_t k = 0; k < pairs.size(); ++k) {
     values[k] = std::scalbn(pairs[k].value, exponent);
-    order[k] = pairs[k].position;
+    order_[k] = pairs[k].position;
   }
-  if (shape.vectors) {
-    rank.queue.upload(order, order_);
-    rank.queue.upload(chebyshev_points(geometry_.points), points_);
-  }
+  if (shape.vectors) rank.queue.upload(chebyshev_points(geometry_.points), points_);
   return values;
 }
 

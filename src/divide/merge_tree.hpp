@@ -55,8 +55,8 @@ class MergeTree {
   TreeGeometry geometry_;
   Leaves leaves_;
   std::vector<MergeLevel> levels_;
-  Vector<Index> order_;    // The root's positions, by ascending eigenvalue.
-  Vector<double> points_;  // The far field's interpolation points.
+  std::vector<Index> order_;  // The root's positions, by ascending eigenvalue.
+  Vector<double> points_;     // The far field's interpolation points.
 };
 
 }  // namespace eig::impl

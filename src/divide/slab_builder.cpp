@@ -1,5 +1,6 @@
 #include "divide/slab_builder.hpp"
 
+#include <numeric>
 #include <utility>
 
 #include "device/entrywise.hpp"
@@ -45,18 +46,28 @@ SlabBuilder<T>::SlabBuilder(Arena& arena, const MergeTree& tree, Index slab_widt
   }
   base_ = arena.matrix<R>(base.stacked_rows(), base.stride());
   generated_ = arena.vector<R>(generated_size);
+  positions_ = arena.vector<Index>(chunk_);
 }
 
 template <class T>
 void SlabBuilder<T>::build(Queue& queue, Range columns, Matrix<T> x) {
+  std::vector<Index> list(static_cast<std::size_t>(columns.size()));
+  std::iota(list.begin(), list.end(), columns.begin);
+  build(queue, list, x);
+}
+
+template <class T>
+void SlabBuilder<T>::build(Queue& queue, std::span<const Index> columns, Matrix<T> x) {
   if (columns.empty()) return;
-  if (!std::exchange(has_base_, true)) form_base(queue);
-  const DivideShape& shape = geometry_.shape;
-  expect(x.rows == shape.n && x.columns == columns.size() && columns.begin >= 0 && columns.end <= shape.n,
+  expect(x.rows == geometry_.shape.n && x.columns == std::ssize(columns),
          "a slab has the shape of its columns");
+  if (!std::exchange(has_base_, true)) form_base(queue);
   for (Index k = 0; k < ceil_div(x.columns, chunk_); ++k) {
-    const Range chunk = columns.piece(k, chunk_);
-    build_chunk(queue, chunk, x.column_range(chunk.shifted(-columns.begin)));
+    const Range chunk = Range{0, x.columns}.piece(k, chunk_);
+    std::vector<Index> positions(columns.begin() + chunk.begin, columns.begin() + chunk.end);
+    for (Index& position : positions) position = tree_.order_.at(static_cast<std::size_t>(position));
+    queue.upload(positions, positions_);
+    build_chunk(queue, x.column_range(chunk));
   }
 }
 
@@ -84,9 +95,9 @@ void SlabBuilder<T>::form_base(Queue& queue) {
 }
 
 template <class T>
-void SlabBuilder<T>::build_chunk(Queue& queue, Range columns, Matrix<T> x) {
+void SlabBuilder<T>::build_chunk(Queue& queue, Matrix<T> x) {
   const MergeLevel& root = tree_.levels().front();
-  queue.run<RootColumns<R>>(root.secular, tree_.order_.slice(columns), product_);
+  queue.run<RootColumns<R>>(root.secular, positions_.first(x.columns), product_);
   descend(queue, root, product_, x.columns);
 
   for (int depth = 1; depth < geometry_.base_depth; ++depth) {

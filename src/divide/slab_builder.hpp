@@ -13,12 +13,14 @@ class SlabBuilder {
 
   // The n x columns.size() matrix x becomes those columns of Z. This is not collective.
   void build(Queue& queue, Range columns, Matrix<T> x);
+  // These columns need not be consecutive.
+  void build(Queue& queue, std::span<const Index> columns, Matrix<T> x);
 
  private:
   using R = Real<T>;
 
   void form_base(Queue& queue);
-  void build_chunk(Queue& queue, Range columns, Matrix<T> x);
+  void build_chunk(Queue& queue, Matrix<T> x);
   void multiply_fields(Queue& queue, const FieldLayout& fields, const LevelLayout& layout, Index columns);
   template <class Generate>
   void multiply_tiles(Queue& queue, Matrix<R> x, Matrix<R> y, Generate generate);
@@ -34,6 +36,7 @@ class SlabBuilder {
   Matrix<R> coefficients_, product_, next_;
   Matrix<R> base_;  // The eigenvector matrices at base_depth, stacked.
   Vector<R> generated_;
+  Vector<Index> positions_;  // The root's positions for the columns of a chunk.
 };
 
 }  // namespace eig::impl

@@ -1,7 +1,7 @@
 // B = L L^H over the ranks' block columns (LAPACK's potrf).
 #pragma once
 
-#include "generalized/shared_panel.hpp"
+#include "storage/shared_panel.hpp"
 
 namespace eig::impl {
 

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "eig/matrix.hpp"
-#include "generalized/shared_panel.hpp"
+#include "storage/shared_panel.hpp"
 
 namespace eig::impl {
 

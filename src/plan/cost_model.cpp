@@ -4,6 +4,7 @@
 
 #include "backtransform/bulge_kernels.hpp"
 #include "divide/shape.hpp"
+#include "iteration/apply_inverse.hpp"
 #include "plan/traffic.hpp"
 
 namespace eig::impl {
@@ -27,6 +28,9 @@ struct Rates {
   double multiprocessors;
   double entrywise;             // One step of a kernel that makes a matrix entry by entry.
   double divide, tree_vectors;  // The time for each entry of Z, beside the products.
+  double strips;                // The rate of the kernel for A V at a band of 32.
+  double factor,
+      substitute;  // The time for each entry of an iterated vector: for each factorization, and once.
 };
 
 // clang-format off
@@ -34,12 +38,14 @@ constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 37.3e12, .sp
                       .memory = 2.95e12, .pcie = 50e9, .disk = 1.4e9, .host_array = 33e9, .pinning = 11e9,
                       .launch = 14e-6, .column = 40e-6, .panel_column = 6.5e-6,
                       .chase_step = 4e-6, .multiprocessors = 132,
-                      .entrywise = 5e-12, .divide = 4e-11, .tree_vectors = 1.5e-10};
+                      .entrywise = 5e-12, .divide = 4e-11, .tree_vectors = 1.5e-10,
+                      .strips = 37e12, .factor = 4.5e-10, .substitute = 2.5e-10};
 constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9, .split = 1, .split_a_v = 1e9,
                          .memory = 10e9, .pcie = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
                          .launch = 1e-6, .column = 2e-6, .panel_column = 2e-6,
                          .chase_step = 6e-6, .multiprocessors = 1,
-                         .entrywise = 1.5e-9, .divide = 1.3e-8, .tree_vectors = 2e-8};
+                         .entrywise = 1.5e-9, .divide = 1.3e-8, .tree_vectors = 2e-8,
+                         .strips = 1e9, .factor = 6e-7, .substitute = 1.5e-7};
 // clang-format on
 
 // The speed of a card with slow FP64, relative to the H100.
@@ -66,6 +72,13 @@ constexpr double kLeastChaseStep = 0.25;
 // The CPU's kernel for the bulge reflectors wastes so many rows of a merge, and so many columns of a block
 // and of a slab.
 constexpr double kCpuMergeRows = 3, kCpuBlockColumns = 16, kCpuSlabColumns = 12;
+// A step of the iteration takes this many times as long for a complex type.
+constexpr double kComplexIteration = 3.3;
+// A window takes in about this share of a random matrix's eigenvectors, and its products have this inner
+// size.
+constexpr double kWindowShare = 0.012, kWindowBlock = 512;
+// A solve that iterates is taken to need the bulge reflectors for this share of its slabs.
+constexpr double kCrowdedShare = 0.05;
 // The inner size of the full check's products.
 constexpr double kCheckBlock = 256;
 
@@ -78,16 +91,22 @@ class Costs {
       : rates(machine.is_gpu ? kH100 : kOneCore),
         devices(share_of(machine.ranks, machine.sharers)),
         entry_flops(problem.type.is_complex ? 4 : 1),
-        is_single(problem.type.is_single) {
+        is_single(problem.type.is_single),
+        is_gpu(machine.is_gpu) {
     rates.host_array *= machine.hosts;
     rates.pinning *= machine.hosts;
     if (!machine.is_gpu) {
       for (double* rate : {&rates.gemm, &rates.tensor}) *rate *= machine.cores * (is_single ? 2 : 1);
-      for (double* time : {&rates.entrywise, &rates.divide, &rates.tree_vectors}) *time /= machine.cores;
+      for (double* time :
+           {&rates.entrywise, &rates.divide, &rates.tree_vectors, &rates.factor, &rates.substitute})
+        *time /= machine.cores;
       rates.multiprocessors = std::sqrt(machine.cores);  // The chase passes its band from core to core.
     }
     if (machine.is_gpu) rates.launch *= machine.sharers;  // Ranks on one card take turns.
-    if (!machine.fast_fp64) rates.gemm *= is_single ? kSlowSingle : kSlowDouble;
+    if (!machine.fast_fp64) {
+      rates.gemm *= is_single ? kSlowSingle : kSlowDouble;
+      rates.factor /= 2 * kSlowDouble;  // On the H100 it runs at half the rate of the tensor cores.
+    }
   }
 
   // Returns the time of products whose least size is k.
@@ -105,7 +124,7 @@ class Costs {
 
   Rates rates;
   double devices, entry_flops;
-  bool is_single;
+  bool is_single, is_gpu;
 };
 
 class Model : Costs {
@@ -123,7 +142,7 @@ class Model : Costs {
 
   [[nodiscard]] StageTimes stages() const {
     const double a_evicted = evicted(plan_.triangle.kept), a_on_disk = std::max(a_evicted - host_, 0.0);
-    const double sweeps_evicted = plan_.two_stage() && m_ > 0 ? evicted(plan_.sweeps.kept) : 0;
+    const double sweeps_evicted = plan_.two_stage() && m_ > 0 ? chase_bytes_evicted() : 0;
     const double b_evicted = plan_.problem.form ? evicted(plan_.metric.kept) : 0;
     const double b_on_disk = std::max(a_evicted + b_evicted - host_, 0.0) - a_on_disk;
     const double all_evicted = a_evicted + b_evicted + sweeps_evicted;
@@ -156,13 +175,23 @@ class Model : Costs {
 
     const double rounds = to_double(ceil_div(plan_.problem.most_vectors, plan_.slab_width * plan_.ranks));
     const double slab = m_ / rounds / plan_.ranks;
-    const double building = tree_vectors(rounds, slab), delivering = n_ * m_ * entry_ / rates.host_array;
+    const double building = plan_.iterates ? iteration(rounds, slab) : tree_vectors(rounds, slab);
+    const double delivering = n_ * m_ * entry_ / rates.host_array;
     const double pieces = std::ceil(slab / to_double(plan_.piece_width(plan_.slab_width)));
     const double hidden = std::min(building, delivering) * (1 - 1 / rounds) * (1 - 1 / pieces);
-    all[Stage::tridiagonal_vectors] = building - hidden;
-    if (plan_.two_stage())
-      all[Stage::bulge_reflectors] =
-          streamed(bulge_reflectors(rounds, slab), rounds, sweeps_evicted, sweeps_on_disk);
+    const double rechasing =
+        plan_.keeps_sweeps ? 0 : rounds * (chase() / devices + traffic(sweeps_evicted, sweeps_on_disk));
+    if (plan_.iterates) {
+      all[Stage::inverse_iteration] = building - hidden + kCrowdedShare * rechasing;
+      all[Stage::orthogonalization] = gemm(4 * n_ * m_ * window(), std::min(kWindowBlock, slab));
+    } else {
+      all[Stage::tridiagonal_vectors] = building - hidden;
+      const double applying = plan_.two_stage() ? bulge_reflectors(rounds, slab) : 0;
+      if (plan_.two_stage())
+        all[Stage::bulge_reflectors] = plan_.keeps_sweeps
+                                           ? streamed(applying, rounds, sweeps_evicted, sweeps_on_disk)
+                                           : applying + rechasing;
+    }
     all[Stage::panel_reflectors] = streamed(panel_reflectors(rounds, slab), rounds, a_evicted, a_on_disk);
     if (plan_.problem.form) {
       const double products = gemm(n_ * n_ * m_, 1 / (1 / width_ + 1 / slab));
@@ -199,11 +228,40 @@ class Model : Costs {
     return n_ / b_ * triangle_ * ((1 - q * q * q) / 3 - q * q * (1 - q));
   }
 
+  // Returns the bytes of the bulge reflectors, or of the saved bands, that are not on the device.
+  [[nodiscard]] double chase_bytes_evicted() const {
+    if (plan_.keeps_sweeps) return evicted(plan_.sweeps.kept);
+    return plan_.slots > 0 ? triangle_ * 2 * b_ / width_ * (plan_.iterates && is_single ? 2 : 1) : 0;
+  }
+
+  // Returns how many vectors each is projected against. In single precision hardly any need it.
+  [[nodiscard]] double window() const {
+    return is_single ? 0 : std::min(kWindowShare * n_ + kWindowBlock, m_);
+  }
+
+  // The vectors go in waves, which take equally long however thin they are. Each slab but the first makes a
+  // window of vectors again, and all segments of a factor but one are made twice.
+  [[nodiscard]] double iteration(double rounds, double slab) const {
+    const bool is_complex = plan_.problem.type.is_complex;
+    const double in_flight = to_double(plan_.in_flight),
+                 kept = std::min(to_double(plan_.segment) * kIterationBand / n_, 1.0);
+    const double full =
+        is_gpu ? rates.multiprocessors * ApplyInverse<double>::kPerMultiprocessor / (is_complex ? 2 : 1)
+               : in_flight;
+    const double again = plan_.ranks > 1 ? rounds : rounds - 1;
+    const double waves = rounds * std::ceil(slab / in_flight) +
+                         again * std::ceil(std::max(window() - kWindowBlock, 0.0) / in_flight);
+    const double entry = (2 - kept) * rates.factor * (is_complex ? kComplexIteration : 1) +
+                         rates.substitute * (is_complex ? 2 : 1);
+    return waves * std::max(full, in_flight) * n_ * entry * plan_.ranks / devices;
+  }
+
   [[nodiscard]] double band_reduction() const {
     const double deferred = to_double(plan_.deferred_columns), flops = 2 * n_ * n_ * n_ / 3;
-    const double a_v = plan_.splits_a_v() && entry_flops == 1
-                           ? flops / devices / rates.split_a_v
-                           : gemm(flops, 3 * b_) * (1 + rates.half_speed_k / width_);
+    const double a_v =
+        plan_.hemm_kernel == HemmKernel::gemm
+            ? gemm(flops, 3 * b_) * (1 + rates.half_speed_k / width_)
+            : flops / devices / (plan_.hemm_kernel == HemmKernel::split ? rates.split_a_v : rates.strips);
     const double products = a_v + large_gemm(flops, 2 * deferred, plan_.split);
     const double launches = n_ / b_ * (kLaunchesInPanel + n_ / width_ / plan_.ranks);
     // A panel's holder brings it up to date alone, and every rank forms the small products.
@@ -276,7 +334,8 @@ class Model : Costs {
       const double columns =
           plan_.problem.type.is_complex ? TensorShape::kColumns<Complex128> : TensorShape::kColumns<double>;
       const double groups = std::ceil(width_ / TensorShape::kGroup),
-                   padding = groups * TensorShape::kGroup / width_;
+                   padding = groups * TensorShape::kGroup / width_ * (1 + TensorShape::kMerged / b_) /
+                             (1 + 1.0 * TensorShape::kMerged / TensorShape::kBandwidth);
       const double waves = std::ceil(slab / columns) * groups * plan_.ranks / devices / rates.multiprocessors;
       return entry_flops * flops * padding / devices / rates.tensor / (is_single ? kSingleSweeps : 1) *
                  std::ceil(waves) / waves +

@@ -13,6 +13,7 @@ struct Machine {
   int sharers = 1;  // Ranks on one device.
   int hosts = 1;
   int cores = 1;
+  int multiprocessors = 132;  // A projection assumes those of an H100.
   bool is_gpu = false, fast_fp64 = true, tensor_cores = false;
   Index link_speed = 1;  // Bytes a second from one GPU to the next, as the options state it.
   Index device_budget = 0, host_allowance = 0;  // Each rank has so many bytes.

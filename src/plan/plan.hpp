@@ -10,6 +10,7 @@
 #include "plan/machine.hpp"
 #include "plan/settings.hpp"
 #include "storage/residence.hpp"
+#include "symv_kernels/hemm_kernel.hpp"
 
 namespace eig::impl {
 
@@ -36,10 +37,20 @@ struct Plan {
   Index group_width = 1;       // The reflectors of the dense reduction that are applied at once.
   Index leaf_size = 1, tile = 1;
   Index slab_width = 0;  // It is 0 if no eigenvectors are made.
+  HemmKernel hemm_kernel = HemmKernel::gemm;
   SweepKernel sweep_kernel = SweepKernel::products;
   SplitShape split = {};  // This serves the dense reduction and its reflectors.
   // The workspace of the vendor's solver, if that is tried first. The other sizes serve if it fails.
   std::optional<Index> vendor_bytes = std::nullopt;
+
+  // Whether the bulge reflectors are stored. Otherwise they are made again from saved bands for each slab.
+  bool keeps_sweeps = true;
+
+  bool iterates = false;         // Whether the band's eigenvectors come from inverse iteration.
+  bool route_is_forced = false;  // Without this, a spectrum that is mostly crowded takes the tree throughout.
+  Index in_flight = 1;           // The vectors that are iterated at once.
+  Index segment = 1;             // The blocks of 32 rows of a vector's factor that are kept at once.
+  Index batch = 0;               // The vectors from before a slab that are made again at once.
 
   Residence triangle = {}, sweeps = {}, metric = {};
   int slots = 0;             // The device's slots for block columns that are not resident; 0 if all are.
@@ -50,8 +61,8 @@ struct Plan {
   Index host_bytes = 0, disk_bytes = 0;
 
   [[nodiscard]] bool two_stage() const { return reduction == Reduction::two_stage; }
-  // Whether the single-precision A V has a kernel of its own.
-  [[nodiscard]] bool splits_a_v() const { return split.edge > 0 && sweep_kernel == SweepKernel::tensor; }
+  // Returns the most eigenvectors that are made at once.
+  [[nodiscard]] Index widest_buffer() const { return greater(slab_width, batch); }
   [[nodiscard]] bool hands_off() const { return vendor_bytes.has_value(); }
   [[nodiscard]] VendorSolver::Problem vendor_problem() const;
   [[nodiscard]] DivideShape tree_shape() const;

@@ -1,4 +1,5 @@
 // The search for the fastest sizes that fit the budgets.
+#include "iteration/band_rows.hpp"
 #include "plan/cost_model.hpp"
 #include "plan/sizes.hpp"
 #include "plan/tuning.hpp"
@@ -10,24 +11,57 @@ using namespace tuning;
 
 namespace {
 
+// Returns what the first rank's saved bands take.
+Index saved_band_bytes(const Plan& plan) {
+  const Distribution dist{plan.problem.n, plan.block_width, plan.ranks, 0};
+  const Index entry =
+      ScalarType{plan.problem.type.is_single && !plan.iterates, plan.problem.type.is_complex}.bytes();
+  Index bytes = 0;
+  for (Index k = 0; k < dist.held(); ++k)
+    bytes += 2 * plan.bandwidth * (dist.n - dist.columns(dist.nth_held(k)).begin) * entry;
+  return bytes;
+}
+
+// Returns the methods that the options allow. The first is the fastest when memory is no concern.
+std::vector<Method> methods_for(const Problem& problem, const Settings& settings, const Machine& machine) {
+  const Method iteration{Reduction::two_stage, problem.most_vectors > 0};
+  const bool can_iterate =
+      settings.reduction != Reduction::one_stage && settings.sizes.bandwidth.value_or(1) <= kIterationBand;
+  if (settings.route == VectorRoute::inverse_iteration) {
+    if (can_iterate) return {iteration};
+    fail(ErrorCode::invalid_argument,
+         "inverse iteration needs the two-stage reduction, with a bandwidth of at most ", kIterationBand);
+  }
+  std::vector<Method> methods{{settings.reduction}};
+  if (settings.reduction == Reduction::automatic) {
+    methods = {{Reduction::two_stage}, {Reduction::one_stage}};
+    if (faster_reduction(problem, machine) == Reduction::one_stage) std::swap(methods[0], methods[1]);
+  }
+  const auto seconds = [&](Method method) {
+    return forecast(choose_sizes(problem, settings, machine, method, std::nullopt), machine).total();
+  };
+  const bool may_iterate = settings.route == VectorRoute::automatic && can_iterate && iteration.iterates &&
+                           problem.n >= kLeastIterationOrder;
+  if (may_iterate && seconds(iteration) < seconds(methods.front()))
+    methods.insert(methods.begin(), iteration);
+  return methods;
+}
+
 // Tries sizes, and keeps the plan that should be fastest.
 class Search {
  public:
   Search(const Problem& problem, const Settings& settings, const Machine& machine, MemoryCounter count)
       : problem_(problem), settings_(settings), given_(settings.sizes), machine_(machine), count_(count) {}
 
-  Plan run() {
-    const auto wanted = [&](Reduction reduction) {
-      return settings_.reduction == reduction || settings_.reduction == Reduction::automatic;
-    };
-    for (const Reduction reduction : {Reduction::two_stage, Reduction::one_stage}) {
-      if (wanted(reduction) && consider(smallest(reduction))) try_all(reduction);
+  Plan run(const std::vector<Method>& methods) {
+    for (const Method method : methods) {
+      if (consider(smallest(method))) try_all(method);
     }
     if (best_) return counted(*best_);
     if (least_disk_ < kNever) machine_.refuse_disk(settings_.scratch, least_disk_);
 
     const Index least = least_device_;
-    if (!wanted(Reduction::two_stage)) consider(smallest(Reduction::two_stage));
+    if (settings_.reduction == Reduction::one_stage) consider(smallest({Reduction::two_stage}));
     machine_.refuse(
         least, least_device_ < least ? "the two-stage reduction needs " + format_bytes(least_device_) : "");
   }
@@ -35,20 +69,20 @@ class Search {
  private:
   static constexpr Index kNever = std::numeric_limits<Index>::max();
 
-  [[nodiscard]] Plan sized(Reduction reduction, Halvings halvings) const {
-    return choose_sizes(problem_, given_, machine_, reduction, halvings);
+  [[nodiscard]] Plan sized(Method method, Halvings halvings) const {
+    return choose_sizes(problem_, settings_, machine_, method, halvings);
   }
 
-  [[nodiscard]] Plan smallest(Reduction reduction) const {
-    Plan plan = sized(reduction, {kMostBandHalvings, kMostHalvings, kMostHalvings, kMostHalvings});
+  [[nodiscard]] Plan smallest(Method method) const {
+    Plan plan = sized(method, {kMostBandHalvings, kMostHalvings, kMostHalvings, kMostHalvings});
     if (!given_.slab_width) plan.slab_width = lesser(plan.slab_width, kLeastSize);
     return plan;
   }
 
   // The deferred columns take memory only in the reduction, and the tile only afterwards; so each is chosen
   // alone.
-  void try_all(Reduction reduction) {
-    const bool free_band = reduction == Reduction::two_stage && !given_.bandwidth;
+  void try_all(Method method) {
+    const bool free_band = method.reduction == Reduction::two_stage && !method.iterates && !given_.bandwidth;
     const auto most = [](const std::optional<Index>& fixed) { return fixed ? 0 : kMostHalvings; };
     for (int band = free_band ? kMostBandHalvings : 0; band >= (free_band ? -kMostBandDoublings : 0);
          --band) {
@@ -59,7 +93,7 @@ class Search {
           double fastest = INFINITY;
           int chosen = *size;
           for (*size = most(fixed); *size >= 0; --*size) {
-            const double seconds = try_slabs(sized(reduction, halvings));
+            const double seconds = try_slabs(sized(method, halvings));
             if (seconds <= fastest && seconds < INFINITY)
               std::tie(fastest, chosen) = std::pair{seconds, *size};
           }
@@ -85,8 +119,27 @@ class Search {
     return fastest;
   }
 
-  // Returns the time of these sizes if they fit, and keeps the fastest plan so far.
+  // Returns the least time of these sizes, if they fit in any way. The bulge reflectors and the iteration's
+  // factors get only the memory that is to spare.
   std::optional<double> consider(Plan plan) {
+    std::optional<double> fastest;
+    const auto fits_in_core = [&] {
+      Plan placed = plan;
+      const std::optional<double> seconds = place_and_time(placed);
+      if (seconds) fastest = std::min(fastest.value_or(INFINITY), *seconds);
+      return seconds && placed.slots == 0;
+    };
+    if (fits_in_core() || !plan.two_stage() || plan.slab_width == 0) return fastest;
+    plan.keeps_sweeps = false;
+    for (const Index segment : plan.iterates ? segment_choices(problem_.n) : std::vector{plan.segment}) {
+      plan.segment = segment;
+      if (fits_in_core()) break;
+    }
+    return fastest;
+  }
+
+  // Returns the time of a plan if it fits, and keeps the fastest so far.
+  std::optional<double> place_and_time(Plan& plan) {
     if (!place(plan)) return std::nullopt;
     const double seconds = forecast(plan, machine_).total();
     if (!best_ || seconds < best_seconds_) std::tie(best_, best_seconds_) = std::pair{plan, seconds};
@@ -98,11 +151,15 @@ class Search {
     const Distribution dist{problem_.n, plan.block_width, plan.ranks, 0};
     const Index triangle = BlockTable::total_bytes(dist, problem_.type.bytes());
     const Index block = BlockTable::largest_bytes(dist, problem_.type.bytes());
-    const Index sweeps = plan.two_stage() && plan.slab_width > 0 ? triangle : 0;
+    // Out of core, the saved bands leave the device. The iteration never keeps its reflectors there.
+    const bool has_sweeps = plan.two_stage() && plan.slab_width > 0;
+    const Index sweeps = has_sweeps && plan.keeps_sweeps ? triangle : 0;
+    const Index bands = has_sweeps && !plan.keeps_sweeps ? saved_band_bytes(plan) : 0;
     const Index metric = problem_.form ? triangle : 0;
     const MemoryUse in_core = count_(plan, 0);
+    if (plan.iterates && plan.keeps_sweeps) return in_core.device <= machine_.device_budget;
     const Index reducing = in_core.reducing - triangle - metric + kSlots * block;
-    const Index afterwards = in_core.afterwards - triangle - sweeps - metric + kSlots * block;
+    const Index afterwards = in_core.afterwards - triangle - sweeps - bands - metric + kSlots * block;
 
     // The one-stage reduction reads the whole trailing matrix for each column.
     const Index least =
@@ -120,7 +177,7 @@ class Search {
     plan.metric.kept = lesser(plan.metric.at_first, budget - afterwards - kept - plan.sweeps.kept);
 
     // Whole blocks leave some device and host memory unused, so near the limit only a count will tell.
-    const Index beyond = triangle - kept + sweeps - plan.sweeps.kept + metric - plan.metric.kept -
+    const Index beyond = triangle - kept + 2 * bands + sweeps - plan.sweeps.kept + metric - plan.metric.kept -
                          plan.host_allowance + (problem_.form ? 4 : 3) * block;
     if (plan.ranks * beyond + problem_.other_disk_bytes <= machine_.disk_budget && beyond > 0) return true;
     const Index disk = beyond > 0 ? counted(plan).disk_bytes : problem_.other_disk_bytes;
@@ -155,14 +212,12 @@ Plan make_plan(const Problem& problem, const Settings& settings, const Machine& 
                MemoryCounter count) {
   if (problem.other_disk_bytes > machine.disk_budget)
     machine.refuse_disk(settings.scratch, problem.other_disk_bytes);
-  const bool automatic = settings.reduction == Reduction::automatic;
-  Plan preferred =
-      choose_sizes(problem, settings.sizes, machine,
-                   automatic ? faster_reduction(problem, machine) : settings.reduction, std::nullopt);
+  const std::vector<Method> methods = methods_for(problem, settings, machine);
+  Plan preferred = choose_sizes(problem, settings, machine, methods.front(), std::nullopt);
   preferred.device_bytes = count(preferred, 0).device;
   preferred.disk_bytes = problem.other_disk_bytes;
   if (preferred.device_bytes <= machine.device_budget) return preferred;
-  return Search(problem, settings, machine, count).run();
+  return Search(problem, settings, machine, count).run(methods);
 }
 
 Plan with_hand_off(const Plan& own, VendorSolver& vendor, const Machine& machine, MemoryCounter count) {

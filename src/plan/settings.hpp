@@ -9,6 +9,9 @@ namespace eig::impl {
 // When `--reduction auto` gives a problem to cuSOLVER.
 enum class HandOffRule { automatic, always, never };
 
+// The way to the eigenvectors of the band.
+enum class VectorRoute { automatic, reflectors, inverse_iteration };
+
 // The plan chooses these sizes unless they are given.
 struct GivenSizes {
   std::optional<Index> block_width, bandwidth, deferred_columns, group_width, leaf_size, slab_width, tile;
@@ -29,6 +32,7 @@ struct Settings {
   // The drop-ins take any B whose Cholesky factor exists, as LAPACK does.
   bool accepts_singular_metric = false;
   Reduction reduction = Reduction::automatic;
+  VectorRoute route = VectorRoute::automatic;
   HandOffRule hand_off = HandOffRule::automatic;
   GivenSizes sizes;
   Index link_speed =

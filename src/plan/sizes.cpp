@@ -1,6 +1,8 @@
 #include "plan/sizes.hpp"
 
+#include "iteration/apply_inverse.hpp"
 #include "plan/tuning.hpp"
+#include "symv_kernels/strip_products.hpp"
 #include "tridiag/bulge_chase.hpp"
 
 namespace eig::impl {
@@ -36,6 +38,26 @@ SplitShape choose_split(const Plan& plan, const GivenSizes& given, const Machine
           given.split_single ? 0 : kLeastSplitWork};
 }
 
+HemmKernel choose_hemm(const Plan& plan, const GivenSizes& given) {
+  if (plan.sweep_kernel != SweepKernel::tensor || plan.problem.type.is_complex) return HemmKernel::gemm;
+  if (plan.bandwidth != StripProducts<double>::kColumns)
+    return plan.split.edge > 0 ? HemmKernel::split : HemmKernel::gemm;
+  // The kernel's partial sums take memory that a tight plan, with its narrow blocks, does not have.
+  return plan.block_width >= kLeastStripBlock || given.block_width ? HemmKernel::strips : HemmKernel::gemm;
+}
+
+// A smaller tile, which a tight budget brings, also means fewer vectors at once.
+void size_iteration(Plan& plan, const Settings& settings, const Machine& machine) {
+  plan.iterates = true;
+  plan.route_is_forced = settings.route == VectorRoute::inverse_iteration;
+  plan.segment = segment_choices(plan.problem.n).front();
+  const Index per_multiprocessor = plan.problem.type.is_complex ? ApplyInverse<Complex128>::kPerMultiprocessor
+                                                                : ApplyInverse<double>::kPerMultiprocessor;
+  plan.in_flight =
+      lesser(machine.is_gpu ? machine.multiprocessors * per_multiprocessor : machine.cores, plan.tile);
+  plan.batch = lesser(plan.tile / plan.in_flight * plan.in_flight, plan.problem.most_vectors);
+}
+
 }  // namespace
 
 VendorSolver::Problem Plan::vendor_problem() const {
@@ -44,11 +66,13 @@ VendorSolver::Problem Plan::vendor_problem() const {
 }
 
 DivideShape Plan::tree_shape() const {
-  return {problem.n, leaf_size, problem.type.is_single ? kEpsilon<float> : kEpsilon<double>, problem.vectors,
-          tile};
+  return {problem.n, leaf_size, problem.type.is_single && !iterates ? kEpsilon<float> : kEpsilon<double>,
+          problem.vectors, tile};
 }
 
-Index Plan::piece_width(Index width) const { return round_up(ceil_div(width, kSlabPieces), tile); }
+Index Plan::piece_width(Index width) const {
+  return round_up(ceil_div(width, kSlabPieces), iterates ? in_flight : tile);
+}
 
 Index even_slab_width(Index columns, Index rounds) {
   const Index even = ceil_div(columns, rounds);
@@ -67,6 +91,7 @@ Reduction faster_reduction(const Problem& problem, const Machine& machine) {
 }
 
 bool should_hand_off(const Plan& own, const Settings& settings) {
+  if (settings.route != VectorRoute::automatic || own.iterates) return false;
   if (settings.reduction != Reduction::automatic || own.ranks > 1 || own.slots > 0) return false;
   if (settings.hand_off != HandOffRule::automatic) return settings.hand_off == HandOffRule::always;
   // Whoever tunes our stages wants them to run.
@@ -74,17 +99,20 @@ bool should_hand_off(const Plan& own, const Settings& settings) {
          own.problem.n <= order_for(own.problem, own.problem.most_vectors > 0 ? kHandOff : kHandOffForValues);
 }
 
-Plan choose_sizes(const Problem& problem, const GivenSizes& given, const Machine& machine,
-                  Reduction reduction, std::optional<Halvings> tight) {
+Plan choose_sizes(const Problem& problem, const Settings& settings, const Machine& machine, Method method,
+                  std::optional<Halvings> tight) {
+  const GivenSizes& given = settings.sizes;
   const Sizes preferred = preferred_sizes(problem.n, machine, !tight);
   const Halvings halvings = tight.value_or(Halvings{});
   const auto size = [&](std::optional<Index> fixed, Index wanted) {
     return lesser(fixed.value_or(greater(wanted, kLeastSize)), greater(problem.n, 1));
   };
-  Plan plan{.problem = problem, .ranks = machine.ranks, .reduction = reduction};
+  Plan plan{.problem = problem, .ranks = machine.ranks, .reduction = method.reduction};
   const Index band = preferred.bandwidth << kMostBandDoublings >> (kMostBandDoublings + halvings.band);
   const Index deferred = plan.two_stage() ? preferred.band_deferred : preferred.column_deferred;
-  plan.bandwidth = plan.two_stage() ? given.bandwidth.value_or(lesser(band, kWidestBand)) : 1;
+  plan.bandwidth = plan.two_stage() ? given.bandwidth.value_or(method.iterates ? kIterationBand
+                                                                               : lesser(band, kWidestBand))
+                                    : 1;
   plan.block_width =
       round_up(size(given.block_width, preferred.block_width >> halvings.block), plan.bandwidth);
   plan.deferred_columns =
@@ -98,10 +126,22 @@ Plan choose_sizes(const Problem& problem, const GivenSizes& given, const Machine
       lesser(given.slab_width.value_or(preferred.slab_width), ceil_div(problem.most_vectors, plan.ranks));
   if (!given.portable_reflectors) {
     if (!machine.is_gpu) plan.sweep_kernel = SweepKernel::cpu;
-    if (machine.tensor_cores && plan.bandwidth == TensorShape::kBandwidth)
-      plan.sweep_kernel = SweepKernel::tensor;
+    if (machine.tensor_cores && TensorShape::serves(plan.bandwidth)) plan.sweep_kernel = SweepKernel::tensor;
   }
+  plan.hemm_kernel = choose_hemm(plan, given);
+  if (method.iterates) size_iteration(plan, settings, machine);
   return plan;
+}
+
+std::vector<Index> segment_choices(Index n) {
+  const Index blocks = ceil_div(n, kIterationBand);
+  // A segment this long takes as much memory as the saved states.
+  const Index least = lesser(static_cast<Index>(std::ceil(std::sqrt(blocks))), blocks);
+  std::vector<Index> choices;
+  for (Index count = 1; count <= kMostLongSegments && ceil_div(blocks, count) > least; ++count)
+    choices.push_back(ceil_div(blocks, count));
+  choices.push_back(least);
+  return choices;
 }
 
 }  // namespace eig::impl

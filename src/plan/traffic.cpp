@@ -15,9 +15,12 @@ std::vector<Traffic> traffic_of(const Plan& plan) {
   std::vector<Traffic> all;
   if (plan.two_stage()) {
     const double band = 2 * b * n * entry;
-    all = {{Stage::band_reduction, half, half + band, 2 * n / b},
-           {Stage::bulge_chase, band * (blocks + 1) / 2, 0, blocks},
-           {Stage::bulge_reflectors, rounds * triangle, 0, rounds * blocks, true}};
+    all = {
+        {Stage::band_reduction, half, half + band, 2 * n / b},
+        {Stage::bulge_chase, band * (blocks + 1) / 2, 0, blocks},
+    };
+    if (!plan.iterates)
+      all.push_back({Stage::bulge_reflectors, rounds * triangle, 0, rounds * blocks, plan.keeps_sweeps});
   } else {
     all = {{Stage::tridiagonalization, half, half, 2 * n}};
   }

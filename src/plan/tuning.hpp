@@ -68,6 +68,14 @@ constexpr int kSlots = 3;
 constexpr Index kLeastSplitBlock = 512, kLeastSplitOrder = 4096, kLeastSplitWork = Index{1} << 31;
 constexpr Index kBlocksInSplitTile = 8;
 
+// The kernel for A V at a band of 32 needs block columns of at least this width.
+constexpr Index kLeastStripBlock = 512;
+// Below this order the plan takes inverse iteration only if it is told to.
+constexpr Index kLeastIterationOrder = 4096;
+// A vector's factor is kept whole or in up to so many segments, or else in the segments that take least
+// memory.
+constexpr Index kMostLongSegments = 4;
+
 // These are orders, for the types s, d, c and z.
 struct Orders {
   Index s, d, c, z;

@@ -26,6 +26,7 @@ Machine least_of_ranks(Rank& rank, Machine all) {
     all.sharers = std::max(all.sharers, other.sharers);
     all.hosts = std::max(all.hosts, other.hosts);
     all.cores = std::min(all.cores, other.cores);
+    all.multiprocessors = std::min(all.multiprocessors, other.multiprocessors);
     all.is_watched = all.is_watched || other.is_watched;
     all.fast_fp64 = all.fast_fp64 && other.fast_fp64;
     all.tensor_cores = all.tensor_cores && other.tensor_cores;
@@ -139,6 +140,7 @@ Machine MemoryBudget::survey(const Rank& rank) const {
               .sharers = sharers,
               .hosts = static_cast<int>(ceil_div(rank.count, ranks_on_host_)),
               .cores = usable_cores(),
+              .multiprocessors = traits.multiprocessors,
               .is_gpu = traits.is_gpu,
               .fast_fp64 = traits.fast_fp64,
               .tensor_cores = traits.fp64_tensor_cores && traits.shared_bytes > TensorShape::kSharedBytes,

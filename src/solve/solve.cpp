@@ -1,5 +1,6 @@
 #include "solve/solve.hpp"
 
+#include "solve/band_source.hpp"
 #include "solve/certification.hpp"
 #include "solve/delivery.hpp"
 #include "solve/metric.hpp"
@@ -49,7 +50,8 @@ bool hand_off(StageRunner& runner, VendorSolver* vendor, const ScaledMatrix<T>& 
   return true;
 }
 
-// A = Q T Q^H, and T = Z diag(values) Z^T.
+// A = Q B Q^H for a band B. Z holds the eigenvectors of B, or those of its tridiagonal form, for which Q
+// gains one more factor.
 template <class T>
 void solve_standard(StageRunner& runner, VendorSolver* vendor, ScaledMatrix<T> a,
                     const Consumers<T>& outputs) {
@@ -58,9 +60,11 @@ void solve_standard(StageRunner& runner, VendorSolver* vendor, ScaledMatrix<T> a
   if (hand_off(runner, vendor, a, certification, consumers)) return;
 
   const int exponent = a.exponent;
-  const auto [t, q] = tridiagonalize(runner, std::move(a));
-  TreeSource<T> z = divide_and_conquer<T>(runner, t);
-  make_eigenpairs(runner, z, exponent, q, consumers);
+  const bool is_graded = a.grading.is_graded;
+  auto [band, q] = reduce_to_band(runner, std::move(a));
+  const auto z = runner.plan.iterates ? iterate_on_band(runner, band, is_graded)
+                                      : divide_and_conquer<T>(runner, tridiagonalize(runner, band, q));
+  make_eigenpairs(runner, *z, exponent, q, consumers);
   consumers.release();
 }
 

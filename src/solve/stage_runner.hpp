@@ -15,6 +15,7 @@ struct RankResult {
   std::vector<double> values;  // The whole spectrum, in the caller's units.
   Range selected;
   std::optional<double> metric_condition;
+  Index iterated_vectors = 0;  // It counts those of all ranks.
   bool handed_off = false;
   bool wrote_u = false, wrote_factor = false;  // Whether delivery has begun.
   StageMonitor monitor;
@@ -23,11 +24,12 @@ struct RankResult {
 class StageRunner {
  public:
   // With a null `rank`, the runner only counts.
-  StageRunner(const Plan& given, int index, DeviceMemory& memory, BackingStore& store, RankResult& found,
+  StageRunner(const Plan& given, int index, DeviceMemory& memory, BackingStore& beyond, RankResult& found,
               Rank* rank)
       : plan(given),
         dist{plan.problem.n, plan.block_width, plan.ranks, index},
         lasting(memory, Lifetime::lasting),
+        store(beyond),
         result(found),
         cache_(lasting, store, plan.slots, BlockTable::largest_bytes(dist, plan.problem.type.bytes())),
         rank_(rank) {}
@@ -35,6 +37,7 @@ class StageRunner {
   const Plan& plan;
   const Distribution dist;
   Arena lasting;  // Its buffers stay to the end of the solve.
+  BackingStore& store;
   RankResult& result;
   Index reducing_bytes = 0;  // The device's peak until the dense reduction has ended.
 

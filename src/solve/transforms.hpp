@@ -1,33 +1,11 @@
-// The factors of Q in A = Q T Q^H.
+// The factors of Q in A = Q B Q^H, where B is the band.
 #pragma once
 
-#include "backtransform/bulge_reflectors.hpp"
 #include "backtransform/panel_reflectors.hpp"
 #include "solve/slabs.hpp"
 #include "tridiag/grading.hpp"
 
 namespace eig::impl {
-
-// The reflectors of the bulge chase.
-template <class T>
-class BulgeTransform final : public Transform<T> {
- public:
-  BulgeTransform(StageRunner& runner, LowerTriangle<T> sweeps)
-      : runner_(runner), sweeps_(std::move(sweeps)) {}
-
-  void apply(const Round& round, Matrix<T> x) override {
-    const Plan& plan = runner_.plan;
-    Arena scratch = runner_.scratch();
-    const BulgeReflectors<T> reflectors(scratch, runner_.dist, plan.bandwidth, plan.slab_width,
-                                        plan.sweep_kernel);
-    runner_.run(
-        Stage::bulge_reflectors, [&](Rank& rank) { reflectors.apply(rank, sweeps_, x); }, round.share);
-  }
-
- private:
-  StageRunner& runner_;
-  LowerTriangle<T> sweeps_;
-};
 
 // The reflectors of the dense reduction, which lie where A was.
 template <class T>

@@ -50,8 +50,8 @@ class TreeSource final : public SlabSource<T> {
 
 // T = Z diag(values) Z^T. The result keeps Z as the factors of a tree.
 template <class T>
-TreeSource<T> divide_and_conquer(StageRunner& runner, const Tridiagonal& t) {
-  return {runner, t};
+std::unique_ptr<SlabSource<T>> divide_and_conquer(StageRunner& runner, const Tridiagonal& t) {
+  return std::make_unique<TreeSource<T>>(runner, t);
 }
 
 }  // namespace eig::impl

@@ -2,18 +2,18 @@
 #pragma once
 
 #include "divide/merge_tree.hpp"
+#include "solve/chase.hpp"
 #include "solve/load.hpp"
 #include "solve/transforms.hpp"
 #include "tridiag/band_reduction.hpp"
-#include "tridiag/bulge_chase.hpp"
 #include "tridiag/one_stage.hpp"
 
 namespace eig::impl {
 
 template <class T>
-struct TridiagonalForm {
-  Tridiagonal t;
-  Transforms<T> q;  // It is empty if the plan makes no eigenvectors.
+struct BandForm {
+  BandMatrix<T> band;  // The one-stage reduction leaves a band of width 1, which is real.
+  Transforms<T> q;     // It is empty if the plan makes no eigenvectors.
 };
 
 template <class T>
@@ -31,7 +31,7 @@ void reduce_dense(StageRunner& runner, const ScaledMatrix<T>& a, Vector<T> taus)
   const Plan& plan = runner.plan;
   Arena scratch = runner.scratch();
   if (plan.two_stage()) {
-    BandReduction<T> reduction(scratch, runner.dist, plan.bandwidth, plan.deferred_columns, plan.splits_a_v(),
+    BandReduction<T> reduction(scratch, runner.dist, plan.bandwidth, plan.deferred_columns, plan.hemm_kernel,
                                plan.split);
     if (a.grading.is_graded) reduction.stop_splitting();
     runner.run(Stage::band_reduction, [&](Rank& rank) { reduction.reduce(rank, a.triangle, taus); });
@@ -39,17 +39,6 @@ void reduce_dense(StageRunner& runner, const ScaledMatrix<T>& a, Vector<T> taus)
     OneStageReduction<T> reduction(scratch, runner.dist, plan.deferred_columns);
     runner.run(Stage::tridiagonalization, [&](Rank& rank) { reduction.reduce(rank, a.triangle, taus); });
   }
-}
-
-// Makes the band tridiagonal, and adds the reflectors to `q` if eigenvectors are wanted.
-template <class T>
-void chase_bulges(StageRunner& runner, const BandMatrix<T>& band, Transforms<T>& q) {
-  std::optional<LowerTriangle<T>> sweeps;
-  if (runner.plan.slab_width > 0) sweeps.emplace(runner.triangle<T>(runner.plan.sweeps));
-  Arena scratch = runner.scratch();
-  const BulgeChase<T> chase(scratch, runner.dist);
-  runner.run(Stage::bulge_chase, [&](Rank& rank) { chase.chase(rank, band, sweeps); });
-  if (sweeps) q.push_back(std::make_unique<BulgeTransform<T>>(runner, std::move(*sweeps)));
 }
 
 template <class T>
@@ -68,7 +57,7 @@ Tridiagonal read_tridiagonal(StageRunner& runner, Stage stage, const BandMatrix<
 }
 
 template <class T>
-TridiagonalForm<T> tridiagonalize(StageRunner& runner, ScaledMatrix<T> a) {
+BandForm<T> reduce_to_band(StageRunner& runner, ScaledMatrix<T> a) {
   const Plan& plan = runner.plan;
   const Stage dense = plan.two_stage() ? Stage::band_reduction : Stage::tridiagonalization;
   const Vector<T> taus = runner.lasting.vector<T>(plan.problem.n);
@@ -80,14 +69,20 @@ TridiagonalForm<T> tridiagonalize(StageRunner& runner, ScaledMatrix<T> a) {
   runner.evict(dense, a.triangle);
   runner.reducing_bytes = runner.lasting.memory().end_phase();
 
-  TridiagonalForm<T> form;
-  if (plan.two_stage()) chase_bulges(runner, band, form.q);
-  form.t = read_tridiagonal(runner, plan.two_stage() ? Stage::bulge_chase : dense, band);
+  BandForm<T> form{band, {}};
   if (plan.slab_width > 0) {
     form.q.push_back(std::make_unique<PanelTransform<T>>(runner, std::move(a.triangle), taus));
     form.q.push_back(std::make_unique<RowOrderTransform<T>>(runner, std::move(a.grading.order)));
   }
   return form;
+}
+
+// Finishes the reduction, and puts the chase's factor at the front of `q`.
+template <class T>
+Tridiagonal tridiagonalize(StageRunner& runner, const BandMatrix<T>& band, Transforms<T>& q) {
+  if (!runner.plan.two_stage()) return read_tridiagonal(runner, Stage::tridiagonalization, band);
+  q.insert(q.begin(), std::make_unique<Chase<T>>(runner, band));
+  return read_tridiagonal(runner, Stage::bulge_chase, band);
 }
 
 }  // namespace eig::impl

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/lower_triangle.hpp"
+#include "symv_kernels/hemm_kernel.hpp"
 
 namespace eig::impl {
 
@@ -30,9 +31,9 @@ struct PanelProducts {
 template <class T>
 class Hemm {
  public:
-  // `tensor_cores` counts only for float. Then x has PanelProducts' columns, and every part starts on a
-  // multiple of that.
-  Hemm(Arena& arena, Index n, bool tensor_cores);
+  // With a kernel of our own, x has that kernel's number of columns, and every part starts on a multiple of
+  // that.
+  Hemm(Arena& arena, Index n, HemmKernel kernel);
 
   // y += this rank's part of A[first:, first:] x. The rows of x and y start at `first`.
   void add(Queue& queue, const LowerTriangle<T>& a, Index first, Matrix<T> x, Matrix<T> y) const;
@@ -42,7 +43,9 @@ class Hemm {
   void add(Queue& queue, const std::vector<Matrix<T>>& parts, Matrix<T> x, Matrix<T> y) const;
 
  private:
-  Vector<int> counters_;  // It is empty where GEMM does the work.
+  HemmKernel kernel_;
+  Vector<int> counters_;
+  Vector<T> by_rows_, by_columns_;
 };
 
 }  // namespace eig::impl

@@ -4,10 +4,10 @@ namespace eig::impl {
 
 template <class T>
 BandReduction<T>::BandReduction(Arena& arena, const Distribution& dist, Index bandwidth,
-                                Index deferred_columns, bool tensor_cores, SplitShape split)
+                                Index deferred_columns, HemmKernel kernel, SplitShape split)
     : bandwidth_(bandwidth),
       pending_(arena, dist.n, bandwidth, deferred_columns, split),
-      product_(arena, dist.n, tensor_cores),
+      product_(arena, dist.n, kernel),
       qr_(arena, bandwidth),
       message_(arena.vector<T>(padded<T>(dist.n) * bandwidth)),
       u_(arena.vector<T>(message_.size)),

@@ -21,7 +21,7 @@ class BandReduction {
  public:
   // The block width and `deferred_columns` are multiples of the bandwidth.
   BandReduction(Arena& arena, const Distribution& dist, Index bandwidth, Index deferred_columns,
-                bool tensor_cores = false, SplitShape split = {});
+                HemmKernel kernel = HemmKernel::gemm, SplitShape split = {});
 
   // A split update's errors are relative to the largest entries, which a graded matrix cannot afford.
   void stop_splitting() { pending_.stop_splitting(); }

@@ -15,22 +15,24 @@ BulgeChase<T>::BulgeChase(Arena& arena, const Distribution& dist)
 
 template <class T>
 void BulgeChase<T>::chase(Rank& rank, const BandMatrix<T>& band,
-                          const std::optional<LowerTriangle<T>>& reflectors) const {
-  Queue& queue = rank.queue;
-  if (reflectors) reflectors->clear(queue);
+                          const std::function<void(Index block)>& run_own) const {
   for (Index block = 0; block < dist_.blocks(); ++block) {
-    const Range sweeps{greater(dist_.columns(block).begin, 1), dist_.columns(block).end};
-    if (sweeps.empty()) continue;
-    if (dist_.holds(block)) {
-      const Hold held = reflectors ? reflectors->hold(block, Access::write) : nullptr;
-      fill(queue, progress_, 0);
-      queue.run<ChaseSweeps<T>>(band, sweeps,
-                                reflectors ? reflectors->part(sweeps.begin, sweeps) : Matrix<T>{}, progress_);
-    }
-    const Matrix<T> changed = band.diagonals.column_range({sweeps.begin - 1, dist_.n});
-    rank.communicator.broadcast(queue, changed.storage(), dist_.holder(block));
-    rank.progress(share_of(sweeps.end, dist_.n));
+    if (dist_.holds(block)) run_own(block);
+    rank.communicator.broadcast(rank.queue, part_for(band, dist_, block), dist_.holder(block));
+    rank.progress(share_of(dist_.columns(block).end, dist_.n));
   }
+}
+
+template <class T>
+void BulgeChase<T>::run_sweeps(Queue& queue, const BandMatrix<T>& band, Index block,
+                               Matrix<T> reflectors) const {
+  const Range columns = dist_.columns(block), sweeps{greater(columns.begin, 1), columns.end};
+  if (sweeps.empty()) return;
+  const Index skipped = sweeps.begin - columns.begin;
+  if (!reflectors.empty())
+    reflectors = reflectors.block({skipped, reflectors.rows}, {skipped, reflectors.columns});
+  fill(queue, progress_, 0);
+  queue.run<ChaseSweeps<T>>(band, sweeps, reflectors, progress_);
 }
 
 namespace {

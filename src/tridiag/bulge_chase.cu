@@ -15,11 +15,13 @@ namespace {
 
 constexpr int kFinished = 1 << 30;
 
-// For a band up to 64 wide, both blocks stay in registers: a warp has 8 columns, lane l rows l and l + 32.
-template <class T>
+// This step serves a band up to 32 or 64 wide. Both blocks stay in registers: a warp has 8 columns, and lane
+// l has row l and, in the wider band, row l + 32.
+template <class T, int kWidth>
 struct NarrowStep {
-  static constexpr int kWidth = 64, kWarps = 8, kColumns = kWidth / kWarps;
-  static constexpr int kThreads = kWarps * kWarp, kPerMultiprocessor = sizeof(T) == 16 ? 1 : 2;
+  static constexpr int kColumns = 8, kWarps = kWidth / kColumns, kRows = kWidth / kWarp;
+  static constexpr int kThreads = kWarps * kWarp,
+                       kPerMultiprocessor = (sizeof(T) == 16 ? 1 : 2) * (kRows == 1 ? 3 : 1);
 
   T v[kWidth], tau, row_sums[kWarps][kWidth], column_sums[kWidth];
 
@@ -40,16 +42,16 @@ struct NarrowStep {
     const auto in_e = [&](int r, int c) { return lane + r * kWarp < rows && left + c < columns; };
     const auto in_d = [&](int r, int c) { return lane + r * kWarp < rows && lane + r * kWarp >= left + c; };
 
-    T e[2][kColumns], d[2][kColumns];
+    T e[kRows][kColumns], d[kRows][kColumns];
 #pragma unroll
     for (int c = 0; c < kColumns; ++c) {
 #pragma unroll
-      for (int r = 0; r < 2; ++r) e[r][c] = in_e(r, c) ? load_fresh(e_at + r * kWarp + c * ld) : T{};
+      for (int r = 0; r < kRows; ++r) e[r][c] = in_e(r, c) ? load_fresh(e_at + r * kWarp + c * ld) : T{};
     }
 #pragma unroll
     for (int c = 0; c < kColumns; ++c) {
 #pragma unroll
-      for (int r = 0; r < 2; ++r) d[r][c] = in_d(r, c) ? load_fresh(d_at + r * kWarp + c * ld) : T{};
+      for (int r = 0; r < kRows; ++r) d[r][c] = in_d(r, c) ? load_fresh(d_at + r * kWarp + c * ld) : T{};
     }
 
     if (top != sweep) {
@@ -58,7 +60,7 @@ struct NarrowStep {
 #pragma unroll
       for (int c = 0; c < kColumns; ++c) before[c] = v[left + c];
 #pragma unroll
-      for (int r = 0; r < 2; ++r) {
+      for (int r = 0; r < kRows; ++r) {
         T sum{};
 #pragma unroll
         for (int c = 0; c < kColumns; ++c) sum = multiply_add(e[r][c], before[c], sum);
@@ -66,7 +68,7 @@ struct NarrowStep {
       }
       __syncthreads();
 #pragma unroll
-      for (int r = 0; r < 2; ++r) {
+      for (int r = 0; r < kRows; ++r) {
         const T factor = -tau_before * sum_of_row(lane + r * kWarp);
 #pragma unroll
         for (int c = 0; c < kColumns; ++c) e[r][c] = multiply_add(factor, conj(before[c]), e[r][c]);
@@ -74,23 +76,26 @@ struct NarrowStep {
     }
 
     if (warp == 0) {
-      const Real<T> squares = warp_sum((lane == 0 ? 0 : abs2(e[0][0])) + abs2(e[1][0]));
+      const Real<T> squares =
+          warp_sum((lane == 0 ? 0 : abs2(e[0][0])) + (kRows > 1 ? abs2(e[kRows - 1][0]) : 0));
       const Reflector<T> h = make_reflector(from_lane(e[0][0], 0), squares);
       v[lane] = lane == 0 ? T(1) : h.scale * e[0][0];
-      v[lane + kWarp] = h.scale * e[1][0];
       if (lane == 0) tau = h.tau;
       e[0][0] = lane == 0 ? h.beta : 0;
-      e[1][0] = T{};
+      if constexpr (kRows > 1) {
+        v[lane + kWarp] = h.scale * e[1][0];
+        e[1][0] = T{};
+      }
     }
     __syncthreads();
 
     // The column sums give v^H e and the upper triangle's part of d v. The row sums give the rest.
-    const T t = tau, mine[2] = {v[lane], v[lane + kWarp]};
+    const T t = tau, mine[2] = {v[lane], kRows > 1 ? v[kWidth - kWarp + lane] : T{}};
     T down[2 * kColumns] = {}, along[2] = {};
 #pragma unroll
     for (int c = 0; c < kColumns; ++c) {
 #pragma unroll
-      for (int r = 0; r < 2; ++r) {
+      for (int r = 0; r < kRows; ++r) {
         down[c] = multiply_add(conj(mine[r]), e[r][c], down[c]);
         along[r] = multiply_add(d[r][c], v[left + c], along[r]);
         if (lane + r * kWarp > left + c)
@@ -100,33 +105,33 @@ struct NarrowStep {
     const T sum_down = warp_sums(down);
     if (lane / kColumns == 1) column_sums[left + lane - kColumns] = sum_down;
     row_sums[warp][lane] = along[0];
-    row_sums[warp][lane + kWarp] = along[1];
+    if constexpr (kRows > 1) row_sums[warp][lane + kWarp] = along[1];
 
     const T e_factor = left + lane == 0 ? T{} : -conj(t) * sum_down;
 #pragma unroll
     for (int c = 0; c < kColumns; ++c) {
       const T factor = from_lane(e_factor, c);
 #pragma unroll
-      for (int r = 0; r < 2; ++r) {
+      for (int r = 0; r < kRows; ++r) {
         if (in_e(r, c)) e_at[r * kWarp + c * ld] = multiply_add(mine[r], factor, e[r][c]);
       }
     }
-    if (warp >= kWarps - 2 && thread_index() % kWidth < rows) {
+    if (warp >= kWarps - kRows && thread_index() % kWidth < rows) {
       op.keep(sweep, top, thread_index() % kWidth, t, v[thread_index() % kWidth]);
     }
     __syncthreads();
 
-    T w[2];
+    T w[2] = {};
 #pragma unroll
-    for (int r = 0; r < 2; ++r) w[r] = column_sums[lane + r * kWarp] + sum_of_row(lane + r * kWarp);
+    for (int r = 0; r < kRows; ++r) w[r] = column_sums[lane + r * kWarp] + sum_of_row(lane + r * kWarp);
     const Real<T> half = abs2(t) * warp_sum(real(conj(mine[0]) * w[0] + conj(mine[1]) * w[1])) / 2;
 #pragma unroll
-    for (int r = 0; r < 2; ++r) w[r] = t * w[r] - half * mine[r];
+    for (int r = 0; r < kRows; ++r) w[r] = t * w[r] - half * mine[r];
 #pragma unroll
     for (int c = 0; c < kColumns; ++c) {
       const T w_column = conj(from_lane(left < kWarp ? w[0] : w[1], (left + c) % kWarp));
 #pragma unroll
-      for (int r = 0; r < 2; ++r) {
+      for (int r = 0; r < kRows; ++r) {
         const T entry = multiply_add(-mine[r], w_column, multiply_add(-w[r], conj(v[left + c]), d[r][c]));
         if (in_d(r, c)) d_at[r * kWarp + c * ld] = lane + r * kWarp == left + c ? T(real(entry)) : entry;
       }
@@ -247,8 +252,10 @@ void launch_chase(const Gpu& gpu, const ChaseSweeps<T>& op) {
 
 template <class T>
 void ChaseSweeps<T>::gpu(const Gpu& gpu) const {
-  if (band.width() <= NarrowStep<T>::kWidth) {
-    launch_chase<T, NarrowStep<T>>(gpu, *this);
+  if (band.width() <= 32) {
+    launch_chase<T, NarrowStep<T, 32>>(gpu, *this);
+  } else if (band.width() <= 64) {
+    launch_chase<T, NarrowStep<T, 64>>(gpu, *this);
   } else {
     launch_chase<T, WideStep<T>>(gpu, *this);
   }

@@ -5,8 +5,6 @@
 // lower triangle, each with tau in the place of its leading 1. Column 0 holds zeros: the identity.
 #pragma once
 
-#include <optional>
-
 #include "tridiag/band.hpp"
 
 namespace eig::impl {
@@ -40,9 +38,17 @@ class BulgeChase {
  public:
   BulgeChase(Arena& arena, const Distribution& dist);
 
-  // Each rank in turn runs the sweeps of its own block column and passes the band on. So no sweep runs twice,
-  // every rank makes just the reflectors that it keeps, and all end with the same bits.
-  void chase(Rank& rank, const BandMatrix<T>& band, const std::optional<LowerTriangle<T>>& reflectors) const;
+  // Each rank in turn calls run_own(block) for a block column of its own, which must run that block's sweeps,
+  // and passes the band on. So every rank makes just its own reflectors, and all end with the same bits.
+  void chase(Rank& rank, const BandMatrix<T>& band, const std::function<void(Index block)>& run_own) const;
+
+  // Runs the sweeps of one block column. `reflectors` is that block column, filled with zeros, or is empty.
+  void run_sweeps(Queue& queue, const BandMatrix<T>& band, Index block, Matrix<T> reflectors) const;
+
+  // Returns the part of the band that a block's sweeps read and change.
+  static Vector<T> part_for(const BandMatrix<T>& band, const Distribution& dist, Index block) {
+    return band.diagonals.column_range({greater(dist.columns(block).begin - 1, 0), dist.n}).storage();
+  }
 
  private:
   Distribution dist_;

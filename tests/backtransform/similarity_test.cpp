@@ -3,6 +3,7 @@
 
 #include "backtransform/bulge_reflectors.hpp"
 #include "backtransform/panel_reflectors.hpp"
+#include "backtransform/saved_bands.hpp"
 #include "blas/gemm.hpp"
 #include "host/workers.hpp"
 #include "support/catch.hpp"
@@ -32,11 +33,11 @@ void reduce_and_form_q(const Case& c, const HostMatrix<T>& matrix, HostMatrix<T>
     const Vector<T> taus = arena.vector<T>(c.n);
     const BandMatrix<T> band(arena, c.n, b);
     scatter(rank.queue, matrix, a);
-    const bool tensor_cores = rank.device.traits().fp64_tensor_cores && b == TensorShape::kBandwidth;
+    const bool tensor_cores = rank.device.traits().fp64_tensor_cores && TensorShape::serves(b);
     if (c.bandwidth == 0) {
       OneStageReduction<T>(arena, dist, 3).reduce(rank, a, taus);
     } else {
-      BandReduction<T>(arena, dist, b, 3 * b, tensor_cores).reduce(rank, a, taus);
+      BandReduction<T>(arena, dist, b, 3 * b).reduce(rank, a, taus);
     }
     gather_band(rank, a, taus, band);
 
@@ -45,19 +46,28 @@ void reduce_and_form_q(const Case& c, const HostMatrix<T>& matrix, HostMatrix<T>
     fill(rank.queue, x.row_range({0, x.ld}), T{});
     rank.queue.run<Fill<T>>(x.row_range(columns), T{}, T(1));
     if (c.bandwidth > 0) {
-      const std::optional sweeps = LowerTriangle<T>(arena, dist);
-      BulgeChase<T>(arena, dist).chase(rank, band, sweeps);
+      const BulgeChase<T> chase(arena, dist);
+      const SavedBands<T> saved(arena, nullptr, band, dist);
+      chase.chase(rank, band, [&](Index block) {
+        saved.save(rank.device, block);
+        chase.run_sweeps(rank.queue, band, block, {});
+      });
       SweepKernel kernel =
           rank.device.traits().is_gpu || c.portable ? SweepKernel::products : SweepKernel::cpu;
       if (tensor_cores) kernel = SweepKernel::tensor;
-      BulgeReflectors<T>(arena, dist, b, x.columns, kernel).apply(rank, *sweeps, x);
+      const BulgeReflectors<T> reflectors(arena, dist, b, x.columns, kernel);
+      if (rank.index == c.ranks - 1) rank.queue.transfer(band.diagonals.row_range({0, 2}), diagonals.view());
+      Rechase<T>(arena, dist).show_blocks(rank, saved, band, [&](Matrix<T> stored) {
+        reflectors.apply(rank.queue, stored, x);
+      });
     }
     const Index group_width = greater(c.width * 2 / 3, 1);
     const ReflectorGroups<T> groups(arena, dist, b, group_width);
     groups.form(rank.queue, a, taus);
     PanelReflectors<T>(arena, dist, group_width, x.columns).apply(rank, a, groups, x);
     rank.queue.transfer(x, q.view().column_range(columns));
-    if (rank.index == c.ranks - 1) rank.queue.transfer(band.diagonals.row_range({0, 2}), diagonals.view());
+    if (rank.index == c.ranks - 1 && c.bandwidth == 0)
+      rank.queue.transfer(band.diagonals.row_range({0, 2}), diagonals.view());
   });
 }
 
@@ -75,12 +85,12 @@ HostMatrix<T> random_sweeps(Index n, Index sweeps, Index b) {
 }
 
 template <class T>
-HostMatrix<T> apply_sweeps(bool gpu, Index n, Index sweeps, Index columns,
-                           Index b = TensorShape::kBandwidth) {
+HostMatrix<T> apply_sweeps(bool gpu, Index n, Index sweeps, Index columns, Index b) {
   Bench bench(gpu);
   const Matrix<T> x = bench.put(random_matrix<T>(n, columns, 2));
   const Vector<int> counters = bench.arena.vector<int>(TensorShape::counters<T>(sweeps, columns));
-  const Index packed = gpu ? TensorShape::packed_size<T>(n, sweeps) : CpuShape::packed_size<T>(n, sweeps, b);
+  const Index packed =
+      gpu ? TensorShape::packed_size<T>(n, sweeps, b) : CpuShape::packed_size<T>(n, sweeps, b);
   fill(bench.queue, x.row_range({n, x.ld}), T{});
   fill(bench.queue, counters, 0);
   bench.queue.run<ApplySweeps<T>>(Sweeps<T>{bench.put(random_sweeps<T>(n, sweeps, b)), b}, x,
@@ -108,10 +118,10 @@ HostMatrix<T> reflect_one_by_one(const Sweeps<T>& sweeps, HostMatrix<T> x) {
 
 TEMPLATE_TEST_CASE("a reduction is a unitary similarity to a real tridiagonal", "", EIG_TEST_SCALARS) {
   using T = TestType;
-  const Case c =
-      GENERATE(Case{1, 1, 0, 1}, Case{2, 1, 0, 3}, Case{23, 5, 0, 3}, Case{1, 4, 4, 1}, Case{2, 1, 1, 2},
-               Case{23, 6, 3, 3}, Case{41, 8, 8, 1}, Case{150, 128, 64, 2}, Case{170, 70, 70, 1},
-               Case{2, 1, 1, 2, true}, Case{23, 6, 3, 3, true}, Case{170, 70, 70, 1, true});
+  const Case c = GENERATE(Case{1, 1, 0, 1}, Case{2, 1, 0, 3}, Case{23, 5, 0, 3}, Case{1, 4, 4, 1},
+                          Case{2, 1, 1, 2}, Case{23, 6, 3, 3}, Case{41, 8, 8, 1}, Case{150, 128, 64, 2},
+                          Case{333, 160, 32, 2}, Case{170, 70, 70, 1}, Case{2, 1, 1, 2, true},
+                          Case{23, 6, 3, 3, true}, Case{170, 70, 70, 1, true});
   const auto a = random_hermitian<T>(c.n, 1);
   HostMatrix<T> diagonals(2, c.n), q(c.n, c.n), qt(c.n, c.n), identity(c.n, c.n), product(c.n, c.n);
   reduce_and_form_q(c, a, diagonals, q);
@@ -154,6 +164,7 @@ TEMPLATE_TEST_CASE("the tensor-core kernel matches its twin", "[gpu]", EIG_TEST_
   const auto sizes = GENERATE(std::array<Index, 3>{3, 3, 1}, std::array<Index, 3>{191, 64, 131},
                               std::array<Index, 3>{777, 300, 9}, std::array<Index, 3>{1300, 640, 140});
   const auto [n, sweeps, columns] = sizes;
-  CHECK(distance(apply_sweeps<TestType>(true, n, sweeps, columns),
-                 apply_sweeps<TestType>(false, n, sweeps, columns)) <= 200 * kEpsilon<TestType>);
+  const Index b = GENERATE(32, 64);
+  CHECK(distance(apply_sweeps<TestType>(true, n, sweeps, columns, b),
+                 apply_sweeps<TestType>(false, n, sweeps, columns, b)) <= 200 * kEpsilon<TestType>);
 }

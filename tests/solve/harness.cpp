@@ -256,6 +256,7 @@ Backend backend_under_test() { return test::on_gpu() ? Backend::cuda : Backend::
 Options Setup::plain() const {
   Options options;
   options.reduction(reduction);
+  if (iterates) options.set("eigenvectors", "inverse-iteration");
   if (test::on_gpu()) return options.backend(Backend::cuda).devices(std::vector<int>(count(ranks), 0));
   return options.backend(Backend::cpu).ranks(ranks);
 }
@@ -273,7 +274,8 @@ Options Setup::tuned(const Tuning& tuning) const {
 }
 
 std::ostream& operator<<(std::ostream& out, const Setup& setup) {
-  return out << (setup.reduction == Reduction::one_stage ? "one" : "two") << "-stage, ranks: " << setup.ranks;
+  return out << (setup.reduction == Reduction::one_stage ? "one" : "two") << "-stage"
+             << (setup.iterates ? ", iterated" : "") << ", ranks: " << setup.ranks;
 }
 
 std::vector<Setup> setups(const std::vector<int>& rank_counts) {
@@ -281,6 +283,7 @@ std::vector<Setup> setups(const std::vector<int>& rank_counts) {
   for (const int ranks : rank_counts) {
     all.push_back({Reduction::one_stage, ranks});
     all.push_back({Reduction::two_stage, ranks});
+    all.push_back({Reduction::two_stage, ranks, true});
   }
   return all;
 }

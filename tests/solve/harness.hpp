@@ -24,6 +24,7 @@ Backend backend_under_test();
 struct Setup {
   Reduction reduction;
   int ranks;
+  bool iterates = false;  // Inverse iteration is forced.
 
   // With the library's own tuning.
   [[nodiscard]] Options plain() const;
@@ -34,7 +35,7 @@ std::ostream& operator<<(std::ostream& out, const Setup& setup);
 
 inline Options one_rank() { return Setup{Reduction::automatic, 1}.plain(); }
 
-// Both reductions for each count.
+// Both reductions, and then inverse iteration, for each count.
 std::vector<Setup> setups(const std::vector<int>& rank_counts);
 
 // Repeats the test case for each of setups({...}), under the name `setup`.

@@ -47,7 +47,8 @@ TEMPLATE_TEST_CASE("the ranks' parts of a product sum to the whole", "", EIG_TES
       product.attach(bench.queue, blocks.held());
       product.multiply(bench.queue, first, on_device.column(0), y);
       bench.queue.run<Add<T>>(y.from(first).as_column(), by_symv);
-      Hemm<T>(bench.arena, c.n, false).add(bench.queue, blocks, first, on_device.rows_from(first), by_gemm);
+      Hemm<T>(bench.arena, c.n, HemmKernel::gemm)
+          .add(bench.queue, blocks, first, on_device.rows_from(first), by_gemm);
     }
     CAPTURE(c.n, c.width, first);
     const auto want = trailing_product(a, x, first);
@@ -56,21 +57,22 @@ TEMPLATE_TEST_CASE("the ranks' parts of a product sum to the whole", "", EIG_TES
   }
 }
 
-TEST_CASE("the tensor-core product matches GEMM's, and repeats its bits") {
-  using T = float;
+template <class T>
+void expect_products_like_gemm(HemmKernel kernel, Index columns) {
   struct Case {
     Index n, width, first;
     int ranks;
   };
-  const Case c = GENERATE(Case{1, 64, 0, 1}, Case{131, 64, 64, 3}, Case{1003, 448, 192, 2},
-                          Case{4231, 64, 0, 1}, Case{4301, 2048, 64, 1});
+  const Case c = GENERATE_COPY(Case{1, 64, 0, 1}, Case{131, 64, columns, 3}, Case{1003, 448, 192, 2},
+                               Case{4231, 64, 0, 1}, Case{4301, 2048, columns, 1},
+                               Case{on_gpu() ? 6661 : 300, 2048, 0, 1});
   Bench bench;
   if (on_gpu() && !bench.device->traits().fp64_tensor_cores) {
     std::cout << "SKIPPED: the tensor-core product needs a card with FP64 tensor cores\n";
     return;
   }
   const auto a = random_hermitian<T>(c.n, 1);
-  const Matrix<T> x = bench.put(random_matrix<T>(c.n - c.first, PanelProducts::kColumns, 2));
+  const Matrix<T> x = bench.put(random_matrix<T>(c.n - c.first, columns, 2));
   std::vector<Matrix<T>> sums;
   sums.reserve(3);
   for (int k = 0; k < 3; ++k) sums.push_back(bench.put(random_matrix<T>(x.rows, x.columns, 3)));
@@ -78,11 +80,20 @@ TEST_CASE("the tensor-core product matches GEMM's, and repeats its bits") {
     const LowerTriangle<T> blocks(bench.arena, {c.n, c.width, c.ranks, rank});
     scatter(bench.queue, a, blocks);
     for (std::size_t k = 0; k < sums.size(); ++k)
-      Hemm<T>(bench.arena, c.n, k > 0).add(bench.queue, blocks, c.first, x, sums[k]);
+      Hemm<T>(bench.arena, c.n, k > 0 ? kernel : HemmKernel::gemm)
+          .add(bench.queue, blocks, c.first, x, sums[k]);
   }
   CAPTURE(c.n, c.width, c.first);
   CHECK(distance(bench.get(sums[1]), bench.get(sums[0])) <= (8 + static_cast<double>(c.n)) * kEpsilon<T>);
   CHECK(distance(bench.get(sums[1]), bench.get(sums[2])) == 0);
+}
+
+TEST_CASE("the split product for 64 columns matches GEMM's, and repeats its bits") {
+  expect_products_like_gemm<float>(HemmKernel::split, 64);
+}
+
+TEMPLATE_TEST_CASE("the product for 32 columns matches GEMM's, and repeats its bits", "", float, double) {
+  expect_products_like_gemm<TestType>(HemmKernel::strips, 32);
 }
 
 TEST_CASE("symv reaches offsets past 2^31 and 2^32 in one block column", "[gpu]") {

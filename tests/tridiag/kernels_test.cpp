@@ -99,7 +99,7 @@ TEST_CASE("a panel too tall for shared memory is Q R", "[gpu]") {
 
 TEMPLATE_TEST_CASE("the chase kernels match their twin", "[gpu]", EIG_TEST_SCALARS) {
   using T = TestType;
-  const Index b = GENERATE(1, 3, 33, 64, 65, 200), n = 4 * b + 9, sweeps = 4;
+  const Index b = GENERATE(1, 3, 32, 33, 64, 65, 200), n = 4 * b + 9, sweeps = 4;
   const auto got = chase<T>(true, n, b, sweeps, sweeps), twin = chase<T>(false, n, b, sweeps, sweeps);
   CAPTURE(b);
   CHECK(distance(got.first, twin.first) <= 5000 * kEpsilon<T>);
@@ -112,10 +112,10 @@ TEMPLATE_TEST_CASE("a chase on threads gives the bits of one sweep after another
   const Index b = GENERATE(1, 5, 32), n = 803, sweeps = 401;
   const auto alone = chase<T>(false, n, b, sweeps, 1);
   const Workers workers(4);
-  const auto run_collectively = chase<T>(false, n, b, sweeps, sweeps);
+  const auto together = chase<T>(false, n, b, sweeps, sweeps);
   CAPTURE(b);
-  CHECK(distance(alone.first, run_collectively.first) == 0);
-  CHECK(distance(alone.second, run_collectively.second) == 0);
+  CHECK(distance(alone.first, together.first) == 0);
+  CHECK(distance(alone.second, together.second) == 0);
 }
 
 TEMPLATE_TEST_CASE("the one-stage kernels match their twins", "[gpu]", EIG_TEST_SCALARS) {

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "iteration/windows.hpp"
 #include "support/ranks.hpp"
 
 namespace eig::solve_test {
@@ -210,6 +211,13 @@ EIG_WRAP(_ZN3eig4impl18open_vendor_solverERNS0_6DeviceE, Injector::Vendor, vendo
   const Injector* const now = installed;
   if (now == nullptr || !now->replace_vendor) return real_vendor_of(device);
   return now->replace_vendor(device, real_vendor_of(device));
+}
+
+EIG_WRAP(_ZN3eig4impl14choose_windowsERKNS0_8SpectrumERKNS0_12MeasurementsENS0_5RangeE, std::vector<Index>,
+         windows_of, const Spectrum& spectrum, const Measurements& measured, Range own) {
+  std::vector<Index> starts = real_windows_of(spectrum, measured, own);
+  if (const Injector* now = installed; now != nullptr && now->after_windows) now->after_windows(starts);
+  return starts;
 }
 
 EIG_WRAP(_Znwm, void*, operator_new, std::size_t bytes) {

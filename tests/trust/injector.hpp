@@ -51,6 +51,8 @@ class Injector {
   // Each is given bytes that have just arrived, which it may spoil: on a CPU device outside checked mode,
   // through the copy-in lane; and in host memory, from a scratch file.
   std::function<void(impl::Matrix<std::byte>)> after_transfer, after_read;
+  // This is given where the windows of a slab's vectors start, and may change that.
+  std::function<void(std::vector<Index>&)> after_windows;
   // This is given the queue before each launch on a GPU.
   std::function<void(impl::Queue&)> before_launch;
   // This is given the device's own solver, which may be null, and returns the one to use.

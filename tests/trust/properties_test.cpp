@@ -163,6 +163,12 @@ void try_seed(Index seed, SolverPool& pool) {
   const bool checked = dice.one_in(2);
   if (checked) options.set("checked", std::to_string(on_card() ? 1 : seed));
   draw_tuning(dice, n, options, story);
+  if (seed % 3 == 0 || setting("EIGMG_TEST_ITERATE", 0) != 0) {
+    options.reduction(Reduction::two_stage).set("eigenvectors", "inverse-iteration");
+    if (const std::string band = options.get("bandwidth"); !band.empty() && std::stoi(band) > 32)
+      options.set("bandwidth", "32");
+    story << " iterated";
+  }
   if (seed % 2 == 1 && setting("EIGMG_TEST_SPLIT", 1) != 0) options.set("split-single", "on");
   const auto [first, last] = draw_selection(dice, rounded(a, call.precision), generalized, options);
   INFO(story.str());

@@ -27,6 +27,13 @@ __device__ __forceinline__ void copy_async([[maybe_unused]] void* shared, [[mayb
                 : "r"(shared_address(shared)), "l"(global), "r"(bytes));
 }
 
+// Starts such a copy of all 16 bytes if it is `wanted`, without a branch.
+__device__ __forceinline__ void copy_async_if([[maybe_unused]] bool wanted, [[maybe_unused]] void* shared, [[maybe_unused]] const void* global) {
+  EIG_ASYNC_PTX("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global.L2::256B [%0], [%1], 16; }"
+                :
+                : "r"(shared_address(shared)), "l"(global), "r"(static_cast<int>(wanted)));
+}
+
 // Works as copy_async(), for data that is read once and so should not push anything out of the L2 cache.
 __device__ __forceinline__ void stream_async([[maybe_unused]] void* shared,
                                              [[maybe_unused]] const void* global,

@@ -67,6 +67,21 @@ __device__ __forceinline__ void mma(double (&c)[4], const double (&a)[4], double
 #endif
 }
 
+// These two are right to about one rounding for an x whose result is a normal number. They have no branch for
+// other arguments, so the compiler can mix them with the instructions around.
+__device__ __forceinline__ double normal_reciprocal(double x) {
+  double guess = 0;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+  const double error = fma(-x, guess, 1.0);
+  return fma(guess, fma(error, error, error), guess);
+}
+__device__ __forceinline__ double normal_rsqrt(double x) {
+  double guess = 0;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+  const double error = fma(-x, guess * guess, 1.0);
+  return fma(guess * error, fma(0.375, error, 0.5), guess);
+}
+
 // A float as the sum of two TF32 numbers. The tensor cores ignore the last 13 bits of each.
 struct SplitFloat {
   unsigned high, low;

@@ -83,4 +83,21 @@ __device__ T load_fresh(const T* p) {
   }
 }
 
+// These move 16 bytes that are used once, and so should not push anything else out of the caches.
+template <class Run>
+__device__ __forceinline__ Run load_once(const Run* p) {
+  static_assert(sizeof(Run) == sizeof(double2));
+  const double2 pair = __ldcs(reinterpret_cast<const double2*>(p));
+  Run run;
+  memcpy(&run, &pair, sizeof run);
+  return run;
+}
+template <class Run>
+__device__ __forceinline__ void store_once(Run* p, const Run& run) {
+  static_assert(sizeof(Run) == sizeof(double2));
+  double2 pair;
+  memcpy(&pair, &run, sizeof pair);
+  __stcs(reinterpret_cast<double2*>(p), pair);
+}
+
 }  // namespace eig::impl

@@ -1,0 +1,131 @@
+#include "solve/band_source.hpp"
+
+#include "iteration/projection.hpp"
+#include "iteration/windows.hpp"
+#include "solve/band_vectors.hpp"
+
+namespace eig::impl {
+
+namespace {
+
+template <class T>
+class BandSource final : public SlabSource<T> {
+ public:
+  BandSource(StageRunner& runner, const BandMatrix<T>& band, bool is_graded)
+      : runner_(runner),
+        vectors_(runner, band),
+        own_(runner.lasting, band.n(), runner.plan.slab_width),
+        earlier_(runner.lasting, band.n(), runner.plan.batch),
+        narrow_(runner.lasting.matrix<T>(band.n(), kIsSingle<T> ? runner.plan.slab_width : 0)),
+        is_graded_(is_graded) {}
+
+  [[nodiscard]] std::span<const double> values() const override { return vectors_.values; }
+
+  Matrix<T> build(const Round& round, const Consumers<T>& consumers) override {
+    const bool is_first = !std::exchange(is_filled_, true);
+    if (is_first && !runner_.is_counting()) choose_routes();
+    const auto vacate = [&](Range piece) {
+      if (!is_first) consumers.release(piece, share_of(piece.size(), round.width));
+    };
+    const std::vector<Measured> found =
+        vectors_.make(round, own_, runner_.plan.piece_width(round.width), vacate);
+
+    std::vector<Index> starts;
+    Range before;
+    Index batches = 0;
+    const auto choose = [&](Rank& rank) {
+      share(rank, round, found);
+      starts = choose_windows(*vectors_.spectrum, measured_, round.columns);
+      prove_orthogonal(*vectors_.spectrum, measured_, round.columns, starts);
+      before = {starts.empty() ? round.columns.begin : std::ranges::min(starts), round.columns.begin};
+      batches = std::ranges::max(
+          rank.communicator.all_gather(std::vector{ceil_div(before.size(), runner_.plan.batch)}));
+    };
+    runner_.run(Stage::orthogonalization, choose, 0);
+
+    // The vectors before this slab are gone, or on another rank, so they are made again.
+    for (Index k = 0; k < batches; ++k) {
+      const Round batch{before.piece(k, runner_.plan.batch), runner_.plan.batch, 0};
+      vectors_.make(batch, earlier_, batch.width, [](Range) {});
+      project(round, starts, batch.columns, earlier_, 0);
+    }
+    project(round, starts, round.columns, own_, round.share);
+    return narrowed(own_.of(round.columns));
+  }
+
+ private:
+  using W = Wide<T>;
+
+  // If most vectors need the tree, the iteration of the others saves less than their windows cost.
+  void choose_routes() {
+    Spectrum& spectrum = *vectors_.spectrum;
+    const Range selected = runner_.result.selected;
+    const bool pays =
+        2 * spectrum.count_iterated(selected) >= selected.size() || runner_.plan.route_is_forced;
+    if (is_graded_ || !pays) spectrum.leave_to_tree({0, runner_.dist.n});
+    measured_.first = selected.begin;
+  }
+
+  // Gives every rank the measurements of the whole round, and the route that each vector took.
+  void share(Rank& rank, const Round& round, const std::vector<Measured>& found) {
+    struct Report {
+      Measured measured;
+      Index is_iterated;
+    };
+    Spectrum& spectrum = *vectors_.spectrum;
+    std::vector<Report> own(static_cast<std::size_t>(round.width));
+    for (Index i = round.columns.begin; i < round.columns.end; ++i)
+      host_view(own)[i - round.columns.begin] = {host_view(found)[own_.column_of(i)],
+                                                 spectrum.is_iterated(i)};
+    for (const Report& report : rank.communicator.all_gather(own)) {
+      const Index i = measured_.end();
+      if (i == runner_.result.selected.end) break;
+      measured_.list.push_back(report.measured);
+      if (report.is_iterated == 0 && spectrum.is_iterated(i)) spectrum.leave_to_tree(spectrum.cluster(i));
+      runner_.result.iterated_vectors += report.is_iterated;
+    }
+  }
+
+  void project(const Round& round, const std::vector<Index>& starts, Range earlier,
+               const VectorBuffer<W>& basis, double share) {
+    Arena scratch = runner_.scratch();
+    const Projection<W> projection(scratch, runner_.dist.n, runner_.plan.batch);
+    const auto work = [&](Rank& rank) {
+      projection.apply(rank.queue, round.columns, starts, own_.of(round.columns), earlier, basis.of(earlier));
+    };
+    runner_.run(Stage::orthogonalization, work, share);
+  }
+
+  Matrix<T> narrowed(Matrix<W> x) {
+    if constexpr (kIsSingle<T>) {
+      const Matrix<T> rounded = narrow_.column_range({0, x.columns});
+      runner_.run(
+          Stage::orthogonalization, [&](Rank& rank) { rank.queue.run<ConvertEntries<W, T>>(x, rounded); }, 0);
+      return rounded;
+    } else {
+      return x;
+    }
+  }
+
+  StageRunner& runner_;
+  BandVectors<W> vectors_;
+  VectorBuffer<W> own_, earlier_;
+  Matrix<T> narrow_;  // In single precision, this is the slab that the consumers see.
+  Measurements measured_;
+  bool is_graded_, is_filled_ = false;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<SlabSource<T>> iterate_on_band(StageRunner& runner, const BandMatrix<T>& band,
+                                               bool is_graded) {
+  return std::make_unique<BandSource<T>>(runner, band, is_graded);
+}
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot be parenthesized here.
+#define EIG_SOURCE_FOR(T) \
+  template std::unique_ptr<SlabSource<T>> iterate_on_band(StageRunner&, const BandMatrix<T>&, bool);
+EIG_FOR_EACH_SCALAR(EIG_SOURCE_FOR)
+
+}  // namespace eig::impl
