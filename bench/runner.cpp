@@ -235,7 +235,8 @@ void Runner::warm_up(Index n) {
       options.set("eigenvectors", "auto");
     }
     if (options.get("reduction") == "auto") {
-      options.reduction(large->reduction() == Reduction::one_stage ? Reduction::two_stage : Reduction::one_stage);
+      options.reduction(large->reduction() == Reduction::one_stage ? Reduction::two_stage
+                                                                   : Reduction::one_stage);
       solve_once(size, false);
     }
   }

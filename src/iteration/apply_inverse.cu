@@ -2,9 +2,9 @@
 // a thread has two real columns or one complex column, so no product with the pivot column crosses threads.
 // Column j lies in slot j mod 64, and the column that enters takes the slot of the pivot that leaves.
 //
-// The FP64 pipe is the bound, if it need not wait for each pivot's norm and reciprocals. So a step first
-// makes the next pivot column, one entry in each lane, from a copy that its owner has published. That
-// column's scalars are then formed beside the update of the window and its products with the new pivot.
+// The FP64 pipe is the bound, if it need not wait for each pivot's norm and reciprocals. So the next few
+// pivot columns are also kept as a panel, with row i in lane i mod 32. A step updates the panel first, and
+// then forms the next pivot's scalars beside the update of the window.
 //
 // The back substitution is bound by the traffic of U. It goes 32 rows at a time, through shared memory.
 #include "device/cuda/launch.cuh"
@@ -24,14 +24,15 @@ struct Pivot {
   W head, scale;
   double inverse;  // This is 1 / D(j, j).
 
-  // Each lane gives its entry of the column, and all give the entering row's.
-  __device__ __forceinline__ static Pivot of(W entry, W last) {
+  // Each lane gives its entry of the column, which starts in `first_lane`. All give the entering row's.
+  __device__ __forceinline__ static Pivot of(W entry, int first_lane, W last) {
     constexpr double kLeast = ApplyInverse<W>::kLeastPivot;
-    const double square = warp_sum(abs2(entry)) + abs2(last);
-    const W first = from_lane(entry, 0);
+    const double square = quick_warp_sum(abs2(entry), abs2(last));
+    const W first = from_lane(entry, first_lane);
     // A branch here would keep the compiler from mixing these instructions with the window's.
     const bool vanishes = square < kLeast * kLeast;
-    const double raised = vanishes ? kLeast * kLeast : square, inverse = copysign(normal_rsqrt(raised), -real(first));
+    const double raised = vanishes ? kLeast * kLeast : square,
+                 inverse = copysign(normal_rsqrt(raised), -real(first));
     const W head = first - W(raised * inverse);
     const double factor = vanishes ? 0 : inverse;
     if constexpr (kIsComplex<W>) {
@@ -45,36 +46,33 @@ struct Pivot {
 template <class W>
 struct WindowSolver {
   static constexpr int kOwn = 2 / kParts<W>, kThreads = kLive / kOwn, kWarps = kThreads / kWarp;
-  // A real pivot column fits in registers beside the window, and is then read only once.
-  static constexpr bool kHoldsPivot = !kIsComplex<W>;
+  // Publishing columns is dear, and costs as much for a panel as for one.
+  static constexpr int kPanel = 4;
 
   // A thread's entries of a row, which one instruction moves.
   struct alignas(16) Own {
     W of[kOwn];
   };
 
+  // What a panel column's owner tells the lanes in each step.
+  struct alignas(16) Passed {
+    W weight, entering;
+  };
+
   // Steps use the two sides in turn.
   struct alignas(16) Shared {
-    W pivots[kWarps][2][kB + 2];  // Each warp makes its own copy.
-    W ahead[2][kB + 2];           // The next pivot column, before this step's update.
-    W passed[2][2];               // That column's multiple of v, and the entry of U^-H x that this step finds.
-    W incoming[kB];               // The entries of x that go with the block's entering columns.
-    W solved[kLive];              // The entries of x that follow the block in the back substitution.
+    W pivots[kWarps][2][kB];  // Each warp makes its own copy.
+    W panel[kPanel][kB + 2];
+    Passed passed[2][kPanel];
+    W known[2];       // The entry of U^-H x that this step finds.
+    W incoming[kB];   // The entries of x that go with the block's entering columns.
+    W solved[kLive];  // The entries of x that follow the block in the back substitution.
     W u[kB][kLive + 1];
   };
 
   // What a step needs of its entering row.
-  struct Entering {
-    Own own;
+  struct alignas(16) Ends {
     W last, next_first;
-
-    __device__ __forceinline__ static Entering load(const W* row) {
-      struct alignas(16) Ends {
-        W last, next_first;
-      };
-      const Ends ends = *reinterpret_cast<const Ends*>(row + BandRows<W>::kLast);
-      return {reinterpret_cast<const Own*>(row)[thread_index()], ends.last, ends.next_first};
-    }
   };
 
   const BandRows<W>& band;
@@ -86,24 +84,34 @@ struct WindowSolver {
 
   // These pass from step to step.
   Pivot<W> pivot;
-  W held[kB];    // The pivot column in the window,
-  W bottom;      // and in the entering row.
-  W sums[kOwn];  // Its products with the columns, over rows 1 to 31.
-  Entering entering;
+  W in_lane;  // The pivot column's entry in the lane's row,
+  W bottom;   // and that in the entering row.
+  W panel[kPanel];
+  W sums[kOwn];  // The pivot column's products with the columns, over rows 1 to 31.
+  Own entering;
+  Ends ends;
 
-  __device__ __forceinline__ static int slot(int c) { return thread_index() * kOwn + c; }
+  // Returns how far a thread's column c lies after the first of a block whose slots start at `first`. A real
+  // thread swaps its columns after each block, so the panel always comes from its column 0.
+  __device__ __forceinline__ static int place(int c, int first) {
+    return (thread_index() + c * kThreads + 1 + (kOwn == 1 ? first : 0)) % kLive;
+  }
+  __device__ __forceinline__ static int first_slot(Index block) { return static_cast<int>(block % 2) * kB; }
   __device__ __forceinline__ static void synchronize() { kWarps == 1 ? __syncwarp() : __syncthreads(); }
   __device__ __forceinline__ W entry_of_x(Index i) const { return i < band.n() ? x[i] : W{}; }
-  __device__ __forceinline__ W* pivots(int side) const { return shared.pivots[kWarps == 1 ? 0 : warp_index()][side]; }
+  __device__ __forceinline__ W* pivots(int side) const {
+    return shared.pivots[kWarps == 1 ? 0 : warp_index()][side];
+  }
 
   __device__ __forceinline__ void restart() {
     synchronize();
 #pragma unroll
     for (int c = 0; c < kOwn; ++c) {
-      shared.solved[slot(c)] = W{};
-      rest[c] = entry_of_x(slot(c));
+      const int j = place(c, 0);
+      shared.solved[j] = W{};
+      rest[c] = entry_of_x(j);
 #pragma unroll
-      for (int i = 0; i < kB; ++i) window[c][i] = band.rows(slot(c), i) - W(slot(c) == i ? shift : 0);
+      for (int i = 0; i < kB; ++i) window[c][i] = band.rows(j, i) - W(j == i ? shift : 0);
     }
   }
 
@@ -125,113 +133,138 @@ struct WindowSolver {
     }
   }
 
-  // The column is a thread's column kC.
-  template <int kC>
-  __device__ __forceinline__ void publish_column(int column, W* to) const {
-    if (slot(kC) != column % kLive) return;
+  __device__ __forceinline__ void load_entering(const W* row, int first) {
 #pragma unroll
-    for (int i = 0; i < kB; ++i) to[i] = window[kC][i];
+    for (int c = 0; c < kOwn; ++c) entering.of[c] = row[place(c, first) ^ first];
+    ends = *reinterpret_cast<const Ends*>(row + BandRows<W>::kLast);
   }
 
-  // Takes step t of a block, whose pivot is in `pivot_slot`, and returns the thread's entries of that row of U.
-  // Lane t gets that row's entry of D^-2 U^-H x in `found`.
-  template <int kSide>
-  __device__ __forceinline__ Own step(int t, int pivot_slot, const W* next_row, W& found) {
-    constexpr int kPivot = kSide % kOwn, kAhead = (kSide + 1) % kOwn;
-    const int lane = lane_index(), offset = (slot(kPivot) - pivot_slot) & (kLive - 1);
-    Entering now = entering;
-    entering = Entering::load(next_row);
-    now.own.of[kPivot] -= W(offset == kB ? shift : 0);
-
-    // The entering column is added to what rounding leaves of the pivot column.
-    Own weights, u;
+  __device__ __forceinline__ void publish_column_if(bool wanted, int c, W* to) const {
 #pragma unroll
-    for (int c = 0; c < kOwn; ++c) {
-      const W partial = multiply_add(conj(bottom), now.own.of[c], sums[c]);
-      weights.of[c] = pivot.scale * multiply_add(conj(pivot.head), window[c][0], partial);
-    }
-    if (slot(kAhead) == (pivot_slot + 1) % kLive) {
-      shared.passed[kSide][0] = weights.of[kAhead];
-      shared.ahead[kSide][kB] = now.own.of[kAhead];
-    }
-    if (offset == 0) shared.passed[kSide][1] = rest[kPivot];
-    synchronize();
-
-    const W weight = shared.passed[kSide][0], known = shared.passed[kSide][1];
-    const W below = pivots(kSide)[lane + 1];
-    const W entry = multiply_add(lane == kB - 1 ? bottom : below, weight, shared.ahead[kSide][lane + 1]);
-    pivots(1 - kSide)[lane] = entry;
-    __syncwarp();
-
-    const W of_entering = pivot.scale * (conj(bottom) * now.last), incoming = shared.incoming[t];
+    for (int i = 0; i < kB; i += kOwn) {
+      Own run;
 #pragma unroll
-    for (int c = 0; c < kOwn; ++c) {
-      const bool enters = c == kPivot && offset == 0;
-      u.of[c] = multiply_add(pivot.head, enters ? of_entering : weights.of[c], enters ? W{} : window[c][0]) * pivot.inverse;
-      rest[c] = multiply_add(-conj(u.of[c]), known, enters ? incoming : rest[c]);
+      for (int e = 0; e < kOwn; ++e) run.of[e] = window[c][i + e];
+      store_shared_if(wanted, reinterpret_cast<Own*>(to + i), run);
     }
-    const W scaled = known * (pivot.inverse * pivot.inverse);
-    found = lane == t ? scaled : found;
-    pivot = Pivot<W>::of(entry, now.next_first);
+  }
 
+  __device__ __forceinline__ void multiply_by_pivot(int side) {
     W halves[kOwn][2] = {};
 #pragma unroll
-    for (int i = 0; i < kB; ++i) {
-      const W v = i == kB - 1 ? bottom : kHoldsPivot ? held[(i + 1) % kB] : pivots(kSide)[i + 1];
-      held[i] = pivots(1 - kSide)[i];
+    for (int i = 1; i < kB; ++i) {
+      const W v = pivots(side)[i];
 #pragma unroll
-      for (int c = 0; c < kOwn; ++c) {
-        window[c][i] = multiply_add(v, weights.of[c], i == kB - 1 ? now.own.of[c] : window[c][(i + 1) % kB]);
-        if (i > 0) halves[c][i % 2] = multiply_add(conj(held[i]), window[c][i], halves[c][i % 2]);
-      }
+      for (int c = 0; c < kOwn; ++c) halves[c][i % 2] = multiply_add(conj(v), window[c][i], halves[c][i % 2]);
     }
 #pragma unroll
     for (int c = 0; c < kOwn; ++c) sums[c] = halves[c][0] + halves[c][1];
-    bottom = now.next_first;
-    publish_column<kPivot>(pivot_slot + 2, shared.ahead[1 - kSide]);
+  }
+
+  // Takes step t of a block, which is step k of its panel, and returns the thread's entries of that row of U.
+  // Lane t gets that row's entry of D^-2 U^-H x in `found`.
+  __device__ __forceinline__ Own step(int k, int t, int first, const W* row, W& found) {
+    const int lane = lane_index(), side = k % 2, in_panel = place(0, first) - (t - k) - 1;
+    const bool owns_panel = in_panel >= 0 && in_panel < kPanel;
+    if (k == 0) publish_column_if(owns_panel, 0, shared.panel[in_panel]);
+    Own now = entering, weights, u;
+    const Ends now_ends = ends;
+    load_entering(row + BandRows<W>::kLength, first);
+
+    // The entering column is added to what rounding leaves of the pivot column.
+    bool enters[kOwn];
+#pragma unroll
+    for (int c = 0; c < kOwn; ++c) {
+      enters[c] = (c == 0 || k == 0) && place(c, first) == t;
+      if (c == kOwn - 1 || k == 0) now.of[c] -= W(place(c, first) == t + kB ? shift : 0);
+      const W partial = multiply_add(conj(bottom), now.of[c], sums[c]);
+      weights.of[c] = pivot.scale * multiply_add(conj(pivot.head), window[c][0], partial);
+      if (enters[c]) shared.known[side] = rest[c];
+    }
+    if (owns_panel) shared.passed[side][in_panel] = {weights.of[0], now.of[0]};
+    synchronize();
+
+    const W v_in_lane = lane == t ? bottom : in_lane, known = shared.known[side];
+#pragma unroll
+    for (int p = 0; p < kPanel; ++p) {
+      if (k == 0) panel[p] = shared.panel[p][(lane - t) & (kB - 1)];
+      if (p < k) continue;
+      const Passed passed = shared.passed[side][p];
+      panel[p] = multiply_add(v_in_lane, passed.weight, lane == t ? passed.entering : panel[p]);
+    }
+    pivots(1 - side)[(lane - t - 1) & (kB - 1)] = in_lane = panel[k];
+    __syncwarp();
+
+    const W of_entering = pivot.scale * (conj(bottom) * now_ends.last), incoming = shared.incoming[t];
+#pragma unroll
+    for (int c = 0; c < kOwn; ++c) {
+      u.of[c] =
+          multiply_add(pivot.head, enters[c] ? of_entering : weights.of[c], enters[c] ? W{} : window[c][0]) *
+          pivot.inverse;
+      rest[c] = multiply_add(-conj(u.of[c]), known, enters[c] ? incoming : rest[c]);
+    }
+    const W scaled = known * (pivot.inverse * pivot.inverse);
+    found = lane == t ? scaled : found;
+    pivot = Pivot<W>::of(in_lane, t + 1, now_ends.next_first);
+
+#pragma unroll
+    for (int i = 0; i < kB; ++i) {
+      const W v = i == kB - 1 ? bottom : pivots(side)[(i + 1) % kB];
+#pragma unroll
+      for (int c = 0; c < kOwn; ++c)
+        window[c][i] = multiply_add(v, weights.of[c], i == kB - 1 ? now.of[c] : window[c][(i + 1) % kB]);
+    }
+    multiply_by_pivot(1 - side);
+    bottom = now_ends.next_first;
     return u;
+  }
+
+  __device__ __forceinline__ void swap_columns() {
+    const auto swap = [](W& a, W& b) {
+      const W old = a;
+      a = b, b = old;
+    };
+#pragma unroll
+    for (int i = 0; i < kB; ++i) swap(window[0][i], window[kOwn - 1][i]);
+    swap(rest[0], rest[kOwn - 1]);
+    swap(sums[0], sums[kOwn - 1]);
+    swap(entering.of[0], entering.of[kOwn - 1]);
   }
 
   // With `solves`, x becomes D^-2 U^-H x on these rows.
   __device__ __forceinline__ void factor(Range blocks, bool solves, W* kept) {
-    const int lane = lane_index(), first = static_cast<int>(blocks.begin % 2) * kB;
+    const int lane = lane_index();
     const W* row = band.rows.at(0, (blocks.begin + 1) * kB);
 
     synchronize();
-    publish_column<0>(first, shared.ahead[1]);
-    publish_column<1 % kOwn>(first + 1, shared.ahead[0]);
+    publish_column_if(place(kOwn - 1, first_slot(blocks.begin)) == 0, kOwn - 1, shared.panel[0]);
     synchronize();
     bottom = row[BandRows<W>::kNextFirst - BandRows<W>::kLength];
-    pivot = Pivot<W>::of(pivots(0)[lane] = shared.ahead[1][lane], bottom);
+    pivots(0)[lane] = in_lane = shared.panel[0][lane];
+    pivot = Pivot<W>::of(in_lane, 0, bottom);
     synchronize();
-#pragma unroll
-    for (int c = 0; c < kOwn; ++c) sums[c] = W{};
-#pragma unroll
-    for (int i = 1; i < kB; ++i) {
-      held[i] = pivots(0)[i];
-#pragma unroll
-      for (int c = 0; c < kOwn; ++c) sums[c] = multiply_add(conj(held[i]), window[c][i], sums[c]);
-    }
-    entering = Entering::load(row);
+    multiply_by_pivot(0);
+    load_entering(row, first_slot(blocks.begin));
 
     const bool moves_x = solves && warp_index() == 0;
     W incoming = moves_x ? entry_of_x((blocks.begin + 2) * kB + lane) : W{};
     for (Index block = blocks.begin; block < blocks.end; ++block) {
-      const int half = static_cast<int>(block % 2) * kB;
       synchronize();
       if (warp_index() == 0) shared.incoming[lane] = incoming;
       if (moves_x) incoming = entry_of_x((block + 3) * kB + lane);
       W found{};
 #pragma unroll 1
-      for (int t = 0; t < kB; t += 2, row += 2 * BandRows<W>::kLength) {
+      for (int t = 0; t < kB; t += kPanel, row += kPanel * BandRows<W>::kLength) {
         Own* const out = reinterpret_cast<Own*>(kept + t * kLive) + thread_index();
-        const Own even = step<0>(t, half + t, row + BandRows<W>::kLength, found);
-        if (kept != nullptr) store_once(out, even);
-        const Own odd = step<1>(t + 1, half + t + 1, row + 2 * BandRows<W>::kLength, found);
-        if (kept != nullptr) store_once(out + kThreads, odd);
+#pragma unroll
+        for (int k = 0; k < kPanel; ++k) {
+          const Own u = step(k, t + k, first_slot(block), row + k * BandRows<W>::kLength, found);
+          if (kept != nullptr) store_once(out + k * kThreads, u);
+        }
       }
       if (moves_x && block * kB + lane < band.n()) x[block * kB + lane] = found;
       if (kept != nullptr) kept += Segments::kBlockSize;
+      swap_columns();
     }
   }
 
@@ -248,7 +281,7 @@ struct WindowSolver {
 #pragma unroll
       for (int i = 0; i < kB; ++i) {
 #pragma unroll
-        for (int c = 0; c < kOwn; ++c) shared.u[i][slot(c) ^ (block % 2 * kB)] = window[c][i];
+        for (int c = 0; c < kOwn; ++c) shared.u[i][place(c, first_slot(block))] = window[c][i];
       }
       if (block > blocks.begin) {
         restore(kept -= Segments::kBlockSize);

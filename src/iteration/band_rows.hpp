@@ -10,9 +10,10 @@ constexpr int kIterationBand = 32;
 
 template <class W>
 struct BandRows {
-  // A row has 65 entries, and that of column j lies in slot j mod 64. So one slot holds the sum of the first and
-  // the last. The last then follows by itself, and after it the first entry of the next row.
-  static constexpr int kSlots = 2 * kIterationBand, kLast = kSlots, kNextFirst = kLast + 1, kLength = kNextFirst + 1;
+  // A row has 65 entries, and that of column j lies in slot j mod 64. So one slot holds the sum of the first
+  // and the last. The last then follows by itself, and after it the first entry of the next row.
+  static constexpr int kSlots = 2 * kIterationBand, kLast = kSlots, kNextFirst = kLast + 1,
+                       kLength = kNextFirst + 1;
   // Rows past the matrix have this on the diagonal, which no shift comes near.
   static constexpr double kPadding = 8;
 

@@ -39,7 +39,7 @@ constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 37.3e12, .sp
                       .launch = 14e-6, .column = 40e-6, .panel_column = 6.5e-6,
                       .chase_step = 4e-6, .multiprocessors = 132,
                       .entrywise = 5e-12, .divide = 4e-11, .tree_vectors = 1.5e-10,
-                      .strips = 37e12, .factor = 4.5e-10, .substitute = 2.5e-10};
+                      .strips = 32e12, .factor = 6.1e-10, .substitute = 1.8e-10};
 constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9, .split = 1, .split_a_v = 1e9,
                          .memory = 10e9, .pcie = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
                          .launch = 1e-6, .column = 2e-6, .panel_column = 2e-6,
@@ -73,7 +73,7 @@ constexpr double kLeastChaseStep = 0.25;
 // and of a slab.
 constexpr double kCpuMergeRows = 3, kCpuBlockColumns = 16, kCpuSlabColumns = 12;
 // A step of the iteration takes this many times as long for a complex type.
-constexpr double kComplexIteration = 3.3;
+constexpr double kComplexIteration = 3.6;
 // A window takes in about this share of a random matrix's eigenvectors, and its products have this inner
 // size.
 constexpr double kWindowShare = 0.012, kWindowBlock = 512;

@@ -86,7 +86,9 @@ class Search {
     const auto most = [](const std::optional<Index>& fixed) { return fixed ? 0 : kMostHalvings; };
     for (int band = free_band ? kMostBandHalvings : 0; band >= (free_band ? -kMostBandDoublings : 0);
          --band) {
-      for (int block = most(given_.block_width); block >= 0; --block) {
+      for (int block = 0; block <= most(given_.block_width); ++block) {
+        // These widths are of no use if they lose even with all the memory that they want.
+        if (forecast(sized(method, {band, block}), machine_).total() > best_seconds_) continue;
         Halvings halvings{band, block, kMostHalvings, kMostHalvings};
         for (const auto& [size, fixed] :
              {std::pair{&halvings.tile, given_.tile}, {&halvings.deferred, given_.deferred_columns}}) {
@@ -151,13 +153,15 @@ class Search {
     const Distribution dist{problem_.n, plan.block_width, plan.ranks, 0};
     const Index triangle = BlockTable::total_bytes(dist, problem_.type.bytes());
     const Index block = BlockTable::largest_bytes(dist, problem_.type.bytes());
-    // Out of core, the saved bands leave the device. The iteration never keeps its reflectors there.
+    // Out of core, the saved bands leave the device, and the iteration keeps neither reflectors nor long
+    // segments.
     const bool has_sweeps = plan.two_stage() && plan.slab_width > 0;
     const Index sweeps = has_sweeps && plan.keeps_sweeps ? triangle : 0;
     const Index bands = has_sweeps && !plan.keeps_sweeps ? saved_band_bytes(plan) : 0;
     const Index metric = problem_.form ? triangle : 0;
     const MemoryUse in_core = count_(plan, 0);
-    if (plan.iterates && plan.keeps_sweeps) return in_core.device <= machine_.device_budget;
+    if (plan.iterates && (plan.keeps_sweeps || plan.segment > segment_choices(problem_.n).back()))
+      return in_core.device <= machine_.device_budget;
     const Index reducing = in_core.reducing - triangle - metric + kSlots * block;
     const Index afterwards = in_core.afterwards - triangle - sweeps - bands - metric + kSlots * block;
 
@@ -202,7 +206,7 @@ class Search {
   const Machine& machine_;
   MemoryCounter count_;
   std::optional<Plan> best_;
-  double best_seconds_ = 0;
+  double best_seconds_ = INFINITY;
   Index least_device_ = kNever, least_disk_ = kNever;
 };
 

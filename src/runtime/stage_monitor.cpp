@@ -19,8 +19,11 @@ void StageMonitor::watch(const Rank& rank, const Callback& callback, StageTimes 
 
 void StageMonitor::run(Rank& rank, Stage stage, const std::function<void()>& work, double share,
                        Lane awaited) {
-  enter(rank, stage, share);
-  time(rank.device.queue(awaited), stage, work);
+  // Entering may wait for the stage's previous piece, so it counts in the time.
+  time(rank.device.queue(awaited), stage, [&] {
+    enter(rank, stage, share);
+    work();
+  });
 }
 
 void StageMonitor::time(Queue& queue, Stage stage, const std::function<void()>& work) {

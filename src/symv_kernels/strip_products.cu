@@ -65,11 +65,12 @@ __device__ T* by_columns_of(const StripProducts<T>& op, int block, int panel) {
   return op.by_columns.data + (block + panel) * op.edge * kColumns;
 }
 
-// A thread's part in the products of one strip. A step has no branch, so that its copies and sums can be mixed
-// with the tensor cores' instructions.
+// A thread's part in the products of one strip. A step has no branch, so that its copies and sums can be
+// mixed with the tensor cores' instructions.
 template <class T>
 struct Strip {
   static constexpr int kSize = Run<T>::kSize, kStepRows = StripProducts<T>::kStepRows;
+  static constexpr int kStepSums = kStepRows * kColumns;
 
   Shared<T>& shared;
   const T *a, *x;  // The thread's runs in the next step to be fetched.
@@ -77,30 +78,35 @@ struct Strip {
   int columns;     // The columns of the strip, from the thread's first.
   int x_rows;      // The rows of x, from the thread's run.
   int unfetched;   // The steps that have yet to be fetched.
-  Run<T>* by_rows;  // The thread's partial sum of the current step.
-  bool has_sums;    // Whether an earlier strip has written those.
+  T* by_rows;      // The thread's first partial sum of the current step.
+  bool has_sums;   // Whether an earlier strip has written those.
 
   double of_columns[4][2][4];  // The rows of x that go with the warp's columns, by tile and by half of x.
   double transposed[4][2][4];
-  Run<T> total;
   int slot;
 
-  // The padding under a's columns is zero. A column past the strip keeps what the stage held, which is finite.
+  // The padding under a's columns is zero. A column past the strip keeps what the stage held, which is
+  // finite.
   __device__ __forceinline__ void fetch(Stage<T>& stage) {
     Run<T>* const to = &stage.at(thread_index() % kRunsInStep, thread_index() / kRunsInStep);
 #pragma unroll
     for (int k = 0; k < kStrip / kColumns; ++k)
       copy_async_if(unfetched > 0 && k * kColumns < columns, to + k * kSumRuns, a + k * a_stride);
-    copy_async(to + kStrip * kRunsInStep, x, unfetched > 0 ? min(max(x_rows, 0), kSize) * static_cast<int>(sizeof(T)) : 0);
+    copy_async(to + kStrip * kRunsInStep, x,
+               unfetched > 0 ? min(max(x_rows, 0), kSize) * static_cast<int>(sizeof(T)) : 0);
     commit_copies();
     a += kStepRows, x += kStepRows, x_rows -= kStepRows, --unfetched;
   }
 
-  // Finishes the sums of the step before, if there was one.
+  // Finishes the sums of the step before, if there was one. No other thread adds to the same places.
   __device__ __forceinline__ void add_up(bool was_one) {
+    Run<T> total = shared.sums[0][thread_index()];
 #pragma unroll
-    for (int warp = 0; warp < kWarps; ++warp) total += shared.sums[warp][thread_index()];
-    if (was_one) by_rows[-kSumRuns] = total;
+    for (int warp = 1; warp < kWarps; ++warp) total += shared.sums[warp][thread_index()];
+#pragma unroll
+    for (int e = 0; e < kSize; ++e)
+      store_or_add(was_one && !has_sums, was_one && has_sums, by_rows - kStepSums + e * kThreads,
+                   total.entries[e]);
   }
 
   template <bool kTransposedToo>
@@ -115,13 +121,12 @@ struct Strip {
     for (int tile = 0; tile < 4; ++tile) {
       const Run<T> low = stage.at(g, own + 8 * tile + q), high = stage.at(g, own + 8 * tile + q + 4);
 #pragma unroll
-      for (int e = 0; e < 2 * kSize; ++e) mma(straight[e / 2][e % 2], of_columns[tile][e % 2], {low.entries[e / 2], high.entries[e / 2]});
+      for (int e = 0; e < 2 * kSize; ++e)
+        mma(straight[e / 2][e % 2], of_columns[tile][e % 2], {low.entries[e / 2], high.entries[e / 2]});
       if (tile == 0) fetch(shared.stages[slot == 0 ? kStages - 1 : slot - 1]);
       if (tile == 1) add_up(!is_first);
     }
-    total = {};
-    if (has_sums) total = *by_rows;
-    by_rows += kSumRuns;
+    by_rows += kStepSums;
     slot = slot + 1 == kStages ? 0 : slot + 1;
 
     __syncthreads();
@@ -143,14 +148,17 @@ struct Strip {
       for (int tile = 0; tile < 4; ++tile) of_a[tile] = stage.at(run + q, own + 8 * tile + g);
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
-        const Run<T> upper = stage.at(run + q, kStrip + 16 * half + g), lower = stage.at(run + q, kStrip + 16 * half + 8 + g);
+        // Doubles are read one by one, so that they land in the order of a left operand.
+        using Read = std::conditional_t<kIsSingle<T>, const Run<T>, const volatile Run<T>&>;
+        Read upper = stage.at(run + q, kStrip + 16 * half + g),
+             lower = stage.at(run + q, kStrip + 16 * half + 8 + g);
 #pragma unroll
         for (int e = 0; e < kSize; e += 2) {
-          // Adding zero puts doubles in the order of a left operand, which the compiler would otherwise do for each use.
-          const auto placed = [](T entry) { return kIsSingle<T> ? entry : entry + 0.0; };
-          const double left[4] = {placed(upper.entries[e]), placed(lower.entries[e]), placed(upper.entries[e + 1]), placed(lower.entries[e + 1])};
+          const double left[4] = {upper.entries[e], lower.entries[e], upper.entries[e + 1],
+                                  lower.entries[e + 1]};
 #pragma unroll
-          for (int tile = 0; tile < 4; ++tile) mma(transposed[tile][half], left, {of_a[tile].entries[e], of_a[tile].entries[e + 1]});
+          for (int tile = 0; tile < 4; ++tile)
+            mma(transposed[tile][half], left, {of_a[tile].entries[e], of_a[tile].entries[e + 1]});
         }
       }
     }
@@ -159,17 +167,24 @@ struct Strip {
 
 // Multiplies these steps of the strip that starts at column `left` of the panel.
 template <class T>
-__device__ __forceinline__ void multiply_strip(const StripProducts<T>& op, Matrix<T> panel, int left, int first_step,
-                                               int end_step, Run<T>* by_rows, T* by_columns) {
+__device__ __forceinline__ void multiply_strip(const StripProducts<T>& op, Matrix<T> panel, int left,
+                                               int first_step, int end_step, T* by_rows, T* by_columns) {
   constexpr int kStepRows = Strip<T>::kStepRows;
   const int g = lane_index() / 4, q = lane_index() % 4, own = warp_index() * kWarp;
   const int width = min(static_cast<int>(panel.columns) - left, kStrip);
   const T* const x = op.x.at(op.x.rows - panel.rows, 0);
   first_step = max(first_step, left / kStepRows);
-  const int row = first_step * kStepRows + thread_index() % kRunsInStep * Strip<T>::kSize, column = thread_index() / kRunsInStep;
-  Strip<T> strip{*dynamic_shared<Shared<T>>(), panel.at(row, left + column), x + row + column * op.x.ld, kColumns * panel.ld,
-                 width - column, static_cast<int>(panel.rows) - row, end_step - first_step,
-                 by_rows + Index{first_step} * kSumRuns + thread_index(), left > 0};
+  const int row = first_step * kStepRows + thread_index() % kRunsInStep * Strip<T>::kSize,
+            column = thread_index() / kRunsInStep;
+  Strip<T> strip{*dynamic_shared<Shared<T>>(),
+                 panel.at(row, left + column),
+                 x + row + column * op.x.ld,
+                 kColumns * panel.ld,
+                 width - column,
+                 static_cast<int>(panel.rows) - row,
+                 end_step - first_step,
+                 by_rows + Index{first_step} * Strip<T>::kStepSums + thread_index(),
+                 left > 0};
   __syncthreads();
   for (int k = 0; k < kStages - 1; ++k) strip.fetch(strip.shared.stages[k]);
 #pragma unroll
@@ -180,7 +195,8 @@ __device__ __forceinline__ void multiply_strip(const StripProducts<T>& op, Matri
 
   // The strip's diagonal tile holds both triangles, and so has no transposed product.
   int step = first_step;
-  for (; step < end_step && step * kStepRows < left + width; ++step) strip.template step<false>(step == first_step);
+  for (; step < end_step && step * kStepRows < left + width; ++step)
+    strip.template step<false>(step == first_step);
   for (; step < end_step; ++step) strip.template step<true>(step == first_step);
   await_committed_copies();
   __syncthreads();
@@ -198,7 +214,8 @@ __global__ void __launch_bounds__(kThreads, 1)
     strip_products_kernel(const __grid_constant__ StripProducts<T> op,
                           const __grid_constant__ Shares shares) {
   const int block = static_cast<int>(blockIdx.x);
-  for (Index k = thread_index(); k < kBytes<Shared<T>> / kBytes<int4>; k += kThreads) dynamic_shared<int4>()[k] = {};
+  for (Index k = thread_index(); k < kBytes<Shared<T>> / kBytes<int4>; k += kThreads)
+    dynamic_shared<int4>()[k] = {};
   for (int p = 0; p < op.panels.count; ++p) {
     const int start = shares.panel_starts[p];
     const int first = max(shares.starts[block], start),
@@ -206,8 +223,7 @@ __global__ void __launch_bounds__(kThreads, 1)
     if (first >= end) continue;
     for (int left = 0; left < op.panels.list[p].columns; left += kStrip) {
       multiply_strip(op, op.panels.list[p], left, first - start, end - start,
-                     op.by_rows.template as<Run<T>>().data + Index{start} * kSumRuns,
-                     by_columns_of(op, block, p));
+                     op.by_rows.data + Index{start} * Strip<T>::kStepSums, by_columns_of(op, block, p));
     }
   }
 }
@@ -222,21 +238,21 @@ __global__ void __launch_bounds__(kThreads)
   const Index top = op.x.rows - op.panels.list[0].rows + Index{blockIdx.x} * kStepRows;
   const int within = (lane_index() % 4 * 2 + k % 2) * kSize;
   double sums[kSize] = {};
-  const auto add = [&](const Run<T>& run) {
+  const auto add = [&](const T* entries, int stride) {
 #pragma unroll
-    for (int e = 0; e < kSize; ++e) sums[e] += run.entries[e];
+    for (int e = 0; e < kSize; ++e) sums[e] += entries[e * stride];
   };
   for (int p = 0; p < op.panels.count; ++p) {
     const Index row = top - (op.x.rows - op.panels.list[p].rows);
     if (row < 0) break;
-    add(op.by_rows
-            .template as<Run<T>>()[(shares.panel_starts[p] + row / kStepRows) * kSumRuns + thread_index()]);
+    add(&op.by_rows[(shares.panel_starts[p] + row / kStepRows) * Strip<T>::kStepSums + thread_index()],
+        kThreads);
     if (row >= op.panels.list[p].columns) continue;
     for (int block = 0; block < shares.blocks; ++block) {
       if (max(shares.starts[block], shares.panel_starts[p]) >=
           min(shares.starts[block + 1], shares.panel_starts[p + 1]))
         continue;
-      add(*reinterpret_cast<const Run<T>*>(by_columns_of(op, block, p) + row + within + vector * op.edge));
+      add(by_columns_of(op, block, p) + row + within + vector * op.edge, 1);
     }
   }
 #pragma unroll

@@ -6,8 +6,9 @@
 namespace eig::impl {
 
 // y += what some panels of A, and their transposes, add to A x. A panel is some columns of A from the
-// diagonal down. The panels ascend, start on multiples of kColumns, and are at most `edge` wide. All columns
-// start on 16 bytes. The sums have a fixed order, and are in double until they leave a thread.
+// diagonal down. The panels ascend, start on multiples of kColumns, and are at most `edge` wide. Their
+// columns start on 128 bytes, and the padding under them is zero. The sums have a fixed order, and are in
+// double until they leave a thread.
 template <class T>
 struct StripProducts {
   static constexpr int kMostPanels = 64, kMostBlocks = 160, kColumns = 32, kStripColumns = 256;

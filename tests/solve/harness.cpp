@@ -265,7 +265,7 @@ Options Setup::tuned(const Tuning& tuning) const {
   return plain()
       .set("checked", std::to_string(ranks))
       .set("block-width", std::to_string(tuning.block_width))
-      .set("bandwidth", std::to_string(tuning.bandwidth))
+      .set("bandwidth", std::to_string(iterates ? std::min<Index>(tuning.bandwidth, 32) : tuning.bandwidth))
       .set("deferred-columns", std::to_string(tuning.deferred_columns))
       .set("leaf-size", std::to_string(tuning.leaf_size))
       .set("slab-width", std::to_string(tuning.slab_width))

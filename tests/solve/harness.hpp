@@ -28,7 +28,7 @@ struct Setup {
 
   // With the library's own tuning.
   [[nodiscard]] Options plain() const;
-  // In checked mode.
+  // In checked mode. An iterating setup takes a band of at most 32.
   [[nodiscard]] Options tuned(const Tuning& tuning = {}) const;
 };
 std::ostream& operator<<(std::ostream& out, const Setup& setup);

@@ -139,11 +139,12 @@ void expect_no_wrong_answer(Solver& solver, const Dense& a, ErrorCode code,
 }  // namespace
 
 TEST_CASE("any call of a solve on disk may fail", "[faults]") {
+  const bool iterates = GENERATE(false, true);
   const test::Scratch folder;
   Injector injector;
   {
     const Options options =
-        Setup{Reduction::two_stage, 2}.tuned(kFaultTuning).scratch(folder / "").check(true);
+        Setup{Reduction::two_stage, 2, iterates}.tuned(kFaultTuning).scratch(folder / "").check(true);
     const Dense a = random_hermitian(kFaultOrder);
     const Call call{.source = Place::callback, .sink = Place::callback};
     Solver solver(options);
@@ -192,12 +193,12 @@ TEST_CASE("any call of a solve that is handed off in kept memory may fail", "[fa
 }
 
 TEST_CASE("any collective may fail", "[faults]") {
-  const Reduction reduction = GENERATE(Reduction::one_stage, Reduction::two_stage);
+  EIG_FOR_EACH_SETUP(3);
   const test::Scratch folder;
   Injector injector;
   injector.use_nccl();
   {
-    Solver solver(Setup{reduction, 3}.tuned({.block_width = 4, .bandwidth = 2}).check(true));
+    Solver solver(setup.tuned({.block_width = 4, .bandwidth = 2}).check(true));
     const Victim victim{solver, injector, folder, random_hermitian(13), Call{.sink = Place::in_place}};
     verify(victim.sound);
     victim.sweep(kCollective);

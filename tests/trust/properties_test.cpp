@@ -241,8 +241,8 @@ TEST_CASE("the hard matrices at a larger order pass the library's own checks", "
 }
 
 TEST_CASE("the hard cases with the least memory", "[hard]") {
-  // A GPU's kernels see the same blocks in core, where test_solver tries every case.
-  const std::vector<Setup> all = on_card() ? std::vector{Setup{Reduction::two_stage, 1}} : setups({1, 3});
+  // A GPU's kernels see the same blocks in core, where test_solve tries every case.
+  const std::vector<Setup> all = on_card() ? setups({1}) : setups({1, 3});
   const Setup setup = GENERATE_COPY(from_range(all));
   CAPTURE(setup);
   const Index n = 38;

@@ -14,10 +14,6 @@
 
 namespace eig::impl {
 
-__device__ __forceinline__ unsigned shared_address(const void* shared) {
-  return static_cast<unsigned>(__cvta_generic_to_shared(shared));
-}
-
 // Starts a 16-byte copy from global to shared memory that bypasses L1. It reads so many bytes, and fills the
 // rest with zeros.
 __device__ __forceinline__ void copy_async([[maybe_unused]] void* shared, [[maybe_unused]] const void* global,
@@ -28,10 +24,12 @@ __device__ __forceinline__ void copy_async([[maybe_unused]] void* shared, [[mayb
 }
 
 // Starts such a copy of all 16 bytes if it is `wanted`, without a branch.
-__device__ __forceinline__ void copy_async_if([[maybe_unused]] bool wanted, [[maybe_unused]] void* shared, [[maybe_unused]] const void* global) {
-  EIG_ASYNC_PTX("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global.L2::256B [%0], [%1], 16; }"
-                :
-                : "r"(shared_address(shared)), "l"(global), "r"(static_cast<int>(wanted)));
+__device__ __forceinline__ void copy_async_if([[maybe_unused]] bool wanted, [[maybe_unused]] void* shared,
+                                              [[maybe_unused]] const void* global) {
+  EIG_ASYNC_PTX(
+      "{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global.L2::256B [%0], [%1], 16; }"
+      :
+      : "r"(shared_address(shared)), "l"(global), "r"(static_cast<int>(wanted)));
 }
 
 // Works as copy_async(), for data that is read once and so should not push anything out of the L2 cache.

@@ -12,6 +12,10 @@ __device__ T* dynamic_shared() {
   return reinterpret_cast<T*>(dynamic_shared_memory);
 }
 
+__device__ __forceinline__ unsigned shared_address(const void* shared) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(shared));
+}
+
 // Reads the thread's index afresh. What is derived from it cannot be hoisted out of a loop, where it would
 // hold registers.
 __device__ __forceinline__ unsigned fresh_thread_index() {
@@ -40,6 +44,26 @@ __device__ inline int await(int& counter, int least) {
   return seen;
 }
 
+// These two set *p to x if `stores`, and add x to it if `adds`. They neither branch nor wait for memory.
+#define EIG_STORE_OR_ADD(T, type, constraint)                                                 \
+  __device__ __forceinline__ void store_or_add(bool stores, bool adds, T* p, T x) {           \
+    asm volatile(                                                                             \
+        "{ .reg .pred s, a; setp.ne.b32 s, %0, 0; setp.ne.b32 a, %1, 0;"                      \
+        "@s st.global." type " [%2], %3; @a red.global.add." type " [%2], %3; }"              \
+        :                                                                                     \
+        : "r"(static_cast<int>(stores)), "r"(static_cast<int>(adds)), "l"(p), constraint(x)); \
+  }
+EIG_STORE_OR_ADD(float, "f32", "f")
+EIG_STORE_OR_ADD(double, "f64", "d")
+#undef EIG_STORE_OR_ADD
+
+__device__ __forceinline__ void store_shared_pair_if(bool wanted, void* p, double2 pair) {
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.shared.v2.f64 [%1], {%2, %3}; }"
+               :
+               : "r"(static_cast<int>(wanted)), "r"(shared_address(p)), "d"(pair.x), "d"(pair.y)
+               : "memory");
+}
+
 // c += a b on the FP64 tensor cores, for a warp's 16 x 8 matrices a and c and 8 x 8 matrix b.
 // With g = lane / 4 and t = 2 (lane % 4), a lane holds these entries:
 //   a: (g, t), (g + 8, t), (g, t + 1), (g + 8, t + 1)
@@ -66,6 +90,18 @@ __device__ __forceinline__ void mma(double (&c)[4], const double (&a)[4], double
   __trap();  // DeviceTraits::fp64_tensor_cores rules such cards out.
 #endif
 }
+
+#if __CUDA_ARCH__ >= 800
+// Returns a b + c for a warp's 8 x 4 matrix a and 4 x 8 matrix b. With g = lane / 4 and q = lane % 4, a lane
+// gives a(g, q) and b(q, g), and gets the entries (g, 2 q) and (g, 2 q + 1).
+__device__ __forceinline__ double2 small_mma(double a, double b, double c) {
+  double2 d;
+  asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1},{%2},{%3},{%4,%4};"
+      : "=d"(d.x), "=d"(d.y)
+      : "d"(a), "d"(b), "d"(c));
+  return d;
+}
+#endif
 
 // These two are right to about one rounding for an x whose result is a normal number. They have no branch for
 // other arguments, so the compiler can mix them with the instructions around.

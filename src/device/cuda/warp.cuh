@@ -40,6 +40,17 @@ __device__ T warp_sum(T x) {
   return x;
 }
 
+// Returns `base` plus the sum of x over the warp. Two products with ones have less latency than five
+// shuffles.
+__device__ __forceinline__ double quick_warp_sum(double x, double base) {
+#if __CUDA_ARCH__ >= 800
+  const double2 by_fours = small_mma(1, x, 0);
+  return small_mma(by_fours.x + by_fours.y, 1, base).x;
+#else
+  return base + warp_sum(x);
+#endif
+}
+
 // Makes kCount warp sums, for about one shuffle each: lane l gets the sum of x[l % kCount]. It overwrites x.
 template <int kCount, class T>
 __device__ __forceinline__ T warp_sums(T (&x)[kCount]) {
@@ -83,6 +94,14 @@ __device__ T load_fresh(const T* p) {
   }
 }
 
+template <class Run>
+__device__ __forceinline__ double2 as_pair(const Run& run) {
+  static_assert(sizeof(Run) == sizeof(double2));
+  double2 pair;
+  memcpy(&pair, &run, sizeof pair);
+  return pair;
+}
+
 // These move 16 bytes that are used once, and so should not push anything else out of the caches.
 template <class Run>
 __device__ __forceinline__ Run load_once(const Run* p) {
@@ -94,10 +113,14 @@ __device__ __forceinline__ Run load_once(const Run* p) {
 }
 template <class Run>
 __device__ __forceinline__ void store_once(Run* p, const Run& run) {
-  static_assert(sizeof(Run) == sizeof(double2));
-  double2 pair;
-  memcpy(&pair, &run, sizeof pair);
-  __stcs(reinterpret_cast<double2*>(p), pair);
+  __stcs(reinterpret_cast<double2*>(p), as_pair(run));
+}
+
+// Stores 16 bytes if that is `wanted`. A branch would keep the compiler from mixing the store with the
+// arithmetic around it.
+template <class Run>
+__device__ __forceinline__ void store_shared_if(bool wanted, Run* p, const Run& run) {
+  store_shared_pair_if(wanted, p, as_pair(run));
 }
 
 }  // namespace eig::impl
