@@ -67,6 +67,7 @@ void AddressSpace::refuse(Index wanted) const {
 std::optional<AddressSpace> claim_address_space(int ranks, bool uses_blas, Index reused) {
   std::optional<AddressSpace> space;
   if (const Mappings limits = mapping_limits(); limits.any_is_finite()) {
+    if (uses_blas) await_blas_threads();
     // A buffer that is mapped between these two readings is counted twice, which is safer than not at all.
     const Index blas_bytes = uses_blas ? unmapped_blas_bytes() : 0;
     const Mappings used = mapped_bytes();

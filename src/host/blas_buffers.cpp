@@ -3,6 +3,7 @@
 #include <cblas.h>
 
 #include <atomic>
+#include <vector>
 
 #include "host/core_lock.hpp"
 #include "host/memory_limits.hpp"
@@ -14,6 +15,9 @@ namespace eig::impl {
 
 namespace {
 
+// A buffer is a few pages larger than its nominal size.
+constexpr Index kSlack = Index{4} << 20;
+
 // How many threads OpenBLAS had when the caller's buffer was mapped. A later thread would take that buffer.
 std::atomic<int> mapped_for = 0;
 
@@ -24,13 +28,28 @@ std::atomic<int> mapped_for = 0;
   if (may_starve && &blas_server_avail != nullptr) blas_server_avail = 0;
 }
 
+// After a fork, the next threaded call starts the threads again.
+bool threads_are_stopped() { return &blas_server_avail != nullptr && blas_server_avail == 0; }
+
 }  // namespace
+
+void await_blas_threads() {
+  const int threads = openblas_get_num_threads();
+  if (mapped_for >= threads || threads_are_stopped() ||
+      mappable_bytes() <= (threads - 1) * kBlasBufferBytes + kSlack)
+    return;
+  // A sum of long vectors runs on the threads, and needs no buffer of its own.
+  constexpr int kLength = 1 << 14;
+  const std::vector<float> x(kLength);
+  std::vector<float> y(kLength);
+  const auto lock = lock_cores();
+  cblas_saxpy(kLength, 1, x.data(), 1, y.data(), 1);
+}
 
 Index unmapped_blas_bytes() {
   const int threads = openblas_get_num_threads();
   const Index stacks = (threads - 1) * thread_stack_bytes();
-  // After a fork, the next threaded call starts the threads again.
-  const bool are_stopped = &blas_server_avail != nullptr && blas_server_avail == 0;
+  const bool are_stopped = threads_are_stopped();
   // A thread that is starved of its buffer leaves less than one free, and which threads are cannot be told.
   if (mapped_for < threads && mappable_bytes() < kBlasBufferBytes)
     return threads * kBlasBufferBytes + (are_stopped ? stacks : 0);

@@ -9,6 +9,10 @@ namespace eig::impl {
 // OpenBLAS does not tell the size. This is its default, which builds only lower.
 constexpr Index kBlasBufferBytes = Index{128} << 20;
 
+// A thread maps its buffer as it starts, which on a busy machine may be after the program's first call. This
+// waits for the threads if the limits leave room for all their buffers.
+void await_blas_threads();
+
 // Returns what OpenBLAS may yet map for its threads and for one caller at a time.
 Index unmapped_blas_bytes();
 

@@ -25,6 +25,7 @@ struct Rates {
   double launch;                // The launch of a product, with the small kernel that goes with it.
   double column, panel_column;  // The latency of a column, in the one-stage reduction and in the other.
   double chase_step;            // One reflector of the chase, at a bandwidth of 64.
+  double least_chase_step;      // The latency that bounds that step on a narrower band.
   double multiprocessors;
   double entrywise;             // One step of a kernel that makes a matrix entry by entry.
   double divide, tree_vectors;  // The time for each entry of Z, beside the products.
@@ -37,13 +38,13 @@ struct Rates {
 constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 37.3e12, .split = 0.35, .split_a_v = 55e12,
                       .memory = 2.95e12, .pcie = 50e9, .disk = 1.4e9, .host_array = 33e9, .pinning = 11e9,
                       .launch = 14e-6, .column = 40e-6, .panel_column = 6.5e-6,
-                      .chase_step = 4e-6, .multiprocessors = 132,
+                      .chase_step = 4e-6, .least_chase_step = 1.8e-6, .multiprocessors = 132,
                       .entrywise = 5e-12, .divide = 4e-11, .tree_vectors = 1.5e-10,
                       .strips = 32e12, .factor = 6.1e-10, .substitute = 1.8e-10};
 constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9, .split = 1, .split_a_v = 1e9,
                          .memory = 10e9, .pcie = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
                          .launch = 1e-6, .column = 2e-6, .panel_column = 2e-6,
-                         .chase_step = 6e-6, .multiprocessors = 1,
+                         .chase_step = 6e-6, .least_chase_step = 1.5e-6, .multiprocessors = 1,
                          .entrywise = 1.5e-9, .divide = 1.3e-8, .tree_vectors = 2e-8,
                          .strips = 1e9, .factor = 6e-7, .substitute = 1.5e-7};
 // clang-format on
@@ -67,8 +68,6 @@ constexpr double kExtraBlocks = 1.5;
 // cusolverDnXsyevd takes these seconds for each row, each entry, and each byte of a pass over the matrix.
 // They were fitted on the H100, in double from N=256 to 8192.
 constexpr double kVendorRow = 8e-6, kVendorEntry = 2.2e-9, kVendorByte = 9e-14;
-// A step of the chase is bound by latency below this share of its time at a bandwidth of 64.
-constexpr double kLeastChaseStep = 0.25;
 // The CPU's kernel for the bulge reflectors wastes so many rows of a merge, and so many columns of a block
 // and of a slab.
 constexpr double kCpuMergeRows = 3, kCpuBlockColumns = 16, kCpuSlabColumns = 12;
@@ -298,7 +297,8 @@ class Model : Costs {
 
   // A sweep follows the one before by two steps, and each block of sweeps must end before the next starts.
   [[nodiscard]] double chase() const {
-    const double step = rates.chase_step * entry_flops * std::max(b_ * b_ / (64 * 64), kLeastChaseStep),
+    const double step =
+                     std::max(rates.chase_step * entry_flops * b_ * b_ / (64 * 64), rates.least_chase_step),
                  steps = n_ / b_ / 2;
     return step * (n_ * std::max(2.0, steps / rates.multiprocessors) + n_ / width_ * steps);
   }
