@@ -27,9 +27,10 @@ CASES = {
     "single, N=32768": f"-N 32768 --precision s {PEER}",
     "complex double, N=16384": f"-N 16384 --precision z {PEER}",
     "complex single, N=16384": f"-N 16384 --precision c {PEER}",
-    "double, N=32771": "-N 32771 --resident",
-    "double, N=32768, heev_arith": "-N 32768 --resident --matrix heev_arith",
-    "double, N=32768, one-stage": f"-N 32768 --reduction one-stage {PEER}",
+    "double, N=32768, reflectors": "-N 32768 --resident --eigenvectors reflectors",
+    "double, N=32768, poev_geo": "-N 32768 --resident --matrix poev_geo --cond 1e12",
+    "double, N=32768, poev_cluster0": "-N 32768 --resident --matrix poev_cluster0",
+    "double, N=16384, one-stage": "-N 16384 --resident --reduction one-stage",
     "double, N=32768, host array": "-N 32768",
     "double, N=32768, four ranks on the card": "-N 32768 --resident --devices 0,0,0,0",
 }
@@ -40,6 +41,7 @@ STAGES = {
     "Dense reduction": ["band_reduction", "tridiagonalization"],
     "Bulge chase": ["bulge_chase"],
     "Divide and conquer": ["divide_and_conquer", "tridiagonal_vectors"],
+    "Inverse iteration": ["inverse_iteration", "orthogonalization"],
     "Bulge reflectors": ["bulge_reflectors"],
     "Panel reflectors": ["panel_reflectors"],
 }

@@ -40,7 +40,7 @@ constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 37.3e12, .sp
                       .launch = 14e-6, .column = 40e-6, .panel_column = 6.5e-6,
                       .chase_step = 4e-6, .least_chase_step = 1.8e-6, .multiprocessors = 132,
                       .entrywise = 5e-12, .divide = 4e-11, .tree_vectors = 1.5e-10,
-                      .strips = 32e12, .factor = 6.1e-10, .substitute = 1.8e-10};
+                      .strips = 32e12, .factor = 6.3e-10, .substitute = 2.2e-10};
 constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9, .split = 1, .split_a_v = 1e9,
                          .memory = 10e9, .pcie = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
                          .launch = 1e-6, .column = 2e-6, .panel_column = 2e-6,
@@ -203,6 +203,9 @@ class Model : Costs {
   static double overlapped(double a, double b) { return std::max(a, b) + std::min(a, b) * kUnhiddenShare; }
 
  private:
+  // Work that is bound by memory traffic grows only with the number of real parts in an entry.
+  [[nodiscard]] double parts() const { return plan_.problem.type.is_complex ? 2 : 1; }
+
   [[nodiscard]] double imbalance() const {
     return std::min(1 + kExtraBlocks * (devices - 1) * width_ / n_, devices);
   }
@@ -245,13 +248,12 @@ class Model : Costs {
     const double in_flight = to_double(plan_.in_flight),
                  kept = std::min(to_double(plan_.segment) * kIterationBand / n_, 1.0);
     const double full =
-        is_gpu ? rates.multiprocessors * ApplyInverse<double>::kPerMultiprocessor / (is_complex ? 2 : 1)
-               : in_flight;
+        is_gpu ? rates.multiprocessors * ApplyInverse<double>::kPerMultiprocessor / parts() : in_flight;
     const double again = plan_.ranks > 1 ? rounds : rounds - 1;
     const double waves = rounds * std::ceil(slab / in_flight) +
                          again * std::ceil(std::max(window() - kWindowBlock, 0.0) / in_flight);
-    const double entry = (2 - kept) * rates.factor * (is_complex ? kComplexIteration : 1) +
-                         rates.substitute * (is_complex ? 2 : 1);
+    const double entry =
+        (2 - kept) * rates.factor * (is_complex ? kComplexIteration : 1) + rates.substitute * parts();
     return waves * std::max(full, in_flight) * n_ * entry * plan_.ranks / devices;
   }
 
@@ -259,7 +261,7 @@ class Model : Costs {
     const double deferred = to_double(plan_.deferred_columns), flops = 2 * n_ * n_ * n_ / 3;
     const double a_v =
         plan_.hemm_kernel == HemmKernel::gemm
-            ? gemm(flops, 3 * b_) * (1 + rates.half_speed_k / width_)
+            ? gemm(flops, 3 * b_ * parts()) * (1 + rates.half_speed_k / width_)
             : flops / devices / (plan_.hemm_kernel == HemmKernel::split ? rates.split_a_v : rates.strips);
     const double products = a_v + large_gemm(flops, 2 * deferred, plan_.split);
     const double launches = n_ / b_ * (kLaunchesInPanel + n_ / width_ / plan_.ranks);
@@ -297,8 +299,8 @@ class Model : Costs {
 
   // A sweep follows the one before by two steps, and each block of sweeps must end before the next starts.
   [[nodiscard]] double chase() const {
-    const double step =
-                     std::max(rates.chase_step * entry_flops * b_ * b_ / (64 * 64), rates.least_chase_step),
+    const double step = std::max(rates.chase_step * (is_gpu ? parts() : entry_flops) * b_ * b_ / (64 * 64),
+                                 rates.least_chase_step),
                  steps = n_ / b_ / 2;
     return step * (n_ * std::max(2.0, steps / rates.multiprocessors) + n_ / width_ * steps);
   }

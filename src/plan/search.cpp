@@ -40,8 +40,9 @@ std::vector<Method> methods_for(const Problem& problem, const Settings& settings
   const auto seconds = [&](Method method) {
     return forecast(choose_sizes(problem, settings, machine, method, std::nullopt), machine).total();
   };
-  const bool may_iterate = settings.route == VectorRoute::automatic && can_iterate && iteration.iterates &&
-                           problem.n >= kLeastIterationOrder;
+  const bool may_iterate =
+      settings.route == VectorRoute::automatic && can_iterate && iteration.iterates &&
+      problem.n >= (machine.tensor_cores ? kLeastTensorIterationOrder : kLeastIterationOrder);
   if (may_iterate && seconds(iteration) < seconds(methods.front()))
     methods.insert(methods.begin(), iteration);
   return methods;

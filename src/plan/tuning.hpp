@@ -70,8 +70,9 @@ constexpr Index kBlocksInSplitTile = 8;
 
 // The kernel for A V at a band of 32 needs block columns of at least this width.
 constexpr Index kLeastStripBlock = 512;
-// Below this order the plan takes inverse iteration only if it is told to.
-constexpr Index kLeastIterationOrder = 4096;
+// Below these orders the plan takes inverse iteration only if it is told to. The second is for cards whose
+// tensor cores apply the bulge reflectors.
+constexpr Index kLeastIterationOrder = 4096, kLeastTensorIterationOrder = 14000;
 // A vector's factor is kept whole or in up to so many segments, or else in the segments that take least
 // memory.
 constexpr Index kMostLongSegments = 4;
