@@ -123,9 +123,10 @@ std::unique_ptr<SlabSource<T>> iterate_on_band(StageRunner& runner, const BandMa
   return std::make_unique<BandSource<T>>(runner, band, is_graded);
 }
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot be parenthesized here.
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be parenthesized here.
 #define EIG_SOURCE_FOR(T) \
   template std::unique_ptr<SlabSource<T>> iterate_on_band(StageRunner&, const BandMatrix<T>&, bool);
 EIG_FOR_EACH_SCALAR(EIG_SOURCE_FOR)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace eig::impl

@@ -141,6 +141,7 @@ class BandVectors {
       // Residuals serve only to bound the overlaps with iterated vectors.
       if (spectrum->count_iterated(runner_.result.selected) == 0) return;
       std::vector<Range> each;
+      each.reserve(indices.size());
       for (const Index i : indices) each.push_back({i, i + 1});
       meter.measure(rank.queue, *spectrum, each, x, found);
     };

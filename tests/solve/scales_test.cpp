@@ -24,7 +24,7 @@ std::vector<Setup> all_setups() {
 // Solves with vectors and without. Returns the former.
 Solution expect_values(Solver& solver, const Dense& a, Call call, const std::vector<double>& exact) {
   CAPTURE(a.rows, call.precision, call.triangle);
-  const Solution solution = solve(solver, a, call);
+  Solution solution = solve(solver, a, call);
   CHECK(relative_error(solution.result.values(), exact) < relative_limit(call.precision));
   call.sink = Place::nowhere;
   CHECK(relative_error(solve(solver, a, call).result.values(), exact) < relative_limit(call.precision));
