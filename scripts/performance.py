@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Measures the cases of docs/performance.md on the first GPU, and rewrites its tables and its plot.
+"""Measures the cases of docs/performance.md on the first GPU, and rewrites its first table and its plot.
 
-Run scripts/run once before, to build. The plot needs matplotlib.
+Run scripts/run once before, to build, and put the newest cuSOLVER on LD_LIBRARY_PATH.
+The plot needs matplotlib.
 """
 
 import argparse
@@ -34,17 +35,6 @@ CASES = {
     "double, N=32768, host array": "-N 32768",
     "double, N=32768, four ranks on the card": "-N 32768 --resident --devices 0,0,0,0",
 }
-PLOTTED = list(CASES)[3:10]
-
-# A stage that is in none of these counts as "Other".
-STAGES = {
-    "Dense reduction": ["band_reduction", "tridiagonalization"],
-    "Bulge chase": ["bulge_chase"],
-    "Divide and conquer": ["divide_and_conquer", "tridiagonal_vectors"],
-    "Inverse iteration": ["inverse_iteration", "orthogonalization"],
-    "Bulge reflectors": ["bulge_reflectors"],
-    "Panel reflectors": ["panel_reflectors"],
-}
 
 Row = dict[str, Any]
 
@@ -64,55 +54,31 @@ def measure(program: Path, results: Path) -> dict[str, Row]:
     return rows
 
 
-def stage_seconds(row: Row) -> dict[str, float]:
-    seconds = {group: sum(row["stages"].get(name, 0) for name in names) for group, names in STAGES.items()}
-    return seconds | {"Other": max(row["seconds"] - sum(seconds.values()), 0)}
-
-
 def table(heading: list[str], lines: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [heading, ["---"] * len(heading), *lines])
 
 
 def speed_table(rows: dict[str, Row]) -> str:
-    def against_peer(row: Row, key: str) -> str:
-        if row[key] is None:
-            return ""
-        peer = row.get(f"peer_{key}")
-        return f"{row[key]:.1e}" + (f" ({row[key] / peer:.1f}×)" if peer else "")
-
     def line(case: str, row: Row) -> list[str]:
         peer = row.get("peer_seconds")
         race = [f"{peer:.3g}", f"**{peer / row['seconds']:.2f}**"] if peer else ["", ""]
-        accuracy = [against_peer(row, key) for key in ("residual", "orthogonality")]
-        return [case, f"{row['seconds']:.3g}", *race, *accuracy, f"{row['peak_device_bytes'] / 2**30:.1f}"]
+        return [case, f"{row['seconds']:.3g}", *race]
 
-    heading = ["Case", "eigmg, s", "cuSOLVER, s", "Speed-up", "Residual", "Orthogonality", "GiB a rank"]
-    return table(heading, [line(case, rows[case]) for case in CASES])
-
-
-def stage_table(rows: dict[str, Row]) -> str:
-    lines = [[case, *(f"{s:.2f}" if s else "" for s in stage_seconds(rows[case]).values())] for case in CASES]
-    return table(["Case", *STAGES, "Other"], lines)
+    return table(["Case", "eigmg, s", "cuSOLVER, s", "Speed-up"], [line(case, rows[case]) for case in CASES])
 
 
 def plot(rows: dict[str, Row], path: Path) -> None:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(9, 4), layout="constrained")
+    raced = [case for case in CASES if rows[case].get("peer_seconds")]
+    figure = Figure(figsize=(8, 3.6), layout="constrained")
     axes = figure.subplots()
-    axes.barh(PLOTTED, 100, color="0.9", label="cuSOLVER")
-    left = [0.0] * len(PLOTTED)
-    for group in [*STAGES, "Other"]:
-        shares = [100 * stage_seconds(rows[case])[group] / rows[case]["peer_seconds"] for case in PLOTTED]
-        axes.barh(PLOTTED, shares, left=left, label=group)
-        left = [edge + share for edge, share in zip(left, shares, strict=True)]
-    for k, case in enumerate(PLOTTED):
-        axes.text(left[k] + 1, k, f"{rows[case]['seconds']:.3g} s", va="center")
-        axes.text(99, k, f"{rows[case]['peer_seconds']:.3g} s", va="center", ha="right", color="0.35")
-    axes.set(xlim=(0, 100), xlabel="Time, as a percentage of cuSOLVER's")
+    bars = axes.barh(raced, [rows[case]["peer_seconds"] / rows[case]["seconds"] for case in raced])
+    axes.bar_label(bars, fmt="%.2f", padding=3)
+    axes.axvline(1, color="0.35", linewidth=1)
+    axes.set(xlabel="Speed-up over cuSOLVER")
     axes.invert_yaxis()
-    figure.legend(loc="outside upper center", ncols=4, frameon=False)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "eigmg"}):
         figure.savefig(path, metadata={"Date": None, "Creator": None})
 
@@ -128,10 +94,8 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     rows = measure(arguments.program, arguments.results)
-    page = PAGE.read_text()
-    for name, text in {"speed": speed_table(rows), "stages": stage_table(rows)}.items():
-        page = re.sub(f"(<!-- {name} -->\n).*?(<!-- end -->)", f"\\g<1>{text}\n\\g<2>", page, flags=re.DOTALL)
-    PAGE.write_text(page)
+    marked = re.compile("(<!-- speed -->\n).*?(<!-- end -->)", flags=re.DOTALL)
+    PAGE.write_text(marked.sub(f"\\g<1>{speed_table(rows)}\n\\g<2>", PAGE.read_text()))
     plot(rows, PAGE.with_suffix(".svg"))
 
 
