@@ -2,8 +2,14 @@ add_library(eigmg_generator STATIC generator.cpp)
 target_include_directories(eigmg_generator PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(eigmg_generator PUBLIC eigmg_io)
 
+# The simulation runs the stages themselves, which libeigmg does not export.
+eigmg_sources(simulation_sources simulation)
+add_library(eigmg_simulation STATIC ${simulation_sources})
+target_include_directories(eigmg_simulation PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(eigmg_simulation PRIVATE eigmg_solve eigmg_io eigmg)
+
 add_executable(bench_syevd bench_syevd.cpp flags.cpp lapack.cpp runner.cpp)
-target_link_libraries(bench_syevd PRIVATE eigmg_program eigmg_generator eigmg_lapack)
+target_link_libraries(bench_syevd PRIVATE eigmg_program eigmg_generator eigmg_simulation eigmg_lapack)
 if(EIGMG_WITH_CUDA)
   target_sources(bench_syevd PRIVATE cuda/card.cpp)
   target_link_libraries(bench_syevd PRIVATE CUDA::cudart CUDA::cusolver)

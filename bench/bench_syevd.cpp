@@ -16,11 +16,14 @@ std::optional<double> speedup(const Row& row) {
   return *row.peer.seconds / row.report.result->seconds();
 }
 
+Index link_speed(const Job& job) { return std::stoll(job.settings.options().get("link-speed")); }
+
 void print_json(const Job& job, const Row& row) {
   Report report = row.report;
   report.more = {{"matrix", job.matrix},
                  {"value_error", figure(row.value_error)},
                  {"lapack_seconds", figure(row.lapack_seconds)}};
+  if (job.simulated_ranks) report.more.emplace_back("link_speed", link_speed(job));
   if (job.form) {
     report.more.emplace_back("itype", static_cast<Index>(*job.form));
     report.more.emplace_back("metric", job.metric);
@@ -43,6 +46,12 @@ void print_heading(const Job& job) {
     fmt::print("% generalized problem of type {}, metric {}; the errors are scaled by B\n",
                static_cast<int>(*job.form), job.metric);
   }
+  if (job.simulated_ranks) {
+    fmt::print(
+        "% SIMULATION of one rank of {}, with links of {:g} GB/s, without loading and delivery; it has no "
+        "result\n",
+        *job.simulated_ranks, static_cast<double>(link_speed(job)) / 1e9);
+  }
   if (job.lapack) fmt::print("% CPU time is LAPACK's: {}\n", describe_lapack());
   fmt::print("%     N   CPU Time (sec)   GPU Time (sec)   |S-S_ref|   |A-USU^H|   |I-U^H U|\n%{:=<85}\n", "");
 }
@@ -55,7 +64,7 @@ std::string error_cell(std::optional<double> error) { return error ? fmt::format
 void print_row(const Row& row) {
   const Report& report = row.report;
   std::optional<double> seconds, residual, orthogonality;
-  if (report.result) seconds = report.result->seconds();
+  if (report.costs) seconds = report.costs->seconds;
   if (report.accuracy) {
     residual = report.accuracy->residual;
     orthogonality = report.accuracy->orthogonality;
@@ -63,10 +72,10 @@ void print_row(const Row& row) {
   fmt::print("{:>7}   {:>14}   {:>14}   {:>9}   {:>9}   {:>9}   {}\n", report.n.value_or(0),
              time_cell(row.lapack_seconds), time_cell(seconds), error_cell(row.value_error),
              error_cell(residual), error_cell(orthogonality), report.verdict());
-  if (!report.result) return;
+  if (!report.costs) return;
 
-  fmt::print("%   ran on: {}\n%   stages: {}\n%   memory: {}\n", describe_run(*report.result),
-             describe_stages(*report.result), describe_memory(*report.result));
+  fmt::print("%   {}: {}\n%   stages: {}\n%   memory: {}\n", report.is_simulated ? "simulated" : "ran on",
+             describe_run(*report.costs), describe_stages(*report.costs), describe_memory(*report.costs));
   if (report.accuracy) fmt::print("%   check:  {}\n", describe_accuracy(*report.accuracy));
   const Peer& peer = row.peer;
   const std::string name = "%   cuSOLVER " + peer.version.value_or("");

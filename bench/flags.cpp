@@ -16,6 +16,7 @@ namespace {
 
 constexpr Index kUsualSize = 2000;
 constexpr Index kMostSizes = 1'000'000;
+constexpr int kMostSimulatedRanks = 4096;
 constexpr Index kLargestSize = Index{1} << 40;
 
 // Appends the sizes of "N" or "start:end:step". The end is included, and the step may be negative.
@@ -67,8 +68,10 @@ void complete(Job& job, const std::vector<std::string>& sizes) {
     count->second.erase(0, 1);
   }
   static_cast<void>(job.settings.options());  // A bad option stops the program before it prints anything.
-  if (program::launched() && (job.resident || job.compare || job.lapack || job.lda != 0)) {
-    fail(ErrorCode::invalid_argument, "--resident, --compare, --lapack and --lda are for one process");
+  if (program::launched() &&
+      (job.resident || job.compare || job.lapack || job.lda != 0 || job.simulated_ranks)) {
+    fail(ErrorCode::invalid_argument,
+         "--resident, --compare, --lapack, --lda and --simulate-ranks are for one process");
   }
   if (job.resident && job.settings.find("backend") == "cpu") {
     fail(ErrorCode::invalid_argument,
@@ -108,8 +111,15 @@ std::optional<program::Status> read_flags(int argc, const char* const* argv, Job
   app.add_flag("--resident", job.resident, "Keep the matrix and the result on the GPU");
   app.add_option("--compare", peer, "Also time cuSOLVER")->check(CLI::IsMember({"cusolver"}));
   app.add_flag("--warmup,!--nowarmup", job.warm_up, "Leave one-time start-up out of the times (the default)");
+  app.add_option_function<int>(
+         "--simulate-ranks", [&job](int ranks) { job.simulated_ranks = ranks; },
+         "Time one rank of P, with waits in place of its collectives; there is no result")
+      ->type_name("P")
+      ->check(CLI::Range(1, kMostSimulatedRanks))
+      ->excludes("--itype", "--matrix", "--lapack", "--resident", "--compare", "--lda");
   app.add_option("--version", magma_driver, "MAGMA's choice of driver; ignored")->type_name("K");
   program::add_solve_flags(app, job.settings);
+  program::add_option_group(app, job.settings, "Model");
   if (const std::optional<program::Status> status = program::parse(app, argc, argv)) return status;
 
   job.vectors = jobz == "V";

@@ -20,6 +20,7 @@ struct Job {
   Recipe metric_recipe = {.condition = 100};
   Index lda = 0;  // 0 leaves it to the program.
   int iterations = 1;
+  std::optional<int> simulated_ranks;
   bool vectors = true, lapack = false, resident = false, compare = false, warm_up = true;
 
   [[nodiscard]] io::Precision precision() const { return settings.precision.value_or(io::Precision::d); }
@@ -55,6 +56,7 @@ class Runner {
 
  private:
   void start();
+  void simulate(Index n, Row& row);
   template <Scalar T>
   void warm_up(Index n);
   template <Scalar T>

@@ -1,11 +1,13 @@
 // One timed solve, and the references that it is compared with.
 #include <algorithm>
+#include <utility>
 
 #include "common/launch.hpp"
 #include "core/error.hpp"
 #include "io/host_array.hpp"
 #include "job.hpp"
 #include "lapack.hpp"
+#include "simulation/simulate.hpp"
 
 namespace eig::bench {
 
@@ -185,11 +187,29 @@ Row Runner::run(Index n) {
   Row row;
   row.report.n = n;
   row.report.precision = job_.precision();
+  row.report.is_simulated = job_.simulated_ranks.has_value();
   row.report.attempt(kProgram, [&] {
+    if (job_.simulated_ranks) return simulate(n, row);
     if (!solver_) start();
     io::with_type(job_.precision(), [&](auto zero) { measure<decltype(zero)>(n, row); });
   });
   return row;
+}
+
+void Runner::simulate(Index n, Row& row) {
+  const auto run = [&](const Options& options, Index size) {
+    return bench::simulate(options, job_.precision(), size, job_.vectors, job_.simulated_ranks.value());
+  };
+  if (job_.warm_up && n > kGpuWarmUpSize && std::exchange(warm_size_, kGpuWarmUpSize) == 0) {
+    Options usual;
+    for (const char* name : {"backend", "devices"}) {
+      if (const std::string value = job_.settings.options().get(name); !value.empty()) usual.set(name, value);
+    }
+    // The plan may choose either route for the timed size.
+    for (const char* route : {"reflectors", "inverse-iteration"})
+      run(usual.set("eigenvectors", route), kGpuWarmUpSize);
+  }
+  row.report.costs = run(job_.settings.options(), n);
 }
 
 void Runner::start() {

@@ -23,5 +23,6 @@ struct Request {
 program::Status solve(const Request& request);
 program::Status check(const Request& request);
 program::Status plan(const Request& request, Index n, bool vectors);
+program::Status selftest(const Request& request);
 
 }  // namespace eig::cli

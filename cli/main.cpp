@@ -90,12 +90,17 @@ Status run(int argc, const char* const* argv) {
   add_solve_flags(planning, request.settings);
   add_option_group(planning, request.settings, "Model");
 
+  CLI::App& testing = *app.add_subcommand("selftest", "Try the links and every way to solve, on all GPUs");
+  add_option_group(testing, request.settings, "Machine");
+  testing.get_option("--devices")->excludes("--ngpu");
+
   app.add_subcommand("info", "Show the version, the libraries, the GPUs and the memory");
 
   if (const std::optional<Status> status = parse(app, argc, argv)) return *status;
   if (solving.parsed()) return solve(request);
   if (checking.parsed()) return check(request);
   if (planning.parsed()) return plan(request, n, job == "V");
+  if (testing.parsed()) return selftest(request);
   const std::string system = describe_system();
   std::cout << system << (system.ends_with('\n') ? "" : "\n");
   return kSuccess;

@@ -107,7 +107,7 @@ void Outputs::prepare(io::Precision precision, Index n, std::optional<Index> cou
   if (vectors_) vectors_->reserve(column_offset(count.value_or(0)));
   if (program::launched() && request_.vectors) {
     shared_path_ = program::launched()->share(vectors_ ? vectors_->draft().string() : "");
-    shared_ = io::File::open(shared_path_);
+    shared_ = io::File::open(shared_path_, io::File::Access::write);
     store_ = std::make_shared<io::Store>(shared_.duplicate());
   } else if (vectors_ && !vectors_->is_stream()) {
     store_ = std::make_shared<io::Store>(vectors_->file().duplicate());
@@ -123,7 +123,7 @@ void Outputs::prepare(io::Precision precision, Index n, std::optional<Index> cou
 void Outputs::publish() {
   if (!shared_) return;
   program::processes().run_collectively([&] { shared_.sync(); });
-  store_ = std::make_shared<io::Store>(io::File::open(shared_path_));
+  store_ = std::make_shared<io::Store>(io::File::open(shared_path_, io::File::Access::read));
 }
 
 io::StoredMatrix Outputs::vectors(Index count) const {

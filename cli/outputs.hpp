@@ -22,8 +22,12 @@ class Outputs {
   Output<T> sink() {
     if (!store_) return {};
     return Output<T>::callback([this](const Block<const T>& slab, std::span<const double>) {
-      for (Index j = 0; j < slab.columns; ++j)
-        store_->write(column_offset(slab.first_column + j), &slab(0, j), column_bytes_);
+      const auto write = [&] {
+        for (Index j = 0; j < slab.columns; ++j)
+          store_->write(column_offset(slab.first_column + j), &slab(0, j), column_bytes_);
+      };
+      shared_ ? shared_.with_lock(column_offset(slab.first_column), slab.columns * column_bytes_, write)
+              : write();
     });
   }
   // This follows the solve. Every process can then read what all have written.

@@ -78,24 +78,43 @@ install_python_tools() {
     echo "${wanted[*]}" >"$python_tools/installed"
 }
 
-# The architectures of this machine's cards, such as "80-real;90-real"; empty if it has none.
-card_architectures() {
+# The compute capabilities of this machine's cards, such as 90, a line each.
+card_capabilities() {
   { nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null || true; } |
-    sed -n 's/^\([0-9]*\)\.\([0-9]\)$/\1\2-real/p' | sort -u | paste -sd ';'
+    sed -n 's/^\([0-9]*\)\.\([0-9]\)$/\1\2/p' | sort -u
+}
+
+# What the given nvcc should build for those cards, such as "80-real;90-real". A card that is newer than the
+# toolkit gets PTX, which its driver compiles.
+card_architectures() {
+  local known card below
+  known=$("$1" --list-gpu-arch | sed 's/^compute_//' | sort -n)
+  for card in $(card_capabilities); do
+    below=$(awk -v card="$card" '$1 <= card' <<<"$known" | tail -n 1)
+    if [[ -z $below ]]; then
+      say "This nvcc cannot build for compute capability ${card%?}.${card: -1}. Use CUDA 12 for it."
+      return 1
+    fi
+    if [[ $below == "$card" ]]; then echo "$card-real"; else echo "$below-virtual"; fi
+  done | sort -u | paste -sd ';'
 }
 
 configure() {
   install_build_tools
-  local cards nvcc flags=(-DEIGMG_PROGRAMS=ON -DEIGMG_TESTS=ON)
-  cards=$(card_architectures)
+  local architectures nvcc flags=(-DEIGMG_PROGRAMS=ON -DEIGMG_TESTS=ON)
   nvcc=${CUDACXX:-$(PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v nvcc || true)}
   if [[ -n $nvcc ]]; then
     export CUDACXX=$nvcc
     # CMake remembers a search that failed before the toolkit was installed.
     if grep -qs '^CMAKE_CUDA_COMPILER:.*NOTFOUND' "$build/CMakeCache.txt"; then flags+=(-UCMAKE_CUDA_COMPILER); fi
-    # With no card, one architecture shows that the kernels compile.
-    flags+=("-DCMAKE_CUDA_ARCHITECTURES=${CUDAARCHS:-${cards:-90-real}}")
-  elif [[ -n $cards ]]; then
+    architectures=${CUDAARCHS:-$(card_architectures "$nvcc")}
+    # With no card, as on a login node, CMake's default builds for all of them.
+    if [[ -n $architectures ]]; then
+      flags+=("-DCMAKE_CUDA_ARCHITECTURES=$architectures")
+    else
+      flags+=(-UCMAKE_CUDA_ARCHITECTURES)
+    fi
+  elif [[ -n $(card_capabilities) ]]; then
     say "There is a GPU but no nvcc, so this build is for the CPU only. Install the CUDA toolkit, 12.0 or later."
   fi
   if [[ -f $python_tools/installed ]]; then

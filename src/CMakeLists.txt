@@ -7,7 +7,7 @@ endfunction()
 
 eigmg_layer(core eigmg_settings)
 eigmg_layer(host eigmg_core eigmg_lapack)
-eigmg_layer(device eigmg_host)
+eigmg_layer(device eigmg_host ${CMAKE_DL_LIBS})
 if(EIGMG_WITH_CUDA)
   target_link_libraries(eigmg_device PUBLIC CUDA::cudart CUDA::cublas)
 endif()

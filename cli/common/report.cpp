@@ -86,7 +86,8 @@ std::string to_json(const Report& report) {
                           "error"}) {
     json[key] = nullptr;
   }
-  json["ok"] = !report.failure;
+  if (report.failure || !report.is_simulated) json["ok"] = !report.failure;
+  if (report.is_simulated) json["simulated"] = true;
   if (report.n) json["n"] = *report.n;
   if (report.precision) json["precision"] = std::string(1, static_cast<char>(*report.precision));
   if (const std::optional<Costs>& costs = report.costs) {

@@ -40,6 +40,7 @@ struct Report {
   std::optional<Costs> costs;
   std::optional<Accuracy> accuracy;
   std::optional<Failure> failure;
+  bool is_simulated = false;  // The costs are then of a simulation, which has no result.
   // Further keys, in order.
   std::vector<std::pair<std::string, Figure>> more;
 
@@ -59,7 +60,7 @@ struct Report {
     return failure && failure->metric_condition > 0 ? std::optional(failure->metric_condition) : std::nullopt;
   }
   [[nodiscard]] Status status() const { return failure ? failure->status : kSuccess; }
-  [[nodiscard]] const char* verdict() const { return failure ? "failed" : "ok"; }
+  [[nodiscard]] const char* verdict() const { return failure ? "failed" : is_simulated ? "simulated" : "ok"; }
 };
 
 // Returns the report as one line of JSON.

@@ -36,9 +36,9 @@ File File::scratch(const std::filesystem::path& folder) {
   return {descriptor, "a scratch file in '" + folder.string() + "' (--scratch)"};
 }
 
-File File::open(const std::filesystem::path& path) {
+File File::open(const std::filesystem::path& path, Access access) {
   File file(-1, concatenate("'", path.string(), "'"));
-  file.descriptor_ = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
+  file.descriptor_ = ::open(path.c_str(), (access == Access::read ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
   if (!file) file.fail_to("open");
   return file;
 }
@@ -66,6 +66,22 @@ void File::write(Index offset, const void* from, Index bytes) const {
     return pwrite(descriptor_, static_cast<const char*>(from) + done, left, offset + done);
   };
   if (move_all(bytes, move) < bytes) fail_to("write");
+}
+
+void File::with_lock(Index offset, Index bytes, const std::function<void()>& writes) const {
+  const auto set = [&](short type) {
+    struct flock range {};
+    range.l_type = type;
+    range.l_start = offset;
+    range.l_len = bytes;
+    // A file system without locks does not widen writes either.
+    if (TEMP_FAILURE_RETRY(fcntl(descriptor_, F_SETLKW, &range)) != 0 && errno != ENOSYS && errno != ENOLCK &&
+        errno != EOPNOTSUPP)
+      fail_to("lock");
+  };
+  set(F_WRLCK);
+  writes();
+  set(F_UNLCK);
 }
 
 void File::append(const void* from, Index bytes) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -24,8 +25,9 @@ class File {
 
   // Makes a new file in `folder` that has no name, and so vanishes however the process ends.
   static File scratch(const std::filesystem::path& folder);
-  // Opens a file that exists, to read and write.
-  static File open(const std::filesystem::path& path);
+  // Opens a file that exists, either to read or to write.
+  enum class Access { read, write };
+  static File open(const std::filesystem::path& path, Access access);
 
   explicit operator bool() const { return descriptor_ >= 0; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
@@ -33,6 +35,9 @@ class File {
 
   void read(Index offset, void* to, Index bytes) const;
   void write(Index offset, const void* from, Index bytes) const;
+  // Calls `writes` with these bytes locked. Without a lock, NFS widens a write to whole pages, and so puts
+  // stale bytes over what another machine has written beside it.
+  void with_lock(Index offset, Index bytes, const std::function<void()>& writes) const;
   // Writes at the file's own position, as a pipe needs.
   void append(const void* from, Index bytes) const;
   // Lengthens the file with zeros, and reserves their space on the disk now where the file system can.

@@ -17,6 +17,13 @@
 
 namespace eig {
 
+/// What one rank found when it received a test pattern.
+struct LinkTest {
+  int rank;
+  double bytes_per_second;
+  Index wrong;  ///< The numbers of the pattern that arrived changed.
+};
+
 /// A solver keeps its devices and communicators from one solve to the next. One thread uses it at a time.
 /// Every failure is an Error, except that a callback's exception reaches the caller as it was thrown. The
 /// solver stays usable afterwards, unless a device fault has ended the process's CUDA context.
@@ -60,6 +67,14 @@ class EIGMG_EXPORT Solver {
         vectors ? Output<T>::callback([](const Block<const T>&, std::span<const double>) {}) : Output<T>());
   }
 
+  /// Returns the number of ranks, over all processes.
+  [[nodiscard]] int ranks() const;
+  /// Returns what carries the data among them: "nccl", "mpi", "copies", or "none" for one rank.
+  [[nodiscard]] std::string_view transport() const;
+  /// Broadcasts a pattern from the rank `root`, or without one sums a pattern over all ranks. Returns what
+  /// each receiver found. Wrong data are reported in the result, not thrown.
+  std::vector<LinkTest> test_links(std::optional<int> root = std::nullopt);
+
  private:
   struct State;
   std::unique_ptr<State> state_;
@@ -88,6 +103,9 @@ EIGMG_EXPORT Estimate project(const Options& options, Index n, bool vectors = tr
 
 /// Returns the version of the library that is loaded, as "major.minor.patch".
 EIGMG_EXPORT std::string_view version();
+
+/// Returns how many GPUs this process sees.
+EIGMG_EXPORT int gpu_count();
 
 /// Returns the version, the libraries in use, the GPUs and the memory, as lines for people to read.
 EIGMG_EXPORT std::string describe_system();

@@ -18,6 +18,8 @@ class Options(TypedDict, total=False):
     devices: int | Sequence[int] | None
     ngpu: int | None
     ranks: int | None
+    transport: Literal["auto", "nccl", "copies"] | None
+    time_limit: float | None
     reduction: Literal["auto", "one-stage", "two-stage"] | None
     device_memory: int | str | None
     host_memory: int | str | None
@@ -35,6 +37,7 @@ class Options(TypedDict, total=False):
     tile: int | None
     reflector_kernel: Literal["auto", "portable"] | None
     split_single: Literal["auto", "on", "off"] | None
+    emulate_fp64: Literal["auto", "on", "off"] | None
     checked: int | None
 
 
@@ -57,13 +60,13 @@ class Report:
     """How many eigenvectors came from inverse iteration on the band."""
 
 
-# The library's own table gives the names. Subsets have SciPy's arguments, and the rest serve plans and MPI.
+# The library's own table gives the names. Subsets have SciPy's arguments, and the model serves plans.
 OPTION_NAMES = [
     name.replace("-", "_")
     for name, group in _core.option_groups().items()
-    if group not in ("Subsets", "Model") and name != "transport"
+    if group not in ("Subsets", "Model")
 ]
-_PLACEMENT = ("backend", "devices", "ngpu", "ranks")
+_PLACEMENT = ("backend", "devices", "ngpu", "ranks", "transport", "time_limit")
 _idle: dict[tuple[str | None, ...], list[_core.Solver]] = {}
 
 

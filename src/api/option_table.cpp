@@ -80,6 +80,14 @@ void set_tolerance(Target to, Text text) {
   to.settings.tolerance = tolerance;
 }
 
+void set_time_limit(Target to, Text text) {
+  const std::string wanted = "a number of seconds from 0.001 to 1e9";
+  const double seconds = text.numbers<double>(1, wanted).front();
+  if (!(seconds >= 1e-3 && seconds <= 1e9)) text.refuse(wanted);
+  to.settings.placement.time_limit =
+      std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+}
+
 std::string list_devices(const Settings& from, std::string_view /*form*/) {
   std::string list;
   for (const int ordinal : from.placement.devices)
@@ -99,7 +107,7 @@ constexpr Row size_row(std::string_view name, std::string_view help) {
 }
 
 // The environment is read in this order. Processes may differ in the group "Machine", apart from the
-// transport.
+// transport and its time limit.
 constexpr std::array kTable{
     Row{{"backend", "auto|cuda|cpu", "Machine", "auto is CUDA if a GPU answers"},
         [](Target to, Text text) { to.options.backend(static_cast<Backend>(text.choice())); },
@@ -115,9 +123,16 @@ constexpr std::array kTable{
     Row{{"ranks", "P", "Machine", "Ranks on the CPU backend"},
         [](Target to, Text text) { to.options.ranks(text.whole<int>()); },
         [](const Settings& from, auto) { return text_of(from.placement.ranks); }},
-    Row{{"transport", "auto|nccl|mpi", "Machine", "What carries the data under mpirun"},
-        [](Target to, Text text) { to.settings.placement.over_nccl = forced(text); },
-        [](const Settings& from, auto form) { return word_of(from.placement.over_nccl, form); }},
+    Row{{"transport", "auto|nccl|mpi|copies", "Machine", "What carries the data among GPUs"},
+        [](Target to, Text text) {
+          to.settings.placement.transport = static_cast<TransportChoice>(text.choice());
+        },
+        [](const Settings& from, auto form) { return word_of(from.placement.transport, form); }},
+    Row{{"time-limit", "SECONDS", "Machine", "When a stalled collective fails (600)"},
+        set_time_limit,
+        [](const Settings& from, auto) {
+          return text_of(std::chrono::duration<double>(from.placement.time_limit).count());
+        }},
     Row{{"device-memory", "8GiB", "Machine", "The most that a rank takes on its device"},
         [](Target to, Text text) { to.options.device_memory(text.bytes()); },
         [](const Settings& from, auto) { return text_of(from.device_memory); }},
@@ -165,6 +180,9 @@ constexpr std::array kTable{
     Row{{"split-single", "auto|on|off", "Tuning", "Single precision on tensor cores"},
         [](Target to, Text text) { to.settings.sizes.split_single = forced(text); },
         [](const Settings& from, auto form) { return word_of(from.sizes.split_single, form); }},
+    Row{{"emulate-fp64", "auto|on|off", "Tuning", "Double precision from integer products"},
+        [](Target to, Text text) { to.settings.sizes.emulate_fp64 = forced(text); },
+        [](const Settings& from, auto form) { return word_of(from.sizes.emulate_fp64, form); }},
     Row{{"checked", "SEED", "Tuning", "Checked mode, which looks for faults among ranks"},
         [](Target to, Text text) { to.settings.placement.checked_seed = text.whole<std::uint64_t>(); },
         [](const Settings& from, auto) { return text_of(from.placement.checked_seed); }},
@@ -219,7 +237,7 @@ Options Options::from_environment() {
 std::string impl::describe_shared_options(const Options& options) {
   std::string lines;
   for (const auto& [info, set, get] : kTable) {
-    if (info.group == "Machine" && info.name != "transport") continue;
+    if (info.group == "Machine" && info.name != "transport" && info.name != "time-limit") continue;
     const std::string value = get(options.details(), info.form);
     lines.append(info.name).append(" = ").append(value.empty() ? "not given" : value).append("\n");
   }

@@ -4,6 +4,7 @@
 #include "api/matrix.hpp"
 #include "api/option_table.hpp"
 #include "call/agreement.hpp"
+#include "dist/link_test.hpp"
 #include "eig/eig.hpp"
 
 namespace eig {
@@ -116,6 +117,40 @@ template <Scalar T>
 Estimate Solver::plan(const Input<T>& a, const Output<T>& u) {
   return State::claim(state_)->call("plan", impl::kScalarType<T>, operands_of(a.details(), u.details()),
                                     impl::estimate_solve);
+}
+
+int Solver::ranks() const { return State::claim(state_)->context->placement().size(); }
+
+std::string_view Solver::transport() const {
+  const auto state = State::claim(state_);
+  const impl::Placement& placement = state->context->placement();
+  if (placement.size() == 1) return "none";
+  if (placement.uses_nccl) return "nccl";
+  return state->group->processes() > 1 ? "mpi" : "copies";
+}
+
+std::vector<LinkTest> Solver::test_links(std::optional<int> root) {
+  const auto state = State::claim(state_);
+  impl::Context& context = *state->context;
+  const Index bytes = context.on_gpu() ? impl::kGpuLinkTestBytes : impl::kCpuLinkTestBytes;
+  std::vector<LinkTest> found;
+  state->group->run_collectively([&] {
+    state->group->require_same(impl::concatenate("call = test_links\nroot = ", root.value_or(-1), '\n'));
+    if (root && (*root < 0 || *root >= context.placement().size()))
+      fail(ErrorCode::invalid_argument, "there is no rank ", *root, " among ", context.placement().size());
+    std::vector<impl::Memory> buffers(static_cast<std::size_t>(context.local_ranks()));
+    for (int local = 0; impl::Memory & buffer : buffers) buffer = context.device(local++).allocate(bytes);
+    context.run([&](impl::Rank& rank) {
+      const impl::Vector<std::byte> buffer{buffers[rank.local].get(), bytes};
+      const std::vector<impl::LinkTrial> trials =
+          impl::try_links(rank.communicator, buffer.as<double>(), root);
+      for (int to = 0; to < rank.count && rank.local == 0; ++to) {
+        const impl::LinkTrial& trial = impl::host_view(trials)[to];
+        if (to != root) found.push_back({to, static_cast<double>(bytes) / trial.seconds, trial.wrong});
+      }
+    });
+  });
+  return found;
 }
 
 #define EIG_SOLVER_FOR(T)                                            \

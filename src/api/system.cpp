@@ -9,6 +9,8 @@ namespace eig {
 
 std::string_view version() { return EIGMG_VERSION; }
 
+int gpu_count() { return impl::count_gpus().count; }
+
 std::string describe_system() {
   std::string text = impl::concatenate("eigmg ", version(), "\nBLAS: ", openblas_get_config(), ", with ",
                                        openblas_get_corename(), " kernels\n", impl::describe_nccl(), '\n');

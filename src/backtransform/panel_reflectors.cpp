@@ -7,17 +7,27 @@ namespace eig::impl {
 namespace {
 // A group starts on a multiple of this many rows, with zeros if need be, which keeps the products aligned.
 constexpr Index kRowAlignment = 16;
+
+template <class T>
+void invert_upper(Queue& queue, Matrix<T> inverse, Matrix<T> t) {
+  queue.run<Fill<T>>(t.row_range({0, t.ld}), T{}, T(1));  // Its padding is broadcast too.
+  solve_upper(queue, inverse, t);
+}
+
 }  // namespace
 
 template <class T>
 ReflectorGroups<T>::ReflectorGroups(Arena& arena, const Distribution& dist, Index bandwidth,
                                     Index group_width)
-    : square_(arena.matrix<T>(group_width, group_width)) {
-  for (Index block = 0; block < dist.blocks(); ++block) {
-    const Range all{dist.columns(block).begin, lesser(dist.columns(block).end, dist.n - bandwidth)};
-    for (Index left = all.begin; left < all.end; left += group_width) {
-      const Range columns{left, lesser(left + group_width, all.end)};
-      const Matrix<T> t = dist.holds(block) ? arena.matrix<T>(group_width, columns.size()) : square_;
+    : dist_(dist), square_(arena.matrix<T>(group_width, group_width)) {
+  const Matrix<T> shared = spans_blocks() ? arena.matrix<T>(group_width, group_width) : square_;
+  const Index stretch = greater(dist.width, group_width);
+  for (Index start = 0; start < dist.n; start += stretch) {
+    const Index block = dist.block_of(start), end = lesser(start + stretch, dist.n - bandwidth);
+    for (Index left = start; left < end; left += group_width) {
+      const Range columns{left, lesser(left + group_width, end)};
+      const Matrix<T> t =
+          dist.holds(block) && !spans_blocks() ? arena.matrix<T>(group_width, columns.size()) : shared;
       groups_.push_back({block, left + bandwidth / kRowAlignment * kRowAlignment, columns,
                          t.top_left(columns.size(), columns.size())});
     }
@@ -28,15 +38,35 @@ ReflectorGroups<T>::ReflectorGroups(Arena& arena, const Distribution& dist, Inde
 template <class T>
 void ReflectorGroups<T>::form(Queue& queue, const LowerTriangle<T>& v, Vector<T> taus) const {
   for (const Group& group : groups_) {
-    if (!v.distribution().holds(group.block)) continue;
+    if (spans_blocks() || !dist_.holds(group.block)) continue;
     const Hold held = v.hold(group.block, Access::read, Order::ascending);
     const Matrix<T> part = v.part(group.first_row, group.columns);
     const Matrix<T> inverse = square_.top_left(part.columns, part.columns);
     gemm(queue, 1, adjoint(part), part, 0, inverse);
     queue.run<SetInverseTaus<T>>(inverse, taus.slice(group.columns));
-    queue.run<Fill<T>>(group.t.row_range({0, group.t.ld}), T{}, T(1));  // Its padding is broadcast too.
-    solve_upper(queue, inverse, group.t);
+    invert_upper(queue, inverse, group.t);
   }
+}
+
+// Each rank sums V^H V over some of the rows, and gives the diagonal of its own columns.
+template <class T>
+void ReflectorGroups<T>::share(Rank& rank, Index k, Matrix<T> v, Vector<T> taus) const {
+  Queue& queue = rank.queue;
+  const Group& group = (*this)[k];
+  if (!spans_blocks())
+    return rank.communicator.broadcast(queue, group.t.storage(), dist_.holder(group.block));
+  const Matrix<T> inverse = square_.top_left(v.columns, v.columns);
+  const Matrix<T> rows = v.row_range(Range{0, v.rows}.share(rank.index, rank.count));
+  fill(queue, inverse.storage(), T{});
+  gemm(queue, 1, adjoint(rows), rows, 0, inverse);
+  fill(queue, Matrix<T>{inverse.data, 1, inverse.columns, inverse.ld + 1, inverse.owner}, T{});
+  for (Index block = group.block; block * dist_.width < group.columns.end; ++block) {
+    const Range columns{block * dist_.width, lesser((block + 1) * dist_.width, group.columns.end)};
+    const Range within = columns.shifted(-group.columns.begin);
+    if (dist_.holds(block)) queue.run<SetInverseTaus<T>>(inverse.block(within, within), taus.slice(columns));
+  }
+  rank.communicator.all_reduce(queue, inverse.storage());
+  invert_upper(queue, inverse, group.t);
 }
 
 template <class T>
@@ -48,16 +78,16 @@ PanelReflectors<T>::PanelReflectors(Arena& arena, const Distribution& dist, Inde
       products_(arena, split) {}
 
 template <class T>
-void PanelReflectors<T>::apply(Rank& rank, const LowerTriangle<T>& v, const ReflectorGroups<T>& groups,
-                               Matrix<T> x) const {
+void PanelReflectors<T>::apply(Rank& rank, const LowerTriangle<T>& v, Vector<T> taus,
+                               const ReflectorGroups<T>& groups, Matrix<T> x) const {
   Queue& queue = rank.queue;
   const Distribution& dist = v.distribution();
   const auto piece = [&](Index k) {
     return typename ColumnBroadcast<T>::Piece{groups[k].first_row, groups[k].columns};
   };
-  const auto before = [&](Index k) {
+  const auto before = [&](Index k, Matrix<T> part) {
     rank.progress(std::pow(share_of(dist.n - groups[k].columns.end, dist.n), 2));
-    rank.communicator.broadcast(queue, groups[k].t.storage(), dist.holder(groups[k].block));
+    groups.share(rank, k, part, taus);
   };
   const auto use = [&](Index k, Matrix<T> part) {
     // x -= V T V^H x

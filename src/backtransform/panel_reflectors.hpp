@@ -18,8 +18,9 @@ struct SetInverseTaus {
   }
 };
 
-// The reflectors, merged into groups I - V T V^H so that the work is two large products a group. This holds
-// each group's T.
+// The reflectors, merged into groups I - V T V^H so that the work is two large products a group. A group
+// within one block column has its T stored there. One that spans several has it formed by all ranks at each
+// use.
 template <class T>
 class ReflectorGroups {
  public:
@@ -29,16 +30,22 @@ class ReflectorGroups {
     Matrix<T> t;  // If another rank holds the group, this is the place that receives its T.
   };
 
-  // No group is wider than `group_width` or crosses a block column.
+  // With several ranks, `group_width` may be a multiple of the block width. Otherwise it is at most that.
   ReflectorGroups(Arena& arena, const Distribution& dist, Index bandwidth, Index group_width);
 
   // Forms T for this rank's groups. `v` is as gather_band() leaves it.
   void form(Queue& queue, const LowerTriangle<T>& v, Vector<T> taus) const;
 
+  // Gives every rank the T of group k, whose reflectors all have in `v`.
+  void share(Rank& rank, Index k, Matrix<T> v, Vector<T> taus) const;
+
   [[nodiscard]] Index size() const { return std::ssize(groups_); }
   const Group& operator[](Index k) const { return groups_[static_cast<std::size_t>(k)]; }
 
  private:
+  [[nodiscard]] bool spans_blocks() const { return square_.columns > dist_.width; }
+
+  Distribution dist_;
   std::vector<Group> groups_;
   Matrix<T> square_;
 };
@@ -50,7 +57,8 @@ class PanelReflectors {
                   SplitShape split = {});
 
   // x = Q x. All ranks call this together; x may be empty.
-  void apply(Rank& rank, const LowerTriangle<T>& v, const ReflectorGroups<T>& groups, Matrix<T> x) const;
+  void apply(Rank& rank, const LowerTriangle<T>& v, Vector<T> taus, const ReflectorGroups<T>& groups,
+             Matrix<T> x) const;
 
  private:
   ColumnBroadcast<T> broadcast_;

@@ -1,5 +1,6 @@
 #include "blas/gemm.hpp"
 
+#include "blas/emulation.hpp"
 #include "device/entrywise.hpp"
 
 namespace eig::impl {
@@ -9,6 +10,8 @@ namespace {
 // cuBLAS is a fifth slower in double if a column has an odd length. From this many products on, it pays to
 // give the last entry a call of its own.
 constexpr double kWorthPeeling = 1e9;
+// Converting the operands costs more than emulation saves if any size is below this.
+constexpr Index kLeastEmulatedSize = 32;
 
 }  // namespace
 
@@ -25,16 +28,23 @@ void gemm(Queue& queue, double alpha, std::type_identity_t<Operand<T>> a, std::t
   const auto too_large = [&](Matrix<T> x) { return spans_more_than(x, largest); };
   const bool peels = std::is_same_v<T, double> && queue.gpu() != nullptr &&
                      static_cast<double>(c.rows * c.columns) * static_cast<double>(k.end) >= kWorthPeeling;
-  const auto is_odd = [&](Range along) { return peels && along.end > 1 && along.end % 2 == 1; };
-  if (too_large(c) || (too_large(b.matrix) && !b.is_adjoint)) {
+  const Emulation& emulation = queue.emulation;
+  const bool emulates = !kIsSingle<T> && emulation.workspace.size > 0 &&
+                        lesser(lesser(m.end, n.end), k.end) >= kLeastEmulatedSize;
+  // A product whose workspace does not fit is halved along its longest side.
+  const bool overflows =
+      emulates && emulation_bytes(m.end, n.end, k.end, kIsComplex<T>) > emulation.workspace.size;
+  const Index longest = overflows ? greater(greater(m.end, n.end), k.end) : 0;
+  const auto is_odd = [&](Range along) { return peels && !emulates && along.end > 1 && along.end % 2 == 1; };
+  if (too_large(c) || (too_large(b.matrix) && !b.is_adjoint) || n.end == longest) {
     for (const Range half : {n.share(0, 2), n.share(1, 2)}) {
       gemm(queue, alpha, a, b.block(k, half), beta, c.column_range(half), largest);
     }
-  } else if (too_large(a.matrix) && a.is_adjoint) {
+  } else if ((too_large(a.matrix) && a.is_adjoint) || m.end == longest) {
     for (const Range half : {m.share(0, 2), m.share(1, 2)}) {
       gemm(queue, alpha, a.block(half, k), b, beta, c.row_range(half), largest);
     }
-  } else if (too_large(a.matrix) || too_large(b.matrix)) {
+  } else if (too_large(a.matrix) || too_large(b.matrix) || overflows) {
     gemm(queue, alpha, a.block(m, k.share(0, 2)), b.block(k.share(0, 2), n), beta, c, largest);
     gemm(queue, alpha, a.block(m, k.share(1, 2)), b.block(k.share(1, 2), n), 1, c, largest);
   } else if (is_odd(m)) {
@@ -47,6 +57,10 @@ void gemm(Queue& queue, double alpha, std::type_identity_t<Operand<T>> a, std::t
     gemm(queue, alpha, a.block(m, last), b.block(last, n), 1, c, largest);
   } else {
     queue.admit(a.matrix, b.matrix);
+    if (emulates) {
+      queue.admit(c);
+      return queue.run<EmulatedGemm<T>>(Gemm<T>{convert<T>(alpha), a, b, convert<T>(beta), c}, emulation);
+    }
     queue.run<Gemm<T>>(convert<T>(alpha), a, b, convert<T>(beta), c);
   }
 }

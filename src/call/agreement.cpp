@@ -1,6 +1,7 @@
 #include "call/agreement.hpp"
 
 #include "access/redistribution.hpp"
+#include "device/blas_environment.hpp"
 
 namespace eig::impl {
 
@@ -68,6 +69,7 @@ void admit(const std::string& name, const Call& call) {
   call.context.group().require_same(lines);
   for (const Argument& argument : arguments) check_argument(call.context.group(), argument);
   if (operands.factor.exists()) check_factor(operands);
+  if (call.context.on_gpu()) require_full_precision(call.type.choose(true, false, true, false));
 }
 
 }  // namespace eig::impl

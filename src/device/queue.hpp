@@ -58,6 +58,12 @@ void run_on_cpu(const Op& op) {
   }
 }
 
+// Lets cuBLAS compute large FP64 products from integer ones, if there is a workspace.
+struct Emulation {
+  Vector<std::byte> workspace;
+  bool is_forced = false;  // Otherwise cuBLAS does so only where it expects to gain.
+};
+
 class Queue {
  public:
   explicit Queue(Device& device) : device_(device) {}
@@ -68,6 +74,8 @@ class Queue {
   [[nodiscard]] Device& device() const { return device_; }
   // Returns the stream and its handles, or null on the CPU backend.
   [[nodiscard]] virtual const Gpu* gpu() const { return nullptr; }
+
+  Emulation emulation;  // It applies to the products that are enqueued from now on.
 
   // Enqueues Op{arguments...}. Every argument with an `owner` must be this rank's.
   template <class Op, class... Arguments>
@@ -123,6 +131,8 @@ class Queue {
   // The host waits, and calls the device's watch meanwhile.
   void synchronize(const Event& event);
   void synchronize() { synchronize(record()); }
+  // Returns whether the hardware has yet to reach an event of this device. CPU queues have no such wait.
+  [[nodiscard]] virtual bool is_pending(const Event& /*event*/) const { return false; }
 
   // Returns once nothing in the queue will touch memory any more. It is called after a failure.
   virtual void abandon() noexcept = 0;

@@ -6,6 +6,9 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+// The host is at most this many collectives ahead of a device on which they wait.
+constexpr std::size_t kMostQueued = 16;
+
 std::string describe(const Collective& c) {
   const auto numbered = [&](const auto&... what) {
     return concatenate("collective ", c.number, " (", what..., ')');
@@ -35,12 +38,16 @@ template <class... Parts>
 void fail_with_the_others() { fail(ErrorCode::communication, "stopped because another rank failed"); }
 
 Communicator::Communicator(Device& device, HostGroup& group, const Placement& placement)
-    : device_(device), group_(group), size_(placement.size()) {
-  if (placement.checked_seed) limit_ = placement.time_limit;
-}
+    : device_(device),
+      group_(group),
+      size_(placement.size()),
+      checked_(placement.checked_seed.has_value()),
+      limit_(placement.time_limit) {}
 
 void Communicator::begin_run() {
   communicated_ = 0;
+  queued_.clear();
+  previous_step_ = {};
   latest_ = {};
   latest_time_ = Clock::now();
 }
@@ -60,10 +67,31 @@ void Communicator::watch() {
     fail_out_of_step("rank ", rank(), " reached ", describe(latest_), ", but another rank returned after ",
                      returned, " collectives");
   }
-  if (limit_ && Clock::now() - latest_time_ > *limit_) {
-    fail(ErrorCode::communication, "rank ", rank(), " passed the time limit of ", limit_->count(),
-         " ms since it reached ", describe(latest_));
-  }
+  // Another rank may stay in its caller's code for any time, so a barrier alone has no limit.
+  const bool is_late = Clock::now() - latest_time_ > limit_;
+  if (is_late && (checked_ || (!queued_.empty() && device_.queue().is_pending(queued_.back()))))
+    require_timely();
+}
+
+void Communicator::require_timely(std::chrono::milliseconds shorter) const {
+  const std::chrono::milliseconds limit = std::min(limit_, shorter);
+  if (Clock::now() - latest_time_ <= limit) return;
+  fail(ErrorCode::communication, "rank ", rank(), " passed the time limit of ",
+       std::chrono::duration<double>(limit).count(), " s since it reached ", describe(latest_), ": ",
+       likely_cause());
+}
+
+std::string Communicator::likely_cause() const {
+  return "another rank has stopped or a link is broken. eigmg selftest tests the links, and time-limit sets "
+         "the "
+         "limit";
+}
+
+void Communicator::leave(Queue& queue) {
+  queued_.push_back(queue.record());
+  if (queued_.size() <= kMostQueued) return;
+  if (waits_on_device()) queue.synchronize(queued_.front());
+  queued_.pop_front();
 }
 
 void Communicator::begin(Collective collective, bool compare) {
@@ -71,7 +99,7 @@ void Communicator::begin(Collective collective, bool compare) {
   expect(collective.root >= 0 && collective.root < size(), "a broadcast's root is a rank");
   collective.number = latest_.number + 1;
   latest_ = collective;
-  if (limit_) latest_time_ = Clock::now();
+  latest_time_ = Clock::now();
   watch();
   if (compare) compare_with_others(collective);
 }

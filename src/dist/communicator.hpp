@@ -3,10 +3,15 @@
 
 #include <chrono>
 #include <cstring>
+#include <deque>
 
 #include "dist/host_group.hpp"
 
 namespace eig::impl {
+
+// A collective's kernel has at most so many thread blocks. A kernel that would hold every multiprocessor from
+// its start to its end leaves that many free while it runs beside one.
+constexpr int kCollectiveBlocks = 8;
 
 // One call of a communicator. All ranks must give the same.
 struct Collective {
@@ -40,13 +45,17 @@ class Communicator {
   // Enqueues a broadcast: every rank's `data` becomes the root's.
   template <class T>
   void broadcast(Queue& queue, Vector<T> data, int root) {
-    if (enter(queue, data)) broadcast_bytes(queue, data.template as<std::byte>(), root);
+    if (!enter(queue, data)) return;
+    broadcast_bytes(queue, data.template as<std::byte>(), root);
+    leave(queue);
   }
 
   // Enqueues a sum: every rank's `data` becomes the sum of them all, with the same bits everywhere.
   template <class T>
   void all_reduce(Queue& queue, Vector<T> data) {
-    if (enter(queue, data)) sum(queue, data.template as<Real<T>>());
+    if (!enter(queue, data)) return;
+    sum(queue, data.template as<Real<T>>());
+    leave(queue);
   }
 
   // The ranks' threads wait for one another, but their queues run on. It throws if any rank has failed.
@@ -61,10 +70,16 @@ class Communicator {
     return all;
   }
 
+  // Waits for what the queue held at the previous call. A host that runs far ahead of its device ends up
+  // waiting inside a launch, where it cannot notice that another rank has failed.
+  void keep_pace(Queue& queue) { queue.synchronize(std::exchange(previous_step_, queue.record())); }
+  // Returns whether a queued collective waits for other ranks until it is aborted.
+  [[nodiscard]] virtual bool waits_on_device() const { return false; }
+
   // A rank's thread calls begin_run(), the collectives and end_run(), or abort() once any of them has thrown.
   virtual void begin_run();
   // Returns once the queues of all ranks are empty.
-  void end_run();
+  virtual void end_run();
   // Releases any queued collective that waits for another rank.
   virtual void abort() noexcept {}
   // Throws if waiting any longer is in vain.
@@ -77,7 +92,13 @@ class Communicator {
   // Throws if the transport has failed.
   virtual void poll_transport() {}
 
-  [[nodiscard]] bool checked() const { return limit_.has_value(); }
+  // Returns why the transport would stall and what to try, as the end of a sentence.
+  [[nodiscard]] virtual std::string likely_cause() const;
+
+  [[nodiscard]] bool checked() const { return checked_; }
+  // Fails if the latest collective began longer ago than the time limit, or than `shorter`.
+  void require_timely(std::chrono::milliseconds shorter = std::chrono::milliseconds::max()) const;
+  void forget_traffic() { communicated_ = 0; }
 
   // Begins a collective. With `compare` that is a barrier, which fails unless all ranks have begun the same
   // one.
@@ -92,13 +113,17 @@ class Communicator {
     if (size_ > 1) communicated_ += data.size * kBytes<T>;
     return size_ > 1;
   }
+  void leave(Queue& queue);
   std::vector<std::byte> gather_bytes(std::span<const std::byte> mine);
   void compare_with_others(const Collective& mine);
 
   Device& device_;
   HostGroup& group_;
   int size_;
-  std::optional<std::chrono::milliseconds> limit_;  // Only checked mode has one.
+  bool checked_;
+  std::chrono::milliseconds limit_;
+  std::deque<Event> queued_;  // The ends of the latest collectives.
+  Event previous_step_;
   Index communicated_ = 0;
   Collective latest_;
   std::chrono::steady_clock::time_point latest_time_;

@@ -18,15 +18,17 @@ namespace {
 using Task = std::function<void()>;
 using OnCaller = std::function<void(const Task&)>;
 
-// Runs `work` with a rank's GPU current. The runner that it is given makes the caller's current for a while.
+// Runs `work`, which may change the current GPU. The runner that it is given brings back the caller's for a
+// while.
 void borrow_calling_thread([[maybe_unused]] const Device& device,
                            const std::function<void(const OnCaller&)>& work) {
 #ifdef EIGMG_WITH_CUDA
-  if (int callers = 0; device.traits().is_gpu && cudaGetDevice(&callers) == cudaSuccess) {
-    const CurrentDevice ours(device.traits().ordinal);
+  if (device.traits().is_gpu) {
+    const KeptContext callers;
     cudaGetLastError();  // An error that the caller has left there is no failure of ours.
-    return work([callers](const Task& task) {
-      const CurrentDevice theirs(callers);
+    return work([&callers](const Task& task) {
+      const KeptContext ours;
+      callers.restore();
       task();
     });
   }

@@ -94,14 +94,17 @@ Placement MpiGroup::place(const PlacementRequest& request) {
     mine.card = identify_gpu(mine.ordinal);
   }
 
-  Placement placement{.ranks = all_gather(mine), .checked_seed = request.checked_seed};
+  Placement placement{
+      .ranks = all_gather(mine), .checked_seed = request.checked_seed, .time_limit = request.time_limit};
   const bool any_gpu =
       std::ranges::any_of(placement.ranks, [](const RankLocation& rank) { return rank.ordinal >= 0; });
   if (gpus.empty() && any_gpu)
     fail(ErrorCode::no_device, "rank ", process(), " has no GPU, but other ranks have");
-  if (request.over_nccl.value_or(false) && !any_gpu)
+  if (request.transport == TransportChoice::nccl && !any_gpu)
     fail(ErrorCode::invalid_argument, "transport nccl needs the CUDA backend, but the CPU is in use");
-  placement.uses_nccl = processes() > 1 && request.over_nccl.value_or(placement.has_distinct_gpus());
+  placement.uses_nccl = processes() > 1 && (request.transport == TransportChoice::nccl ||
+                                            (request.transport == TransportChoice::automatic &&
+                                             placement.has_distinct_gpus() && holds_for_all(has_nccl())));
   return placement;
 }
 

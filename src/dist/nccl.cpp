@@ -29,7 +29,7 @@ class Library {
   // The library is never closed: NCCL keeps threads and exit handlers of its own.
   explicit Library(const char* name) : name_(name), handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
     if (handle_ == nullptr) {
-      fail(ErrorCode::communication, "several GPUs need NCCL ", format_version(nccl::kLeastVersion),
+      fail(ErrorCode::communication, "the transport nccl needs NCCL ", format_version(nccl::kLeastVersion),
            " or later, which could not be loaded: ", dlerror());
     }
   }
@@ -72,6 +72,7 @@ NcclTable load_nccl(const char* library) {
   loaded.bind(table.get_unique_id, "ncclGetUniqueId");
   loaded.bind(table.comm_init_rank_config, "ncclCommInitRankConfig");
   loaded.bind(table.comm_get_async_error, "ncclCommGetAsyncError");
+  loaded.bind(table.comm_count, "ncclCommCount");
   loaded.bind(table.comm_abort, "ncclCommAbort");
   loaded.bind(table.get_error_string, "ncclGetErrorString");
   loaded.bind(table.get_last_error, "ncclGetLastError");
@@ -86,10 +87,19 @@ std::string require_nccl_version(const NcclTable& table) {
     fail(ErrorCode::communication, "ncclGetVersion failed");
   }
   if (version < nccl::kLeastVersion) {
-    fail(ErrorCode::communication, "several GPUs need NCCL ", format_version(nccl::kLeastVersion),
+    fail(ErrorCode::communication, "the transport nccl needs NCCL ", format_version(nccl::kLeastVersion),
          " or later, but the one that was found is ", format_version(version));
   }
   return format_version(version);
+}
+
+bool has_nccl() {
+  try {
+    load_nccl();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 std::string describe_nccl() {

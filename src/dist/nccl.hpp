@@ -49,6 +49,7 @@ struct NcclTable {
                              nccl::Config* config)>
       comm_init_rank_config;
   std::function<nccl::Status(nccl::Handle, nccl::Status* state)> comm_get_async_error;
+  std::function<nccl::Status(nccl::Handle, int* ranks)> comm_count;
   std::function<nccl::Status(nccl::Handle)> comm_abort;
   std::function<nccl::Status(const void* from, void* to, std::size_t count, nccl::Type, int root,
                              nccl::Handle, Queue&)>
@@ -65,6 +66,9 @@ NcclTable load_nccl(const char* library = "libnccl.so.2");
 
 // Throws unless the table's version will do. Returns it as "major.minor.patch".
 std::string require_nccl_version(const NcclTable& table);
+
+// Returns whether load_nccl() succeeds.
+bool has_nccl();
 
 // Returns one line: "NCCL: 2.28.3", or "NCCL: none (why)".
 std::string describe_nccl();

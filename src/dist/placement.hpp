@@ -11,13 +11,17 @@
 
 namespace eig::impl {
 
+// What carries the data among ranks. MPI is for processes, and its copies go through the host.
+enum class TransportChoice { automatic, nccl, mpi, copies };
+
 // What the options ask for.
 struct PlacementRequest {
   Backend backend = Backend::automatic;
   std::vector<int> devices = {};
   std::optional<int> ranks = std::nullopt;
-  std::optional<bool> over_nccl = std::nullopt;  // It is set if the transport between processes is forced.
+  TransportChoice transport = TransportChoice::automatic;
   std::optional<std::uint64_t> checked_seed = std::nullopt;
+  std::chrono::milliseconds time_limit = std::chrono::minutes(10);
 };
 
 struct RankLocation {
@@ -38,8 +42,8 @@ struct Placement {
   // In checked mode the ranks compare every collective, and CPU queues hold work back and interleave it in an
   // order drawn from this seed.
   std::optional<std::uint64_t> checked_seed = std::nullopt;
-  // In checked mode a wait fails once this long has passed since the rank began its latest collective.
-  std::chrono::milliseconds time_limit = std::chrono::minutes(5);
+  // A collective fails if it is unfinished after this long. In checked mode any wait does.
+  std::chrono::milliseconds time_limit = PlacementRequest().time_limit;
 
   [[nodiscard]] int size() const { return static_cast<int>(ranks.size()); }
   [[nodiscard]] bool on_gpu() const { return ranks.front().ordinal >= 0; }

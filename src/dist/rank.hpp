@@ -24,9 +24,22 @@ struct Rank {
     return {index, count, local, device, device.queue(lane), communicator, on_caller};
   }
 
+  // Calls `communicate` with a side queue, which starts where the main one is now. The main queue may go on
+  // computing, but must wait for the result before its own next collective: a rank never has two in flight.
+  [[nodiscard]] Event aside(const std::function<void(Queue&)>& communicate) const {
+    Queue& side = device.queue(Lane::copy_out);
+    side.wait(queue.record());
+    communicate(side);
+    return side.record();
+  }
+
   // All ranks call this once they have enqueued the share `done` of the current stage. It is a barrier, and
   // it throws if the caller cancels.
-  void progress(double done) const { on_progress ? on_progress(done) : communicator.barrier(); }
+  void progress(double done) const {
+    if (on_progress) return on_progress(done);
+    if (communicator.waits_on_device()) communicator.keep_pace(queue);
+    communicator.barrier();
+  }
 
   // Runs `body` while no rank has a collective in flight. A callback may free device memory, which waits for
   // the whole card, and so for ever if a collective there lacks a peer.

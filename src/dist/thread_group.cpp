@@ -26,13 +26,15 @@ void ThreadGroup::require_reachable(const std::string& name, bool is_block_cycli
 }
 
 Placement ThreadGroup::place(const PlacementRequest& request) {
-  Placement placement{.ranks = {}, .checked_seed = request.checked_seed};
+  Placement placement{.ranks = {}, .checked_seed = request.checked_seed, .time_limit = request.time_limit};
   for (const int ordinal : choose_gpus(request)) {
     placement.ranks.push_back({.ordinal = ordinal});
     std::memcpy(placement.ranks.back().card.data(), &ordinal, sizeof ordinal);
   }
   if (placement.ranks.empty()) placement.ranks.resize(static_cast<std::size_t>(request.ranks.value_or(1)));
-  placement.uses_nccl = placement.size() > 1 && placement.has_distinct_gpus();
+  placement.uses_nccl = placement.size() > 1 && placement.has_distinct_gpus() &&
+                        request.transport != TransportChoice::copies &&
+                        (request.transport == TransportChoice::nccl || has_nccl());
   return placement;
 }
 

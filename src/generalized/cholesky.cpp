@@ -1,6 +1,7 @@
 #include "generalized/cholesky.hpp"
 
 #include "generalized/factor_square.hpp"
+#include "generalized/look_ahead.hpp"
 
 namespace eig::impl {
 
@@ -9,30 +10,37 @@ void Cholesky<T>::factor(Rank& rank, const LowerTriangle<T>& b) const {
   Queue& queue = rank.queue;
   const Distribution& dist = b.distribution();
   fill(queue, minor_, 0);
-  for (Index k = 0; k < dist.blocks(); ++k) {
-    const Index top = dist.columns(k).begin, width = dist.columns(k).size();
-    // B11 = L11 L11^H, and L21 = B21 L11^-H
-    b.for_each({k, k + 1}, Order::any, Access::write, [&](Range, Matrix<T> block) {
-      const Matrix<T> l11 = block.top_left(width, width);
-      factor_square(queue, l11, top, minor_);
-      solve_right(queue, block.rows_from(width), adjoint(l11));
+  // B11 = L11 L11^H, and L21 = B21 L11^-H
+  const auto prepare = [&](Index k) {
+    b.for_each({k, k + 1}, Order::any, Access::write, [&](Range columns, Matrix<T> block) {
+      const Matrix<T> l11 = block.top_left(block.columns, block.columns);
+      factor_square(queue, l11, columns.begin, minor_);
+      solve_right(queue, block.rows_from(block.columns), adjoint(l11));
       copy(queue, block, panel_.buffer_for(k));
     });
-    for (const int minor : rank.communicator.all_gather(queue.download(minor_))) {
-      if (minor == 0) continue;
-      throw Error({.code = ErrorCode::not_positive_definite, .leading_minor = minor},
-                  concatenate("B is not positive definite: its leading minor of order ", minor,
-                              " is not positive, so B is indefinite or singular to working precision"));
-    }
-
-    // B22 -= L21 L21^H
-    const Matrix<T> l = panel_.broadcast(rank, k);
-    b.for_each({k + 1, dist.blocks()}, Order::any, Access::write, [&](Range columns, Matrix<T> block) {
-      gemm(queue, -1, l.rows_from(columns.begin - top), adjoint(l.row_range(columns.shifted(-top))), 1,
-           block);
+  };
+  const auto send = [&](Index k, Queue& lane) { panel_.broadcast(rank.communicator, lane, k); };
+  // B22 -= L21 L21^H
+  const auto update = [&](Index k, Range blocks) {
+    if (blocks.begin <= k) return;
+    const Matrix<T> l = panel_.buffer_for(k);
+    b.for_each(blocks, Order::any, Access::write, [&](Range columns, Matrix<T> block) {
+      const Range own = columns.shifted(-dist.columns(k).begin);
+      gemm(queue, -1, l.rows_from(own.begin), adjoint(l.row_range(own)), 1, block);
     });
-    rank.progress(cubic_progress(dist, k));
-  }
+  };
+  // A failed block column spoils the next one, which may already have been factored.
+  const auto require_definite = [&](Index /*k*/) {
+    int first = 0;
+    for (const int minor : rank.communicator.all_gather(queue.download(minor_))) {
+      if (minor != 0 && (first == 0 || minor < first)) first = minor;
+    }
+    if (first == 0) return;
+    throw Error({.code = ErrorCode::not_positive_definite, .leading_minor = first},
+                concatenate("B is not positive definite: its leading minor of order ", first,
+                            " is not positive, so B is indefinite or singular to working precision"));
+  };
+  run_with_look_ahead(rank, dist, {prepare, send, update, require_definite});
 }
 
 EIG_INSTANTIATE_CLASS(Cholesky)

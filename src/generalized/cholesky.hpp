@@ -8,7 +8,8 @@ namespace eig::impl {
 template <class T>
 class Cholesky {
  public:
-  Cholesky(Arena& arena, const Distribution& dist) : panel_(arena, dist), minor_(arena.vector<int>(1)) {}
+  Cholesky(Arena& arena, const Distribution& dist)
+      : panel_(arena, dist, true), minor_(arena.vector<int>(1)) {}
 
   // Replaces b with L, which is zero above its diagonal. If B has no factor, all throw not_positive_definite.
   void factor(Rank& rank, const LowerTriangle<T>& b) const;

@@ -35,8 +35,8 @@ class StandardForm {
   void reduce(Rank& rank, const LowerTriangle<T>& l, const LowerTriangle<T>& a) const;
 
  private:
-  void solve_step(Rank& rank, Index k, Matrix<T> l, const LowerTriangle<T>& a) const;
-  void multiply_step(Rank& rank, Index k, Matrix<T> l, const LowerTriangle<T>& a) const;
+  void solve(Rank& rank, const LowerTriangle<T>& l, const LowerTriangle<T>& a) const;
+  void multiply(Rank& rank, const LowerTriangle<T>& l, const LowerTriangle<T>& a) const;
 
   Form form_;
   SharedPanel<T> of_l_, of_a_;

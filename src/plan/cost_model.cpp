@@ -51,14 +51,13 @@ constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9, .spli
 
 // The speed of a card with slow FP64, relative to the H100.
 constexpr double kSlowDouble = 1.0 / 80, kSlowSingle = 1.0 / 3;
+// What NVIDIA has published for emulated FP64 on such a card. It has not been measured here.
+constexpr double kEmulationGain = 10;
 
 // The speed of the tensor-core kernel on half the bytes.
 constexpr double kSingleSweeps = 1.17;
 
 constexpr double kLaunchesInColumn = 5, kLaunchesInPanel = 16;
-
-// A collective between GPUs is assumed to take this long for each doubling of the ranks.
-constexpr double kHopSeconds = 10e-6;
 
 // When two activities overlap, this share of the shorter one still shows.
 constexpr double kUnhiddenShare = 1.0 / 16;
@@ -137,7 +136,9 @@ class Model : Costs {
         width_(to_double(plan.block_width)),
         entry_(to_double(plan.problem.type.bytes())),
         triangle_(n_ * (n_ + width_) / 2 * entry_),
-        host_(std::max(of_all_ranks(plan.host_allowance) - 2 * plan.ranks * n_ * width_ * entry_, 0.0)) {}
+        host_(std::max(of_all_ranks(plan.host_allowance) - 2 * plan.ranks * n_ * width_ * entry_, 0.0)) {
+    if (plan.emulation_bytes > 0 && !machine.fast_fp64) rates.gemm *= kEmulationGain;
+  }
 
   [[nodiscard]] StageTimes stages() const {
     const double a_evicted = evicted(plan_.triangle.kept), a_on_disk = std::max(a_evicted - host_, 0.0);
@@ -302,7 +303,8 @@ class Model : Costs {
     const double step = std::max(rates.chase_step * (is_gpu ? parts() : entry_flops) * b_ * b_ / (64 * 64),
                                  rates.least_chase_step),
                  steps = n_ / b_ / 2;
-    return step * (n_ * std::max(2.0, steps / rates.multiprocessors) + n_ / width_ * steps);
+    const double launches = n_ / width_ * (plan_.chases_in_full ? std::min(3.0 / plan_.ranks, 1.0) : 1);
+    return step * (n_ * std::max(2.0, steps / rates.multiprocessors) + launches * steps);
   }
 
   // Each chunk of a slab generates every level's matrix anew, tile by tile. A small tile forbids the far
@@ -373,10 +375,7 @@ StageTimes forecast(const Plan& plan, const Machine& machine) {
   StageTimes stages = Model(plan, machine).stages();
   if (!machine.is_gpu || machine.sharers > 1) return stages;
   for (const Traffic& sent : traffic_of(plan)) {
-    // A ring sends a broadcast between each two neighbours once, and a sum nearly twice.
-    const double bytes = sent.broadcast_bytes + 2 * (1 - 1.0 / plan.ranks) * sent.summed_bytes;
-    const double seconds =
-        bytes / to_double(machine.link_speed) + sent.count * std::log2(plan.ranks) * kHopSeconds;
+    const double seconds = sent.seconds(plan.ranks, machine.link_speed);
     if (seconds == 0) continue;  // A solve without eigenvectors lacks some stages.
     double& own = stages[sent.stage];
     own = sent.overlap ? Model::overlapped(own, seconds) : own + seconds;

@@ -15,7 +15,11 @@ struct Machine {
   int cores = 1;
   int multiprocessors = 132;  // A projection assumes those of an H100.
   bool is_gpu = false, fast_fp64 = true, tensor_cores = false;
-  Index link_speed = 1;  // Bytes a second from one GPU to the next, as the options state it.
+  bool can_emulate_fp64 = false;
+  // Ranks whose devices have the same number here round alike. It is 0 if they may not.
+  std::size_t arithmetic = 1;
+  bool is_checked = false;  // In checked mode, ranks that share a device act as if each had its own.
+  Index link_speed = 1;     // Bytes a second from one GPU to the next, as the options state it.
   Index device_budget = 0, host_allowance = 0;  // Each rank has so many bytes.
   Index disk_budget = 0;                        // All ranks share these bytes.
   // Whether the device's budget is the host's free memory, as by default on the CPU backend.

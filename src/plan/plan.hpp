@@ -39,7 +39,11 @@ struct Plan {
   Index slab_width = 0;  // It is 0 if no eigenvectors are made.
   HemmKernel hemm_kernel = HemmKernel::gemm;
   SweepKernel sweep_kernel = SweepKernel::products;
-  SplitShape split = {};  // This serves the dense reduction and its reflectors.
+  SplitShape split = {};      // This serves the dense reduction and its reflectors.
+  Index emulation_bytes = 0;  // The workspace in which cuBLAS emulates FP64 products; 0 if it does not.
+  bool forces_emulation = false;
+  Index chunk_rows = 1;         // The least rows of A U that the ranks sum while they multiply on.
+  bool chases_in_full = false;  // Whether each rank runs the whole bulge chase.
   // The workspace of the vendor's solver, if that is tried first. The other sizes serve if it fails.
   std::optional<Index> vendor_bytes = std::nullopt;
 

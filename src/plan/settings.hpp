@@ -16,7 +16,7 @@ enum class VectorRoute { automatic, reflectors, inverse_iteration };
 struct GivenSizes {
   std::optional<Index> block_width, bandwidth, deferred_columns, group_width, leaf_size, slab_width, tile;
   bool portable_reflectors = false;
-  std::optional<bool> split_single;
+  std::optional<bool> split_single, emulate_fp64;
 
   bool operator==(const GivenSizes&) const = default;
 };

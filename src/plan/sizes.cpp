@@ -1,5 +1,6 @@
 #include "plan/sizes.hpp"
 
+#include "blas/emulation.hpp"
 #include "iteration/apply_inverse.hpp"
 #include "plan/tuning.hpp"
 #include "symv_kernels/strip_products.hpp"
@@ -23,11 +24,31 @@ Sizes preferred_sizes(Index n, const Machine& machine, bool roomy) {
     sizes.slab_width = greater(sizes.slab_width / machine.ranks, kLeastCpuSlab);
     if (machine.ranks > 2) sizes.tile /= 2;
   }
-  while (machine.ranks > 1 && sizes.block_width > kLeastSharedBlock &&
-         n < kBlocksPerRank * sizes.block_width * machine.ranks) {
-    sizes.block_width /= 2;
-  }
   return sizes;
+}
+
+// Returns the block width that keeps the ranks equally busy.
+Index shared_width(Index n, const Machine& machine, Index width) {
+  const auto has_fewer = [&](Index blocks) {
+    return machine.ranks > 1 && n < blocks * width * machine.ranks;
+  };
+  while (width > kLeastWideBlock && has_fewer(kWideBlocksPerRank)) width /= 2;
+  while (width > kLeastSharedBlock && has_fewer(kBlocksPerRank)) width /= 2;
+  return width;
+}
+
+Index choose_emulation(const Problem& problem, const GivenSizes& given, const Machine& machine) {
+  if (problem.type.is_single || given.emulate_fp64 == false) return 0;
+  const Index least =
+      emulation_bytes(kEmulationTile, kEmulationTile, kEmulationTile, problem.type.is_complex);
+  const Index share = lesser(machine.device_budget / kEmulationsInBudget, kMostEmulationBytes);
+  if (!given.emulate_fp64 && (machine.fast_fp64 || !machine.can_emulate_fp64 || share < least)) return 0;
+  if (!machine.can_emulate_fp64) {
+    fail(ErrorCode::invalid_argument,
+         "emulate-fp64 needs a GPU from Ampere on, and a build with CUDA 13.0 Update 2 or later");
+  }
+  return std::clamp(emulation_bytes(problem.n, problem.n, problem.n, problem.type.is_complex), least,
+                    greater(share, least));
 }
 
 SplitShape choose_split(const Plan& plan, const GivenSizes& given, const Machine& machine) {
@@ -38,12 +59,12 @@ SplitShape choose_split(const Plan& plan, const GivenSizes& given, const Machine
           given.split_single ? 0 : kLeastSplitWork};
 }
 
-HemmKernel choose_hemm(const Plan& plan, const GivenSizes& given) {
+HemmKernel choose_hemm(const Plan& plan, const GivenSizes& given, Index unshared_width) {
   if (plan.sweep_kernel != SweepKernel::tensor || plan.problem.type.is_complex) return HemmKernel::gemm;
   if (plan.bandwidth != StripProducts<double>::kColumns)
     return plan.split.edge > 0 ? HemmKernel::split : HemmKernel::gemm;
   // The kernel's partial sums take memory that a tight plan, with its narrow blocks, does not have.
-  return plan.block_width >= kLeastStripBlock || given.block_width ? HemmKernel::strips : HemmKernel::gemm;
+  return unshared_width >= kLeastStripBlock || given.block_width ? HemmKernel::strips : HemmKernel::gemm;
 }
 
 // A smaller tile, which a tight budget brings, also means fewer vectors at once.
@@ -113,13 +134,24 @@ Plan choose_sizes(const Problem& problem, const Settings& settings, const Machin
   plan.bandwidth = plan.two_stage() ? given.bandwidth.value_or(method.iterates ? kIterationBand
                                                                                : lesser(band, kWidestBand))
                                     : 1;
-  plan.block_width =
-      round_up(size(given.block_width, preferred.block_width >> halvings.block), plan.bandwidth);
+  plan.block_width = round_up(
+      size(given.block_width, shared_width(problem.n, machine, preferred.block_width) >> halvings.block),
+      plan.bandwidth);
+  // What the ranks' balance takes from the block width, it need not take from the other sizes.
+  const Index unshared_width =
+      greater(size(given.block_width, preferred.block_width >> halvings.block), plan.block_width);
   plan.deferred_columns =
       round_up(size(given.deferred_columns, deferred >> halvings.deferred), plan.bandwidth);
   plan.split = choose_split(plan, given, machine);
   const Index groups = plan.split.edge > 0 && problem.n >= kWideSplitGroupOrder ? 2 : 1;
-  plan.group_width = lesser(size(given.group_width, groups * preferred.group_width), plan.block_width);
+  plan.group_width = size(given.group_width, groups * preferred.group_width);
+  if (plan.ranks == 1 || !given.group_width) plan.group_width = lesser(plan.group_width, unshared_width);
+  if (plan.group_width > plan.block_width) plan.group_width -= plan.group_width % plan.block_width;
+  const bool has_own_device = machine.sharers == 1 || machine.is_checked;
+  plan.chunk_rows = machine.is_checked ? 1 : has_own_device ? kLeastChunkRows : greater(problem.n, 1);
+  plan.chases_in_full = has_own_device && machine.arithmetic != 0;
+  plan.emulation_bytes = choose_emulation(problem, given, machine);
+  plan.forces_emulation = given.emulate_fp64.value_or(false);
   plan.leaf_size = given.leaf_size.value_or(preferred.leaf_size);
   plan.tile = given.tile.value_or(preferred.tile >> halvings.tile);
   plan.slab_width =
@@ -128,7 +160,7 @@ Plan choose_sizes(const Problem& problem, const Settings& settings, const Machin
     if (!machine.is_gpu) plan.sweep_kernel = SweepKernel::cpu;
     if (machine.tensor_cores && TensorShape::serves(plan.bandwidth)) plan.sweep_kernel = SweepKernel::tensor;
   }
-  plan.hemm_kernel = choose_hemm(plan, given);
+  plan.hemm_kernel = choose_hemm(plan, given, unshared_width);
   if (method.iterates) size_iteration(plan, settings, machine);
   return plan;
 }

@@ -2,6 +2,14 @@
 
 namespace eig::impl {
 
+// A ring sends a broadcast between each two neighbours once, and a sum nearly twice.
+double Traffic::seconds(int ranks, Index link_speed) const {
+  // A collective is assumed to take this long for each doubling of the ranks.
+  constexpr double kHopSeconds = 10e-6;
+  const double bytes = broadcast_bytes + 2 * (1 - 1.0 / ranks) * summed_bytes;
+  return bytes / static_cast<double>(link_speed) + count * std::log2(ranks) * kHopSeconds;
+}
+
 std::vector<Traffic> traffic_of(const Plan& plan) {
   if (plan.ranks == 1) return {};
   const auto real = [](Index count) { return static_cast<double>(count); };
@@ -15,10 +23,11 @@ std::vector<Traffic> traffic_of(const Plan& plan) {
   std::vector<Traffic> all;
   if (plan.two_stage()) {
     const double band = 2 * b * n * entry;
-    all = {
-        {Stage::band_reduction, half, half + band, 2 * n / b},
-        {Stage::bulge_chase, band * (blocks + 1) / 2, 0, blocks},
-    };
+    // Of a sum in chunks, the last and the start of the others show.
+    const double hidden = plan.slots == 0 && n >= 4 * real(plan.chunk_rows) ? half / 2 : 0;
+    all = {{Stage::band_reduction, half, half - hidden + band, 2 * n / b},
+           {Stage::band_reduction, 0, hidden, 0, true}};
+    if (!plan.chases_in_full) all.push_back({Stage::bulge_chase, band * (blocks + 1) / 2, 0, blocks});
     if (!plan.iterates)
       all.push_back({Stage::bulge_reflectors, rounds * triangle, 0, rounds * blocks, plan.keeps_sweeps});
   } else {
@@ -28,9 +37,9 @@ std::vector<Traffic> traffic_of(const Plan& plan) {
   if (!problem.form) return all;
 
   const bool first_form = problem.form == Form::ax_lambda_bx;
-  all.push_back({Stage::cholesky, triangle, 0, blocks});
-  all.push_back(
-      {Stage::standard_form, 2 * triangle, first_form ? 0 : triangle, (first_form ? 2 : 3) * blocks});
+  all.push_back({Stage::cholesky, triangle, 0, blocks, true});
+  all.push_back({Stage::standard_form, first_form ? 2 * triangle : triangle, first_form ? 0 : triangle,
+                 2 * blocks, true});
   all.push_back({Stage::metric_vectors, rounds * triangle, 0, rounds * blocks, true});
   return all;
 }

@@ -11,6 +11,9 @@ struct Traffic {
   Stage stage;
   double broadcast_bytes, summed_bytes, count;
   bool overlap = false;  // Whether they travel while the stage computes.
+
+  // Returns their modelled time on a ring of links.
+  [[nodiscard]] double seconds(int ranks, Index link_speed) const;
 };
 
 // A plan for one rank has no traffic.

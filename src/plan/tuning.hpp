@@ -50,6 +50,12 @@ constexpr Index kWideSplitGroupOrder = 49152;
 constexpr Index kLeastCpuSlab = 256;
 // Several block columns a rank keep the ranks equally busy as the trailing matrix shrinks.
 constexpr Index kBlocksPerRank = 4, kLeastSharedBlock = 128;
+// A GPU's rank takes more than that, for as long as they are wide enough for its products.
+constexpr Index kWideBlocksPerRank = 16, kLeastWideBlock = 512;
+// A sum of fewer rows of A U takes mostly latency.
+constexpr Index kLeastChunkRows = 8192;
+// The emulation of FP64 takes this part of a device's budget, up to a limit.
+constexpr Index kEmulationsInBudget = 16, kMostEmulationBytes = Index{2} << 30;
 // Products run best on multiples of this many columns.
 constexpr Index kSlabUnit = 128;
 // A slab is delivered in about so many pieces, while the next is built in its place.

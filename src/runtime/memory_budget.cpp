@@ -30,6 +30,8 @@ Machine least_of_ranks(Rank& rank, Machine all) {
     all.is_watched = all.is_watched || other.is_watched;
     all.fast_fp64 = all.fast_fp64 && other.fast_fp64;
     all.tensor_cores = all.tensor_cores && other.tensor_cores;
+    all.can_emulate_fp64 = all.can_emulate_fp64 && other.can_emulate_fp64;
+    if (other.arithmetic != all.arithmetic) all.arithmetic = 0;
     if (other.device_budget <= all.device_budget) {
       all.budget_is_host = other.budget_is_host;
       all.address_space = other.address_space;
@@ -129,24 +131,31 @@ Machine MemoryBudget::survey(const Rank& rank) const {
   const int sharers = context_.placement().ranks_on_device(rank.index);
   const Index kept = context_.resources()[rank.local].memory.kept_bytes();
   const DeviceTraits& traits = rank.device.traits();
-  // The CPU backend's devices, the host tier and a scratch directory in memory draw on this, in that order.
+  // Devices whose memory the host counts as its own, the host tier and a scratch directory in memory draw on
+  // this, in that order.
   Index unclaimed = greater(free_ - lesser(kHostReserve, free_ / 8) - fixed_ - ranks_on_host_ * ring_, 0);
   Index free = unclaimed;
   if (traits.is_gpu) {
     free = rank.device.free_bytes();
+    if (traits.is_integrated) free = lesser(free, unclaimed * sharers / ranks_on_host_);
     free -= lesser(kDeviceReserve, free / 4);
   }
-  Machine all{.ranks = rank.count,
-              .sharers = sharers,
-              .hosts = static_cast<int>(ceil_div(rank.count, ranks_on_host_)),
-              .cores = usable_cores(),
-              .multiprocessors = traits.multiprocessors,
-              .is_gpu = traits.is_gpu,
-              .fast_fp64 = traits.fast_fp64,
-              .tensor_cores = traits.fp64_tensor_cores && traits.shared_bytes > TensorShape::kSharedBytes,
-              .link_speed = settings_.link_speed,
-              .device_budget = lesser(settings_.device_memory.value_or(free + kept), free / sharers + kept),
-              .is_watched = settings_.progress != nullptr};
+  Machine all{
+      .ranks = rank.count,
+      .sharers = sharers,
+      .hosts = static_cast<int>(ceil_div(rank.count, ranks_on_host_)),
+      .cores = usable_cores(),
+      .multiprocessors = traits.multiprocessors,
+      .is_gpu = traits.is_gpu,
+      .fast_fp64 = traits.fast_fp64,
+      .tensor_cores = traits.fp64_tensor_cores && traits.shared_bytes > TensorShape::kSharedBytes,
+      .can_emulate_fp64 = traits.can_emulate_fp64,
+      // The CPU's kernels follow its instruction set, which may differ from host to host.
+      .arithmetic = traits.is_gpu || ranks_on_host_ == rank.count ? std::hash<std::string>()(traits.name) : 0,
+      .is_checked = context_.placement().checked_seed.has_value(),
+      .link_speed = settings_.link_speed,
+      .device_budget = lesser(settings_.device_memory.value_or(free + kept), free / sharers + kept),
+      .is_watched = settings_.progress != nullptr};
   // A scratch directory takes no address space, so a limit on that bounds only the other two.
   Index mappable = std::numeric_limits<Index>::max();
   if (const std::optional<AddressSpace>& space = address_space_) {
@@ -157,8 +166,9 @@ Machine MemoryBudget::survey(const Rank& rank) const {
     if (mappable < all.device_budget) all.address_space = address_space_;
     all.device_budget = lesser(all.device_budget, mappable);
     mappable -= all.device_budget;
-    unclaimed -= sharers * greater(all.device_budget - kept, 0);
   }
+  if (!traits.is_gpu || traits.is_integrated || traits.is_numa_node)
+    unclaimed = greater(unclaimed - ranks_on_host_ * greater(all.device_budget - kept, 0), 0);
   all.host_allowance = lesser(lesser(spare_, unclaimed) / ranks_on_host_, mappable);
   unclaimed -= ranks_on_host_ * all.host_allowance;
   const ScratchDirectory scratch(settings_.scratch);

@@ -52,7 +52,7 @@ void StageMonitor::enter(Rank& rank, Stage stage, double share) {
 
 // The host stays within a step of the device, or it would have enqueued the whole stage before a call is due.
 void StageMonitor::step(Rank& rank, double done) {
-  rank.queue.synchronize(std::exchange(previous_step_, rank.queue.record()));
+  rank.communicator.keep_pace(rank.queue);
   const int due = since_told_.seconds() >= kSecondsBetweenCalls ? 1 : 0;
   if (rank.communicator.all_gather(std::vector{due}).front() == 1) tell(rank, done);
 }

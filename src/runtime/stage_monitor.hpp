@@ -45,7 +45,6 @@ class StageMonitor {
   Stage stage_ = Stage::load;
   double before_ = 0, span_ = 0, fraction_ = 0;  // These are shares of the whole call.
   Stopwatch since_told_;
-  Event previous_step_;
 };
 
 }  // namespace eig::impl

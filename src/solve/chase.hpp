@@ -22,7 +22,7 @@ class Chase final : public Transform<T> {
     const BulgeChase<T> chase(scratch, runner.dist);
     runner.run(Stage::bulge_chase, [&](Rank& rank) {
       if (sweeps_) sweeps_->clear(rank.queue);
-      chase.chase(rank, band, [&](Index block) {
+      chase.chase(rank, band, plan.chases_in_full, [&](Index block) {
         if (saved_) saved_->save(rank.device, block);
         const Hold held = sweeps_ ? sweeps_->hold(block, Access::write) : nullptr;
         chase.run_sweeps(rank.queue, band, block, sweeps_ ? sweeps_->block(block) : Matrix<T>{});

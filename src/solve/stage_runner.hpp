@@ -32,6 +32,7 @@ class StageRunner {
         store(beyond),
         result(found),
         cache_(lasting, store, plan.slots, BlockTable::largest_bytes(dist, plan.problem.type.bytes())),
+        emulation_{lasting.vector<std::byte>(plan.emulation_bytes), plan.forces_emulation},
         rank_(rank) {}
 
   const Plan& plan;
@@ -55,9 +56,13 @@ class StageRunner {
   // `awaited`.
   void run(Stage stage, const std::function<void(Rank&)>& work, double share = 1,
            Lane awaited = Lane::main) const {
-    if (rank_ != nullptr)
-      result.monitor.run(
-          *rank_, stage, [&] { work(*rank_); }, share, awaited);
+    if (rank_ == nullptr) return;
+    // The certificate uses the card's own arithmetic, as does whatever runs after the solve.
+    if (stage != Stage::certificate) rank_->queue.emulation = emulation_;
+    const auto end_emulation = [](Queue* queue) { queue->emulation = {}; };
+    const std::unique_ptr<Queue, decltype(end_emulation)> until_the_end(&rank_->queue, end_emulation);
+    result.monitor.run(
+        *rank_, stage, [&] { work(*rank_); }, share, awaited);
   }
 
   // Ends a stage by moving out the block columns that were resident only for it.
@@ -68,6 +73,7 @@ class StageRunner {
 
  private:
   BlockCache cache_;
+  Emulation emulation_;
   Rank* rank_;
 };
 

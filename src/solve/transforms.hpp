@@ -23,7 +23,7 @@ class PanelTransform final : public Transform<T> {
     const PanelReflectors<T> reflectors(scratch, runner_.dist, plan.group_width, plan.slab_width, plan.split);
     const auto work = [&](Rank& rank) {
       if (!std::exchange(has_groups_, true)) groups_.form(rank.queue, v_, taus_);
-      reflectors.apply(rank, v_, groups_, x);
+      reflectors.apply(rank, v_, taus_, groups_, x);
     };
     runner_.run(Stage::panel_reflectors, work, round.share);
   }

@@ -32,7 +32,7 @@ void reduce_dense(StageRunner& runner, const ScaledMatrix<T>& a, Vector<T> taus)
   Arena scratch = runner.scratch();
   if (plan.two_stage()) {
     BandReduction<T> reduction(scratch, runner.dist, plan.bandwidth, plan.deferred_columns, plan.hemm_kernel,
-                               plan.split);
+                               plan.split, plan.chunk_rows);
     if (a.grading.is_graded) reduction.stop_splitting();
     runner.run(Stage::band_reduction, [&](Rank& rank) { reduction.reduce(rank, a.triangle, taus); });
   } else {

@@ -2,18 +2,19 @@
 #pragma once
 
 #include <array>
+#include <tuple>
 
 #include "dist/rank.hpp"
 #include "storage/lower_triangle.hpp"
 
 namespace eig::impl {
 
-// Each piece is broadcast in the copy-out lane while the main lane works on the one before. The two queues
-// wait for each other around that, so a rank never has two collectives in flight.
+// Each piece is broadcast aside while the main queue works on the one before.
 template <class T>
 class ColumnBroadcast {
  public:
-  // Some columns of one block column, from `first_row` down.
+  // Some columns, from `first_row` down. With several ranks they may go on into further block columns, and
+  // are then zero above those.
   struct Piece {
     Index first_row;
     Range columns;
@@ -22,8 +23,8 @@ class ColumnBroadcast {
   struct Walk {
     Index count;
     std::function<Piece(Index k)> piece;
-    std::function<void(Index k)> before;               // It may communicate.
-    std::function<void(Index k, Matrix<T> part)> use;  // It must not communicate.
+    std::function<void(Index k, Matrix<T> part)> before;  // It may communicate.
+    std::function<void(Index k, Matrix<T> part)> use;     // It must not communicate.
   };
 
   ColumnBroadcast(Arena& arena, const Distribution& dist, Index columns) {
@@ -37,9 +38,10 @@ class ColumnBroadcast {
     Matrix<T> next;
     for (Index k = walk.count; k >= 0; --k) {
       const Matrix<T> part = next;
-      if (k < walk.count) walk.before(k);
-      if (k > 0) next = send(rank, a, walk.piece(k - 1), buffers_[static_cast<std::size_t>(k % 2)]);
-      const Event arrived = rank.device.queue(Lane::copy_out).record();
+      if (k < walk.count) walk.before(k, part);
+      Event arrived;
+      if (k > 0)
+        std::tie(next, arrived) = send(rank, a, walk.piece(k - 1), buffers_[static_cast<std::size_t>(k % 2)]);
       if (k < walk.count) walk.use(k, part);
       rank.queue.wait(arrived);
     }
@@ -56,36 +58,47 @@ class ColumnBroadcast {
                 return Piece{dist.columns(k).begin, dist.columns(k)};
               },
           .before =
-              [&](Index k) { rank.progress(std::pow(share_of(dist.n - dist.columns(k).end, dist.n), 2)); },
+              [&](Index k, Matrix<T>) {
+                rank.progress(std::pow(share_of(dist.n - dist.columns(k).end, dist.n), 2));
+              },
           .use = [&](Index k, Matrix<T> block) { use(dist.columns(k), block); }});
   }
 
  private:
   static void show_in_place(const LowerTriangle<T>& a, const Walk& walk) {
     for (Index k = walk.count - 1; k >= 0; --k) {
-      walk.before(k);
       const Piece piece = walk.piece(k);
-      const Hold held = hold(a, piece);
-      walk.use(k, a.part(piece.first_row, piece.columns));
+      const Hold held =
+          a.hold(a.distribution().block_of(piece.columns.begin), Access::read, Order::descending);
+      const Matrix<T> part = a.part(piece.first_row, piece.columns);
+      walk.before(k, part);
+      walk.use(k, part);
     }
   }
 
-  static Hold hold(const LowerTriangle<T>& a, const Piece& piece) {
-    return a.hold(a.distribution().block_of(piece.columns.begin), Access::read, Order::descending);
-  }
-
-  static Matrix<T> send(Rank& rank, const LowerTriangle<T>& a, const Piece& piece, Vector<T> buffer) {
+  static std::pair<Matrix<T>, Event> send(Rank& rank, const LowerTriangle<T>& a, const Piece& piece,
+                                          Vector<T> buffer) {
     const Distribution& dist = a.distribution();
-    const Index block = dist.block_of(piece.columns.begin),
-                ld = padded<T>(dist.n - dist.columns(block).begin);
-    const Matrix<T> part = buffer.as_matrix(dist.n - piece.first_row, piece.columns.size(), ld);
-    const Hold held = hold(a, piece);
-    if (dist.holds(block))
-      rank.queue.transfer(a.part(piece.first_row, piece.columns).storage(), part.storage());
-    Queue& aside = rank.device.queue(Lane::copy_out);
-    aside.wait(rank.queue.record());
-    rank.communicator.broadcast(aside, part.storage(), dist.holder(block));
-    return part;
+    const Index first = dist.block_of(piece.columns.begin),
+                ld = padded<T>(dist.n - dist.columns(first).begin);
+    const Matrix<T> whole = buffer.as_matrix(dist.n - piece.first_row, piece.columns.size(), ld);
+    Event arrived;
+    for (Index block = dist.block_of(piece.columns.end - 1); block >= first; --block) {
+      const Range columns{greater(dist.columns(block).begin, piece.columns.begin),
+                          lesser(dist.columns(block).end, piece.columns.end)};
+      const Matrix<T> part = whole.column_range(columns.shifted(-piece.columns.begin));
+      const Hold held = a.hold(block, Access::read, Order::descending);
+      if (dist.holds(block) && block == first) {
+        rank.queue.transfer(a.part(piece.first_row, columns).storage(), part.storage());
+      } else if (dist.holds(block)) {
+        const Index top = greater(columns.begin, piece.first_row);
+        fill(rank.queue, part.storage(), T{});
+        copy(rank.queue, a.part(top, columns), part.rows_from(top - piece.first_row));
+      }
+      arrived = rank.aside(
+          [&](Queue& side) { rank.communicator.broadcast(side, part.storage(), dist.holder(block)); });
+    }
+    return {whole, arrived};
   }
 
   std::array<Vector<T>, 2> buffers_;

@@ -78,7 +78,8 @@ void Hemm<T>::add(Queue& queue, const LowerTriangle<T>& a, Index first, Matrix<T
 }
 
 template <class T>
-void Hemm<T>::add(Queue& queue, const std::vector<Matrix<T>>& parts, Matrix<T> x, Matrix<T> y) const {
+void Hemm<T>::add(Queue& queue, const std::vector<Matrix<T>>& parts, Matrix<T> x, Matrix<T> y,
+                  int spare) const {
   if (kernel_ == HemmKernel::gemm) {
     for (const Matrix<T>& part : parts)
       both_products(part, x, y, [&](Operand<T> a, Matrix<T> b, Matrix<T> c) { gemm(queue, 1, a, b, 1, c); });
@@ -88,7 +89,7 @@ void Hemm<T>::add(Queue& queue, const std::vector<Matrix<T>>& parts, Matrix<T> x
       const Index edge = Op::edge_for(x.rows);
       launch_panels<Op>(queue, parts, edge, by_rows_.size / Op::kColumns,
                         [&](const typename Op::Panels& panels) {
-                          queue.run<Op>(panels, edge, x, y, by_rows_, by_columns_);
+                          queue.run<Op>(panels, edge, x, y, by_rows_, by_columns_, spare);
                         });
     }
   } else if constexpr (std::is_same_v<T, float>) {

@@ -39,8 +39,9 @@ class Hemm {
   void add(Queue& queue, const LowerTriangle<T>& a, Index first, Matrix<T> x, Matrix<T> y) const;
 
   // y += what some parts and their adjoints add to A x. Each is some columns of A from the diagonal down, and
-  // they ascend.
-  void add(Queue& queue, const std::vector<Matrix<T>>& parts, Matrix<T> x, Matrix<T> y) const;
+  // they ascend. It touches no row of y above the first part, and leaves `spare` multiprocessors within reach
+  // of other kernels.
+  void add(Queue& queue, const std::vector<Matrix<T>>& parts, Matrix<T> x, Matrix<T> y, int spare = 0) const;
 
  private:
   HemmKernel kernel_;

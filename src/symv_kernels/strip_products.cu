@@ -291,7 +291,8 @@ Shares share_out(const typename StripProducts<T>::Panels& panels, int blocks) {
 
 template <class T>
 void StripProducts<T>::gpu(const Gpu& gpu) const {
-  const Shares shares = share_out<T>(panels, std::min(gpu.traits->multiprocessors, kMostBlocks));
+  const Shares shares =
+      share_out<T>(panels, std::clamp(gpu.traits->multiprocessors - spare, 1, int{kMostBlocks}));
   expect(x.columns == kColumns && by_columns.size >= by_columns_size(edge) &&
              by_rows.size >= by_rows_size(Index{shares.panel_starts[panels.count]} * kStepRows),
          "the product kernel's shape fits");

@@ -23,6 +23,7 @@ struct StripProducts {
   Index edge;
   Matrix<T> x, y;
   Vector<T> by_rows, by_columns;  // These take the partial sums of the panels, and of their transposes.
+  int spare;                      // So many multiprocessors are left to other kernels.
 
   // Wider panels have fewer partial sums by rows and more by columns. Both are least near this width.
   static Index edge_for(Index rows) {

@@ -19,9 +19,10 @@ struct StoreUpdate {
 template <class T>
 class BandReduction {
  public:
-  // The block width and `deferred_columns` are multiples of the bandwidth.
+  // The block width and `deferred_columns` are multiples of the bandwidth. The ranks sum A U in chunks of at
+  // least `chunk_rows` rows.
   BandReduction(Arena& arena, const Distribution& dist, Index bandwidth, Index deferred_columns,
-                HemmKernel kernel = HemmKernel::gemm, SplitShape split = {});
+                HemmKernel kernel = HemmKernel::gemm, SplitShape split = {}, Index chunk_rows = 1);
 
   // A split update's errors are relative to the largest entries, which a graded matrix cannot afford.
   void stop_splitting() { pending_.stop_splitting(); }
@@ -31,12 +32,13 @@ class BandReduction {
 
  private:
   void add_update(Rank& rank, const LowerTriangle<T>& a, Index first, Matrix<T> v, Matrix<T> t);
+  void multiply_and_sum(Rank& rank, const LowerTriangle<T>& a, Index first, Matrix<T> u, Matrix<T> w);
 
-  Index bandwidth_;
+  Index bandwidth_, chunk_rows_;
   PendingUpdate<T> pending_;
   Hemm<T> product_;
   PanelQr<T> qr_;
-  Vector<T> message_, u_, w_;
+  Vector<T> message_, u_, w_, chunks_;
   Matrix<T> inner_;
 };
 

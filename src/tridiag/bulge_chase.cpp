@@ -11,22 +11,37 @@ namespace eig::impl {
 
 template <class T>
 BulgeChase<T>::BulgeChase(Arena& arena, const Distribution& dist)
-    : dist_(dist), progress_(arena.vector<int>(dist.width + 1)) {}
+    : dist_(dist),
+      progress_(arena.vector<int>(lesser(dist.width * greater(dist.ranks - 1, 1), dist.n) + 1)) {}
 
 template <class T>
-void BulgeChase<T>::chase(Rank& rank, const BandMatrix<T>& band,
+void BulgeChase<T>::chase(Rank& rank, const BandMatrix<T>& band, bool in_full,
                           const std::function<void(Index block)>& run_own) const {
-  for (Index block = 0; block < dist_.blocks(); ++block) {
+  const Index step = in_full ? dist_.ranks : 1;
+  for (Index first = 0; first < dist_.blocks(); first += step) {
+    const Index block = in_full ? first + dist_.rank : first;
+    // The others' sweeps go in one launch, because the card is partly idle at the start and the end of each.
+    const auto run_others = [&](Index begin, Index end) {
+      run_columns(rank.queue, band, {begin * dist_.width, lesser(end * dist_.width, dist_.n)}, {});
+    };
+    run_others(first, block);
     if (dist_.holds(block)) run_own(block);
-    rank.communicator.broadcast(rank.queue, part_for(band, dist_, block), dist_.holder(block));
-    rank.progress(share_of(dist_.columns(block).end, dist_.n));
+    run_others(block + 1, first + step);
+    if (!in_full) rank.communicator.broadcast(rank.queue, part_for(band, dist_, block), dist_.holder(block));
+    rank.progress(share_of(lesser((first + step) * dist_.width, dist_.n), dist_.n));
   }
 }
 
 template <class T>
 void BulgeChase<T>::run_sweeps(Queue& queue, const BandMatrix<T>& band, Index block,
                                Matrix<T> reflectors) const {
-  const Range columns = dist_.columns(block), sweeps{greater(columns.begin, 1), columns.end};
+  run_columns(queue, band, dist_.columns(block), reflectors);
+}
+
+template <class T>
+void BulgeChase<T>::run_columns(Queue& queue, const BandMatrix<T>& band, Range columns,
+                                Matrix<T> reflectors) const {
+  const Range sweeps{greater(columns.begin, 1), columns.end};
   if (sweeps.empty()) return;
   const Index skipped = sweeps.begin - columns.begin;
   if (!reflectors.empty())

@@ -38,9 +38,11 @@ class BulgeChase {
  public:
   BulgeChase(Arena& arena, const Distribution& dist);
 
-  // Each rank in turn calls run_own(block) for a block column of its own, which must run that block's sweeps,
-  // and passes the band on. So every rank makes just its own reflectors, and all end with the same bits.
-  void chase(Rank& rank, const BandMatrix<T>& band, const std::function<void(Index block)>& run_own) const;
+  // Calls run_own(block) for each block column of this rank, which must run that block's sweeps. All ranks
+  // end with the same bits. With `in_full` each runs the others' sweeps too, which needs devices that round
+  // alike. Otherwise the ranks take turns, and pass the band on.
+  void chase(Rank& rank, const BandMatrix<T>& band, bool in_full,
+             const std::function<void(Index block)>& run_own) const;
 
   // Runs the sweeps of one block column. `reflectors` is that block column, filled with zeros, or is empty.
   void run_sweeps(Queue& queue, const BandMatrix<T>& band, Index block, Matrix<T> reflectors) const;
@@ -51,6 +53,8 @@ class BulgeChase {
   }
 
  private:
+  void run_columns(Queue& queue, const BandMatrix<T>& band, Range columns, Matrix<T> reflectors) const;
+
   Distribution dist_;
   Vector<int> progress_;
 };

@@ -36,9 +36,14 @@ class PendingUpdate {
 
   void stop_splitting() { products_.stop_splitting(); }
 
-  // Brings `part` up to date: some columns of A, from the diagonal down.
-  void apply(Queue& queue, Range columns, Matrix<T> part) const {
-    gemm(queue, -1, left_of(columns), right_of(columns), 1, part);
+  // Brings `part` up to date: some columns of A, from the diagonal down. A further call for the same columns
+  // applies only the updates that have been added since.
+  void apply(Queue& queue, Range columns, Matrix<T> part) {
+    const Range lacking{columns.begin == applied_to_ ? applied_ : 0, used_.end};
+    gemm(queue, -1, left_.block({columns.begin, n_}, lacking), adjoint(right_.block(columns, lacking)), 1,
+         part);
+    applied_to_ = columns.begin;
+    applied_ = used_.end;
   }
 
   // y -= this rank's share of L R^H x, on the rows from `first`.
@@ -63,22 +68,21 @@ class PendingUpdate {
   void flush(Queue& queue, const LowerTriangle<T>& a, Index first,
              const std::function<void(Matrix<T> part)>& then = nullptr) {
     a.for_each_from(first, Access::write, [&](Range columns, Matrix<T> part) {
-      products_.multiply(queue, -1, left_of(columns), right_of(columns), 1, part);
+      products_.multiply(queue, -1, left_.block({columns.begin, n_}, used_),
+                         adjoint(right_.block(columns, used_)), 1, part);
       queue.run<Mirror<T>>(part.top_left(part.columns, part.columns));
       if (then) then(part);
     });
     used_ = {};
+    applied_ = 0;
   }
 
  private:
-  // These return the factors of the update that some columns lack, from the diagonal down.
-  [[nodiscard]] Operand<T> left_of(Range columns) const { return left_.block({columns.begin, n_}, used_); }
-  [[nodiscard]] Operand<T> right_of(Range columns) const { return adjoint(right_.block(columns, used_)); }
-
   Index n_, step_;
   Matrix<T> left_, right_, inner_;
   GemmEngine<T> products_;
   Range used_;
+  Index applied_to_ = 0, applied_ = 0;  // The columns from the first have had so many columns of L.
 };
 
 }  // namespace eig::impl

@@ -8,8 +8,9 @@ using namespace eig;
 
 TEST_CASE("every option reads back as it was set") {
   const std::map<std::string_view, std::string> examples{
-      {"8GiB", "1024"}, {"100GiB", "2048"}, {"50GB", "1000"},   {"P", "3"},       {"K", "5"},
-      {"SEED", "7"},    {"X", "2.5"},       {"0,0,1", "0,0,1"}, {"DIR", "/a b "}, {"off|on|0|1", "on"}};
+      {"8GiB", "1024"},   {"100GiB", "2048"}, {"50GB", "1000"},    {"P", "3"},
+      {"K", "5"},         {"SEED", "7"},      {"SECONDS", "1.5"},  {"X", "2.5"},
+      {"0,0,1", "0,0,1"}, {"DIR", "/a b "},   {"off|on|0|1", "on"}};
   for (const OptionInfo& option : Options::list()) {
     CAPTURE(option.name);
     std::string value(option.form.substr(option.form.rfind('|') + 1));

@@ -48,7 +48,7 @@ void reduce_and_form_q(const Case& c, const HostMatrix<T>& matrix, HostMatrix<T>
     if (c.bandwidth > 0) {
       const BulgeChase<T> chase(arena, dist);
       const SavedBands<T> saved(arena, nullptr, band, dist);
-      chase.chase(rank, band, [&](Index block) {
+      chase.chase(rank, band, c.n % 2 == 0, [&](Index block) {
         saved.save(rank.device, block);
         chase.run_sweeps(rank.queue, band, block, {});
       });
@@ -61,10 +61,10 @@ void reduce_and_form_q(const Case& c, const HostMatrix<T>& matrix, HostMatrix<T>
         reflectors.apply(rank.queue, stored, x);
       });
     }
-    const Index group_width = greater(c.width * 2 / 3, 1);
+    const Index group_width = c.ranks == 3 ? 2 * c.width : greater(c.width * 2 / 3, 1);
     const ReflectorGroups<T> groups(arena, dist, b, group_width);
     groups.form(rank.queue, a, taus);
-    PanelReflectors<T>(arena, dist, group_width, x.columns).apply(rank, a, groups, x);
+    PanelReflectors<T>(arena, dist, group_width, x.columns).apply(rank, a, taus, groups, x);
     rank.queue.transfer(x, q.view().column_range(columns));
     if (rank.index == c.ranks - 1 && c.bandwidth == 0)
       rank.queue.transfer(band.diagonals.row_range({0, 2}), diagonals.view());

@@ -43,6 +43,7 @@ static_assert(std::is_same_v<decltype(ncclGetUniqueId), ncclResult_t(ncclUniqueI
 static_assert(std::is_same_v<decltype(ncclCommInitRankConfig),
                              ncclResult_t(ncclComm_t*, int, ncclUniqueId, int, ncclConfig_t*)>);
 static_assert(std::is_same_v<decltype(ncclCommGetAsyncError), ncclResult_t(ncclComm_t, ncclResult_t*)>);
+static_assert(std::is_same_v<decltype(ncclCommCount), ncclResult_t(ncclComm_t, int*)>);
 static_assert(std::is_same_v<decltype(ncclCommAbort), ncclResult_t(ncclComm_t)>);
 static_assert(std::is_same_v<decltype(ncclGetErrorString), const char*(ncclResult_t)>);
 static_assert(std::is_same_v<decltype(ncclGetLastError), const char*(ncclComm_t)>);

@@ -9,6 +9,11 @@ using eig::ErrorCode;
 using Fault = NcclStandIn::Fault;
 using nccl::Status;
 
+namespace {
+// Thread ranks have new threads for every run.
+void on_new_thread(const std::function<void()>& work) { std::async(std::launch::async, work).get(); }
+}  // namespace
+
 TEST_CASE("a context connects once, and leaves no communicator behind") {
   Fixture fixture(checked_ranks(3), Transport::stand_in);
   CHECK(fixture.nccl.communicators_alive() == 3);
@@ -38,6 +43,78 @@ TEST_CASE("an NCCL error stops all ranks, and the next run connects again") {
   }
   CHECK(fixture.works());
   CHECK(fixture.nccl.misuses().empty());
+}
+
+TEST_CASE(
+    "threads meet before an NCCL call and after it, so that none loads a kernel beside a lone collective") {
+  Fixture fixture(ranks_of(2, false), Transport::stand_in);
+  fixture.nccl.inject(Fault::slow, 1);
+  const int before = fixture.nccl.collectives();
+  int begun_early = -1, left_in_progress = -1;
+  fixture.run([&](Rank& rank, Arena& arena) {
+    const Vector<double> x = arena.vector<double>(1);
+    if (rank.index == 1) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      begun_early = fixture.nccl.collectives() - before;
+    }
+    rank.communicator.all_reduce(rank.queue, x);
+    if (rank.index == 0) left_in_progress = fixture.nccl.calls_in_progress();
+  });
+  CHECK(begun_early == 0);
+  CHECK(left_in_progress == 0);
+}
+
+TEST_CASE("a stalled collective or connection ends with its likely cause") {
+  PlacementRequest request = ranks_of(2, false);
+  request.time_limit = std::chrono::seconds(1);
+  Fixture fixture(request, Transport::stand_in);
+  for (const char* cause : {"a link has failed", "peer-to-peer"}) {
+    fixture.nccl.inject(Fault::stall, 1);
+    const Failure failure = failure_of([&] { static_cast<void>(fixture.works()); });
+    CAPTURE(failure.message);
+    CHECK(failure.code == ErrorCode::communication);
+    CHECK(failure.says("passed the time limit of 1 s"));
+    CHECK(failure.says(cause));
+    CHECK(failure.says("NCCL_P2P_DISABLE=1"));
+  }
+  CHECK(fixture.works());
+}
+
+TEST_CASE("a rank may stay in the caller's code for longer than the time limit") {
+  PlacementRequest request = ranks_of(2, false);
+  request.time_limit = std::chrono::milliseconds(50);
+  const Fixture fixture(request);
+  CHECK_NOTHROW(fixture.run([](Rank& rank, Arena& arena) {
+    rank.communicator.all_reduce(rank.queue, arena.vector<double>(1));
+    rank.between_collectives(
+        [&] { std::this_thread::sleep_for(std::chrono::milliseconds(150 * rank.index)); });
+  }));
+}
+
+TEST_CASE("the warm-up finds a link that changes the data") {
+  NcclStandIn stand_in;
+  stand_in.inject(Fault::bad_link, 2);
+  const Failure failure =
+      failure_of([&] { make_context(ranks_of(3, false), std::make_shared<NcclThreads>(stand_in.table())); });
+  CHECK(failure.code == ErrorCode::communication);
+  CHECK(failure.says("NCCL gave rank 2 wrong data in a broadcast from rank 0"));
+}
+
+TEST_CASE("over NCCL the host stays within a step of its device") {
+  const Fixture fixture(checked_ranks(2), Transport::stand_in);
+  std::array<double, 2> seen{};
+  fixture.run([&](Rank& rank, Arena& arena) {
+    const Vector<double> x = arena.vector<double>(1);
+    const Memory pinned = rank.device.allocate_pinned(sizeof(double));
+    double* const on_host = new (pinned.get()) double(0);
+    fill(rank.queue, x, 1.0);
+    rank.queue.transfer(x, Vector<double>{on_host, 1});
+    rank.progress(0.5);
+    rank.progress(1);
+    seen.at(rank.local) = *on_host;
+    rank.queue.synchronize();
+  });
+  CHECK(seen == std::array{1.0, 1.0});
 }
 
 TEST_CASE("an NCCL that is missing or too old is named") {
@@ -121,12 +198,13 @@ TEST_CASE("the stand-in refuses what NCCL forbids") {
                                                        "a call from another thread", "a use after an abort"});
 }
 
-TEST_CASE("outside checked mode it is the stand-in that sees calls differ") {
+TEST_CASE("threads see that their calls differ before NCCL gets them") {
   const Fixture fixture(ranks_of(2, false), Transport::stand_in);
   const Failure failure = fixture.failure([](Rank& rank, Arena& arena) {
     rank.communicator.all_reduce(rank.queue, arena.vector<float>(1 + rank.index));
   });
-  CHECK(failure.says("calls that differ among the ranks"));
+  CHECK(failure.says("out of step"));
+  CHECK(fixture.nccl.misuses().empty());
 }
 
 TEST_CASE("real NCCL carries collectives between two processes", "[gpu]") {
@@ -142,8 +220,9 @@ TEST_CASE("real NCCL carries collectives between two processes", "[gpu]") {
   const auto found = run_processes<Shared>(
       current_test_name(), [&](const std::shared_ptr<HostGroup>& group, Shared& shared) {
         const auto me = static_cast<std::size_t>(group->process());
-        const Fixture fixture(make_context(checked_ranks(1), group));
-        fixture.run([&](Rank& rank, Arena& arena) {
+        std::optional<Fixture> fixture;
+        on_new_thread([&] { fixture.emplace(make_context(checked_ranks(1), group)); });
+        const auto exchange = [&](Rank& rank, Arena& arena) {
           const Vector<Complex64> x = arena.vector<Complex64>(kSize), y = arena.vector<Complex64>(kSize);
           rank.queue.upload(message(rank.index), x);
           rank.queue.transfer(x, y);
@@ -151,8 +230,9 @@ TEST_CASE("real NCCL carries collectives between two processes", "[gpu]") {
           rank.communicator.broadcast(rank.queue, y, 1);
           std::copy_n(rank.queue.download(x).data(), kSize, shared.sums[me].data());
           std::copy_n(rank.queue.download(y).data(), kSize, shared.copies[me].data());
-        });
-        shared.sums_doubles[me] = fixture.works();
+        };
+        for (int run = 0; run < 8; ++run) on_new_thread([&] { fixture->run(exchange); });
+        on_new_thread([&] { shared.sums_doubles[me] = fixture->works(); });
       });
 
   const std::vector<Complex64> second = message(1);
@@ -192,4 +272,23 @@ TEST_CASE("real NCCL is aborted for a rank that fails and then connects again", 
     CHECK(found->codes[r] == ErrorCode::not_finite);
     CHECK(found->works_again[r]);
   }
+}
+
+TEST_CASE("real NCCL is given up when a rank never joins a collective", "[gpu]") {
+  EIG_NEEDS_NCCL()
+  using Shared = std::array<bool, kProcesses>;
+  const auto timed_out =
+      run_processes<Shared>(current_test_name(), [](const std::shared_ptr<HostGroup>& group, Shared& shared) {
+        Placement placement = group->place(ranks_of(1, false));
+        placement.time_limit = std::chrono::seconds(4);
+        const Fixture fixture(std::make_unique<Context>(group, placement));
+        const Failure failure = fixture.failure([](Rank& rank, Arena& arena) {
+          if (rank.index == 0) rank.communicator.all_reduce(rank.queue, arena.vector<double>(5));
+          if (rank.index == 0) return rank.queue.synchronize();
+          for (;; std::this_thread::sleep_for(std::chrono::milliseconds(5))) rank.on_caller([] {});
+        });
+        shared.at(static_cast<std::size_t>(group->process())) =
+            failure.says("rank 0 passed the time limit of 4 s");
+      });
+  CHECK(*timed_out == Shared{true, true});
 }

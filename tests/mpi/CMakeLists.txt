@@ -28,7 +28,10 @@ eigmg_mpi_test(mpi.large.cpu cpu ${launch} 2 $<TARGET_FILE:test_mpi> --backend c
 eigmg_mpi_test(mpi2.cuda cuda ${launch} 2 $<TARGET_FILE:test_mpi> --backend cuda)
 
 if(EIGMG_PROGRAMS)
-  eigmg_mpi_test(mpi.programs cpu ${CMAKE_CURRENT_SOURCE_DIR}/programs.sh $<TARGET_FILE_DIR:eigmg_cli> ${launch})
+  add_library(bad_link MODULE bad_link.c)
+  target_link_libraries(bad_link PRIVATE MPI::MPI_CXX)
+  eigmg_mpi_test(mpi.programs cpu ${CMAKE_CURRENT_SOURCE_DIR}/programs.sh $<TARGET_FILE_DIR:eigmg_cli>
+                 $<TARGET_FILE:bad_link> ${launch})
 endif()
 
 add_executable(test_mpi_c ${PROJECT_SOURCE_DIR}/examples/block_cyclic.c)

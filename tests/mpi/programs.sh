@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Both programs under a launcher.
-# Usage: programs.sh BIN_DIRECTORY mpirun -np
+# Usage: programs.sh BIN_DIRECTORY BAD_LINK_LIBRARY mpirun -np
 set -euo pipefail
 export PATH=$1:$PATH EIGMG_BACKEND=cpu
-launch=("${@:2}")
+bad_link=$2
+launch=("${@:3}")
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 cd "$scratch"
@@ -52,6 +53,15 @@ exits 2 "${launch[@]}" 3 eigmg solve U.npy --values w.npy --vectors V.npy --host
 once err "$cause"
 cmp w.npy before.npy
 [[ $(echo *) == 'A.txt U.npy before.npy err out w.npy' ]] || fail "a failed solve left $(echo *)"
+
+exits 0 "${launch[@]}" 2 eigmg selftest
+once out '^ok  *connecting: 2 ranks on the CPU, transport mpi'
+once out '^The selftest passed'
+exits 1 "${launch[@]}" 3 env LD_PRELOAD="$bad_link" eigmg selftest
+once out '^FAILED .*the link from rank 1 to rank 2 changed'
+once out '^ok  *links from rank 2'
+exits 4 "${launch[@]}" 3 env LD_PRELOAD="$bad_link" BAD_LINK=stall eigmg selftest --time-limit 3
+once out '^FAILED  *links from rank 1: stalled'
 
 status=0
 timeout 60 "${launch[@]}" 3 test_mpi 'a rank is killed' >out 2>err || status=$?

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "solve/harness.hpp"
+#include "support/environment.hpp"
 
 namespace eig::solve_test {
 
@@ -24,22 +25,6 @@ bool mentions(const Error& error, const std::vector<Index>& wanted) {
   }
   return std::search(found.begin(), found.end(), wanted.begin(), wanted.end()) != found.end();
 }
-
-// Sets an environment variable for its lifetime.
-class Variable {
- public:
-  Variable(const char* name, const char* value) : name_(name) {
-    if (const char* before = std::getenv(name)) before_ = before;
-    setenv(name, value, 1);
-  }
-  Variable(const Variable&) = delete;
-  Variable& operator=(const Variable&) = delete;
-  ~Variable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> before_;
-};
 
 }  // namespace
 
@@ -212,10 +197,11 @@ TEST_CASE("more GPUs than there are") {
 }
 
 TEST_CASE("options come from the environment when they are asked to", "[cpu]") {
-  const Variable backend("EIGMG_BACKEND", "cpu"), ranks("EIGMG_RANKS", "2"), range("EIGMG_IRANGE", "3,5");
+  const test::Variable backend("EIGMG_BACKEND", "cpu"), ranks("EIGMG_RANKS", "2"),
+      range("EIGMG_IRANGE", "3,5");
   for (const Setup& setup : setups({2})) {
-    const Variable reduction("EIGMG_REDUCTION",
-                             setup.reduction == Reduction::one_stage ? "one-stage" : "two-stage");
+    const test::Variable reduction("EIGMG_REDUCTION",
+                                   setup.reduction == Reduction::one_stage ? "one-stage" : "two-stage");
     Solver solver(Options::from_environment());
     const Solution solution = solve(solver, random_hermitian(9));
     verify(solution, 2, 5);
@@ -225,7 +211,7 @@ TEST_CASE("options come from the environment when they are asked to", "[cpu]") {
     solver.configure(setup.plain());
     verify(solve(solver, random_hermitian(9)));
   }
-  const Variable budget("EIGMG_DEVICE_MEMORY", "plenty");
+  const test::Variable budget("EIGMG_DEVICE_MEMORY", "plenty");
   CHECK_THROWS_WITH(Options::from_environment(), contains("EIGMG_DEVICE_MEMORY"));
 }
 

@@ -19,7 +19,16 @@ namespace {
 using nccl::Status;
 using Fault = NcclStandIn::Fault;
 
+using Clock = std::chrono::steady_clock;
+
 constexpr int kNoRoot = -1;
+constexpr std::chrono::milliseconds kSlowness{50};
+
+// The result expires when the calling thread ends.
+std::weak_ptr<int> thread_storage() {
+  thread_local const auto storage = std::make_shared<int>();
+  return storage;
+}
 
 int current_gpu() {
   int ordinal = -1;
@@ -53,6 +62,9 @@ struct Member {
   bool aborted = false, busy = true, polled = false;
   Status error = Status::success, error_when_done = Status::success;
   std::string last_error;
+  std::optional<std::weak_ptr<int>> job;  // Where the latest collective lies, until the next call.
+  Clock::time_point busy_until;
+  bool spoils = false;
 
   Call call;
   Index posted = 0, fetched = 0;
@@ -96,6 +108,7 @@ struct Member {
   void deliver() const {
     for (const Member* other : *group) queue->wait(other->input_read);
     queue->transfer(buffer(0), call.bytes_at(call.to));
+    if (spoils) fill(*queue, call.bytes_at(call.to).as<float>().first(1), -1);
   }
 };
 
@@ -132,6 +145,13 @@ struct NcclStandIn::State {
     return own_thread ? Status::success : refuse(member, "a call from another thread");
   }
 
+  // Every call but the one that polls goes back to the latest collective.
+  Status admit_and_join(Member* member) {
+    if (const Status status = admit(member); status != Status::success) return status;
+    const auto job = std::exchange(member->job, std::nullopt);
+    return job && job->expired() ? refuse(member, "a use of a thread that has ended") : Status::success;
+  }
+
   Status make_id(nccl::UniqueId* id) {
     groups.emplace_back();
     const std::size_t number = groups.size();
@@ -156,12 +176,13 @@ struct NcclStandIn::State {
     member.group = &group;
     member.maker = std::this_thread::get_id();
     if (strikes(member, Fault::while_connecting)) member.error = Status::system_error;
+    if (strikes(member, Fault::stall)) member.busy_until = Clock::time_point::max();
     *made = group[static_cast<std::size_t>(rank)] = &member;
     return Status::in_progress;
   }
 
   Status start(Member* member, const Call& call, Queue& queue) {
-    if (const Status status = admit(member); status != Status::success) return status;
+    if (const Status status = admit_and_join(member); status != Status::success) return status;
     if (member->error != Status::success) return member->error;
     if (member->busy) return refuse(member, "a call while another is in progress");
     Device& device = queue.device();
@@ -175,6 +196,10 @@ struct NcclStandIn::State {
     if (strikes(*member, Fault::in_call)) return member->error = Status::system_error;
     if (strikes(*member, Fault::in_progress)) member->error = Status::system_error;
     if (strikes(*member, Fault::after_call)) member->error_when_done = Status::system_error;
+    if (strikes(*member, Fault::slow)) member->busy_until = Clock::now() + kSlowness;
+    if (strikes(*member, Fault::stall)) member->busy_until = Clock::time_point::max();
+    member->spoils = strikes(*member, Fault::bad_link);
+    member->job = thread_storage();
     member->queue = &queue;
     member->call = call;
     member->input_ready = lend(queue.record());
@@ -198,6 +223,7 @@ struct NcclStandIn::State {
       m.fetch();
     }
     if (!m.all([&](const Member& other) { return other.fetched >= m.posted; })) return Status::in_progress;
+    if (Clock::now() < m.busy_until) return Status::in_progress;
     if (m.posted > 0) m.deliver();
     m.busy = false;
     m.error = m.error_when_done;
@@ -210,8 +236,14 @@ struct NcclStandIn::State {
     return status;
   }
 
+  Status count(Member* member, int* ranks) {
+    if (const Status status = admit_and_join(member); status != Status::success) return status;
+    *ranks = static_cast<int>(member->group->size());
+    return member->error;
+  }
+
   Status abort(Member* member) {
-    const Status status = admit(member);
+    const Status status = admit_and_join(member);
     if (status == Status::success) member->aborted = true;
     return status;
   }
@@ -235,6 +267,8 @@ NcclStandIn::NcclStandIn(int version) : state_(std::make_unique<State>()) {
   table_.comm_init_rank_config = locked([&s](auto... arguments) { return s.connect(arguments...); });
   table_.comm_get_async_error =
       locked([&s, member](nccl::Handle handle, Status* state) { return s.poll(member(handle), state); });
+  table_.comm_count =
+      locked([&s, member](nccl::Handle handle, int* ranks) { return s.count(member(handle), ranks); });
   table_.comm_abort = locked([&s, member](nccl::Handle handle) { return s.abort(member(handle)); });
   table_.broadcast = locked([&s, member](const void* from, void* to, std::size_t count, nccl::Type type,
                                          int root, nccl::Handle handle, Queue& queue) {
@@ -277,6 +311,12 @@ int NcclStandIn::communicators_alive() const {
 int NcclStandIn::collectives() const {
   const std::lock_guard lock(state_->mutex);
   return state_->collectives;
+}
+
+int NcclStandIn::calls_in_progress() const {
+  const std::lock_guard lock(state_->mutex);
+  return static_cast<int>(
+      std::ranges::count_if(state_->members, [](const Member& m) { return m.busy && !m.aborted; }));
 }
 
 }  // namespace eig::test

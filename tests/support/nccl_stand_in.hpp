@@ -2,7 +2,8 @@
 //
 // Every call returns "in progress" and advances only when polled. It refuses a call from the wrong thread,
 // device or queue, a call while another is in progress, calls that differ among the ranks, and any use after
-// an abort. Like NCCL, it waits for ever for a rank that does not come.
+// an abort. Like NCCL, it waits for ever for a rank that does not come. Like NCCL 2.23 to 2.25, it keeps each
+// collective in the storage of the calling thread until the next call, so that thread must not end before.
 #pragma once
 
 #include <memory>
@@ -20,6 +21,9 @@ class NcclStandIn {
     in_call,           // The next collective returns it.
     in_progress,       // The next collective begins, and then fails.
     after_call,        // The next collective is enqueued, and later polls show it.
+    slow,              // The next collective stays in progress for a while after the others' have ended.
+    stall,             // The next connection or collective never ends.
+    bad_link,          // The next collective delivers a wrong number.
   };
 
   // The stand-in must outlive the contexts that use its table.
@@ -28,7 +32,7 @@ class NcclStandIn {
 
   [[nodiscard]] const impl::NcclTable& table() const { return table_; }
 
-  // The rank gets one system error.
+  // The rank meets the fault once. The first four are system errors.
   void inject(Fault fault, int rank);
 
   // Returns the calls that it has refused.
@@ -37,6 +41,7 @@ class NcclStandIn {
   [[nodiscard]] int communicators_made() const;
   [[nodiscard]] int communicators_alive() const;
   [[nodiscard]] int collectives() const;
+  [[nodiscard]] int calls_in_progress() const;
 
  private:
   struct State;

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "device/blas_environment.hpp"
 #include "device/cuda/cuda_queue.hpp"
 #include "host/resources.hpp"
 
@@ -24,6 +25,27 @@ cudaDeviceProp properties(int ordinal) {
   return found;
 }
 
+bool is_numa_node([[maybe_unused]] int ordinal) {
+#if CUDART_VERSION >= 12020
+  int config = cudaDeviceNumaConfigNone;
+  // A driver before 12.2 does not know the question.
+  if (cudaDeviceGetAttribute(&config, cudaDevAttrNumaConfig, ordinal) != cudaSuccess) cudaGetLastError();
+  return config == cudaDeviceNumaConfigNumaNode;
+#else
+  return false;
+#endif
+}
+
+// Emulation came with cuBLAS 13.1, which is part of CUDA 13.0 Update 2, and needs an Ampere card or a later
+// one.
+bool can_emulate_fp64(const cudaDeviceProp& card) {
+  constexpr int kFirstVersion = 130100;
+  int major = 0, minor = 0;
+  cublasGetProperty(MAJOR_VERSION, &major);
+  cublasGetProperty(MINOR_VERSION, &minor);
+  return std::min(CUBLAS_VERSION, 10000 * major + 100 * minor) >= kFirstVersion && card.major >= 8;
+}
+
 DeviceTraits read_traits(int ordinal) {
   const cudaDeviceProp card = properties(ordinal);
   const bool fast_fp64 = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal) <= kFastFp64Ratio;
@@ -33,7 +55,10 @@ DeviceTraits read_traits(int ordinal) {
           .multiprocessors = card.multiProcessorCount,
           .shared_bytes = static_cast<Index>(card.sharedMemPerBlockOptin),
           .fast_fp64 = fast_fp64,
-          .fp64_tensor_cores = compiled_architecture() >= 80 && fast_fp64};
+          .fp64_tensor_cores = compiled_architecture() >= 80 && fast_fp64,
+          .can_emulate_fp64 = can_emulate_fp64(card),
+          .is_integrated = card.integrated != 0,
+          .is_numa_node = is_numa_node(ordinal)};
 }
 
 class CudaDevice final : public Device {
@@ -164,6 +189,8 @@ std::vector<std::string> describe_cuda() {
   std::vector<std::string> lines{concatenate("CUDA: runtime ", cuda_version(runtime), ", driver ",
                                              driver > 0 ? cuda_version(driver) : "none"),
                                  concatenate("cuBLAS: ", major, '.', minor, '.', patch)};
+  for (const std::string& setting : describe_blas_environment())
+    lines.push_back("cuBLAS's environment: " + setting);
   const GpuCensus gpus = count_gpus();
   if (gpus.count == 0) lines.push_back("GPUs: none (" + gpus.why_none + ")");
   for (int ordinal = 0; ordinal < gpus.count; ++ordinal) {

@@ -11,6 +11,7 @@ class CudaQueue final : public Queue {
   CudaQueue(Device& device, const LaneTraits& lane);
 
   [[nodiscard]] const Gpu* gpu() const override { return &gpu_; }
+  [[nodiscard]] bool is_pending(const Event& event) const override;
   void abandon() noexcept override;
 
  private:
@@ -22,7 +23,13 @@ class CudaQueue final : public Queue {
   void wait_on_host(const std::shared_ptr<void>& mark) override;
 
   Gpu gpu_;
+  bool has_peers_;                                        // Whether the process sees other GPUs.
   std::shared_ptr<void> stream_, blas_workspace_, blas_;  // They own what gpu_ points to.
 };
+
+// Enqueues a copy from one GPU's memory to another's. Unlike CUDA's plain copies, this serves memory pools
+// that the other card cannot map.
+void copy_between_gpus(const Gpu& gpu, Matrix<std::byte> from, int from_ordinal, Matrix<std::byte> to,
+                       int to_ordinal);
 
 }  // namespace eig::impl

@@ -1,0 +1,67 @@
+// What takes the place of a collective in a simulation: a wait in its queue, on as many multiprocessors.
+#pragma once
+
+#include <cstdint>
+
+#include "device/queue.hpp"
+
+namespace eig::bench {
+
+using impl::Vector;
+
+// Returns a number from -1 to 1 that depends on `index` alone.
+EIG_HD inline float noise(Index index) {
+  auto bits = static_cast<std::uint32_t>(index) * 0x9e3779b1U;
+  bits = (bits ^ (bits >> 15)) * 0x85ebca6bU;
+  return static_cast<float>(static_cast<std::int32_t>(bits ^ (bits >> 13))) * 0x1p-31F;
+}
+
+template <class R>
+struct FillWithNoise {
+  impl::Matrix<R> x;
+
+  [[nodiscard]] impl::Extent extent() const { return {x.rows, x.columns}; }
+  EIG_HD void operator()(Index i, Index j) const { x(i, j) = noise(i + j * x.rows); }
+};
+
+// Times are in nanoseconds of the device's own clock.
+struct Wait {
+  std::int64_t length = 0;
+  const std::int64_t* previous_end = nullptr;  // When the collective before this one ended.
+  std::int64_t* end = nullptr;
+  // A root's work between two collectives keeps the others waiting. This rank measures it while it is the
+  // root, and otherwise waits until as much time has passed.
+  std::int64_t* lead = nullptr;
+  bool is_root = false;
+
+  [[nodiscard]] EIG_HD std::int64_t deadline(std::int64_t now) const {
+    const bool follows = lead != nullptr && !is_root && *previous_end + *lead > now;
+    return (follows ? *previous_end + *lead : now) + length;
+  }
+  EIG_HD void note(std::int64_t start, std::int64_t now) const {
+    if (lead != nullptr && is_root && *previous_end > 0) *lead = start - *previous_end;
+    if (end != nullptr) *end = now;
+  }
+};
+
+// The data stand for what other ranks would have sent. They must be finite and varied, because a card draws
+// less power on zeros and NaNs, and so runs faster.
+template <class R>
+struct StandIn {
+  Wait wait;
+  int blocks;
+  Vector<R> data = {};
+  float amplitude = 0;  // The data become noise of this size. With 0, only their zeros change, to ones.
+
+  EIG_HD void write(Index i) const {
+    if (amplitude > 0) {
+      data[i] = amplitude * noise(i);
+    } else if (data[i] == 0) {
+      data[i] = 1;
+    }
+  }
+  void cpu() const;
+  void gpu(const impl::Gpu& gpu) const;
+};
+
+}  // namespace eig::bench
