@@ -48,7 +48,7 @@ void SimulatedLinks::broadcast_bytes(Queue& queue, Vector<std::byte> data, int r
 template <class R>
 void SimulatedLinks::sum_of(Queue& queue, Vector<R> data) {
   queue.run<StandIn<R>>(next_wait(0, data.size * kBytes<R>), kCollectiveBlocks,
-                        data.first(habits_.fills_zeros ? data.size : 0));
+                        data.first(habits_.noise > 0 ? data.size : 0), habits_.keeps_terms ? 0.0F : 1.0F);
 }
 
 void SimulatedLinks::sum(Queue& queue, Vector<float> data) { sum_of(queue, data); }

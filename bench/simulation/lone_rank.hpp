@@ -16,8 +16,10 @@ class SimulatedLinks final : public impl::Communicator {
   // What the collectives of the current stage do beside waiting.
   struct Habits {
     bool is_single = false;
-    float noise = 0;           // The size of what another rank's broadcast brings; with 0 it brings nothing.
-    bool fills_zeros = false;  // Whether a sum puts ones where this rank has no term.
+    // The size of the noise that another rank's broadcast brings; with 0 no collective changes its data.
+    float noise = 0;
+    // Whether a sum is noise too, or keeps this rank's terms and has ones where those are zero.
+    bool keeps_terms = false;
     // If this is set, broadcasts wait for their roots, and after the k-th this rank works so many seconds
     // more.
     std::function<double(Index k)> extra_work = nullptr;

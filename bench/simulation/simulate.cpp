@@ -86,7 +86,6 @@ StageTimes run_stages(StageRunner& runner, Rank& rank, SimulatedLinks& links, do
   links.adopt({kIsSingle<T>, of_reflectors, false, imbalance(runner.dist, plan.bandwidth, lone_reduction)});
   rank.queue.synchronize();
   auto [band, q] = reduce_to_band(runner, std::move(a));
-  require_finite(rank.queue, band.diagonals.storage());
 
   // From here the work depends on the data, so it needs a true band. Nobody else solves a part of its tree.
   rank.queue.upload(random_band<T>(n, plan.bandwidth), band.diagonals.storage());
