@@ -3,17 +3,16 @@
 
 #include <cstdint>
 
+#include "core/random.hpp"
 #include "device/queue.hpp"
 
 namespace eig::bench {
 
 using impl::Vector;
 
-// Returns a number from -1 to 1 that depends on `index` alone.
-EIG_HD inline float noise(Index index) {
-  auto bits = static_cast<std::uint32_t>(index) * 0x9e3779b1U;
-  bits = (bits ^ (bits >> 15)) * 0x85ebca6bU;
-  return static_cast<float>(static_cast<std::int32_t>(bits ^ (bits >> 13))) * 0x1p-31F;
+// Returns a number from -1 to 1 that depends on `index` alone. All its bits vary.
+EIG_HD inline double noise(Index index) {
+  return 2 * impl::uniform(impl::mix(static_cast<std::uint64_t>(index))) - 1;
 }
 
 template <class R>
@@ -21,7 +20,7 @@ struct FillWithNoise {
   impl::Matrix<R> x;
 
   [[nodiscard]] impl::Extent extent() const { return {x.rows, x.columns}; }
-  EIG_HD void operator()(Index i, Index j) const { x(i, j) = noise(i + j * x.rows); }
+  EIG_HD void operator()(Index i, Index j) const { x(i, j) = static_cast<R>(noise(i + j * x.rows)); }
 };
 
 // Times are in nanoseconds of the device's own clock.
@@ -55,7 +54,7 @@ struct StandIn {
 
   EIG_HD void write(Index i) const {
     if (amplitude > 0) {
-      data[i] = amplitude * noise(i);
+      data[i] = static_cast<R>(amplitude * noise(i));
     } else if (data[i] == 0) {
       data[i] = 1;
     }

@@ -96,6 +96,7 @@ class Communicator {
   [[nodiscard]] virtual std::string likely_cause() const;
 
   [[nodiscard]] bool checked() const { return checked_; }
+  [[nodiscard]] std::chrono::milliseconds time_limit() const { return limit_; }
   // Fails if the latest collective began longer ago than the time limit, or than `shorter`.
   void require_timely(std::chrono::milliseconds shorter = std::chrono::milliseconds::max()) const;
   void forget_traffic() { communicated_ = 0; }

@@ -124,19 +124,12 @@ void run_ranks(HostGroup& group, const Placement& placement, const Communicators
   });
 }
 
-// A rank's abort may wait for those of the others, and needs its device current, so each has a thread.
+// A rank's abort may wait for those of the others, so each has a thread.
 void disconnect(const Communicators& communicators) noexcept {
   std::vector<std::jthread> threads;
   for (const auto& communicator : communicators) {
     try {
-      threads.emplace_back([&communicator] {
-        try {
-          communicator->device().bind();
-        } catch (const Error&) {
-          // After a device fault there is still NCCL's host side to free.
-        }
-        communicator->abort();
-      });
+      threads.emplace_back([&communicator] { communicator->abort(); });
     } catch (const std::exception&) {
       communicator->abort();
     }

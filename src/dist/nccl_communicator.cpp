@@ -1,9 +1,13 @@
 #include "dist/nccl_communicator.hpp"
 
 #include <algorithm>
+#include <future>
 
 #include "core/backoff.hpp"
 #include "dist/link_test.hpp"
+#ifdef EIGMG_WITH_CUDA
+#include "device/cuda/gpu.hpp"
+#endif
 
 namespace eig::impl {
 
@@ -15,9 +19,23 @@ constexpr Index kGpuWarmUpBytes = Index{128} << 20, kCpuWarmUpBytes = 256, kWarm
 constexpr std::chrono::milliseconds kNcclSpinTime{2};
 // Connecting and each message of the warm-up fail after this long, if the options allow more.
 constexpr std::chrono::minutes kConnectionLimit{2};
+constexpr std::chrono::milliseconds kAbortLimit{5000};
 
 constexpr const char* kRemedies =
     "Try NCCL_P2P_DISABLE=1 or the transport copies; NCCL_DEBUG=INFO and eigmg selftest show more";
+
+// ncclCommAbort stops the kernels at once, but in NCCL 2.25 it may then never return. So it runs on a thread
+// that is left behind if it is late.
+void run_or_leave(const std::function<void()>& work, std::chrono::milliseconds limit) noexcept {
+  try {
+    std::packaged_task<void()> task(work);
+    const std::future<void> done = task.get_future();
+    std::thread thread(std::move(task));
+    done.wait_for(limit) == std::future_status::ready ? thread.join() : thread.detach();
+  } catch (const std::exception&) {
+    work();  // No thread could be started.
+  }
+}
 
 class NcclCommunicator final : public Communicator {
  public:
@@ -55,7 +73,16 @@ class NcclCommunicator final : public Communicator {
   // This also ends a healthy communicator: unlike ncclCommFinalize, it cannot wait for a peer that is gone.
   void abort() noexcept override {
     is_connecting_ = false;
-    if (handle_ != nullptr) table_.comm_abort(std::exchange(handle_, nullptr));
+    if (handle_ == nullptr) return;
+    const auto end = [call = table_.comm_abort, handle = std::exchange(handle_, nullptr),
+                      ordinal = device().traits().ordinal] {
+#ifdef EIGMG_WITH_CUDA
+      std::optional<CurrentDevice> current;
+      if (ordinal >= 0) current.emplace(ordinal);
+#endif
+      call(handle);
+    };
+    run_or_leave(end, std::min(kAbortLimit, time_limit()));
   }
 
  private:

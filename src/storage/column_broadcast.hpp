@@ -51,17 +51,12 @@ class ColumnBroadcast {
   void show_blocks(Rank& rank, const LowerTriangle<T>& a,
                    const std::function<void(Range columns, Matrix<T> block)>& use) const {
     const Distribution& dist = a.distribution();
-    show(rank, a,
-         {.count = dist.blocks(),
-          .piece =
-              [&](Index k) {
-                return Piece{dist.columns(k).begin, dist.columns(k)};
-              },
-          .before =
-              [&](Index k, Matrix<T>) {
-                rank.progress(std::pow(share_of(dist.n - dist.columns(k).end, dist.n), 2));
-              },
-          .use = [&](Index k, Matrix<T> block) { use(dist.columns(k), block); }});
+    const auto piece = [&](Index k) { return Piece{dist.columns(k).begin, dist.columns(k)}; };
+    const auto before = [&](Index k, Matrix<T>) {
+      rank.progress(std::pow(share_of(dist.n - dist.columns(k).end, dist.n), 2));
+    };
+    const auto use_block = [&](Index k, Matrix<T> block) { use(dist.columns(k), block); };
+    show(rank, a, {dist.blocks(), piece, before, use_block});
   }
 
  private:

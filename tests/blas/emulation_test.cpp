@@ -1,11 +1,33 @@
 #include "blas/emulation.hpp"
 
+#include <complex>
 #include <iostream>
 
 #include "support/backend.hpp"
 #include "support/catch.hpp"
 
 using namespace eig::test;
+
+namespace {
+
+// Returns the largest error of c = before / 2 - a^H b in a few columns, in roundings of 1.
+template <class T>
+double error_of(const HostMatrix<T>& c, const HostMatrix<T>& a, const HostMatrix<T>& b,
+                const HostMatrix<T>& before) {
+  const auto wide = [](T x) { return std::complex<long double>(real(x), imag(x)); };
+  double most = 0;
+  for (const Index j : {Index{0}, c.columns / 2, c.columns - 1}) {
+    for (Index i = 0; i < c.rows; ++i) {
+      std::complex<long double> error = wide(c(i, j)) - wide(before(i, j)) / 2.0L;
+      for (Index l = 0; l < a.rows; ++l) error += std::conj(wide(a(l, i))) * wide(b(l, j));
+      const auto size = static_cast<double>(std::abs(error));
+      most = std::isnan(size) ? INFINITY : std::max(most, size);
+    }
+  }
+  return most / kEpsilon<T>;
+}
+
+}  // namespace
 
 // The least workspace makes gemm() cut the product along each side. On the CPU that is all that this tests.
 TEMPLATE_TEST_CASE("an emulated product is as accurate as a native one, entry by entry", "", double,
@@ -26,14 +48,14 @@ TEMPLATE_TEST_CASE("an emulated product is as accurate as a native one, entry by
     for (Index j = 0; j < n; ++j) b(l, j) = b(l, j) * (1 / scale);
   }
   const Matrix<T> left = bench.put(a), right = bench.put(b);
-  const Matrix<T> native = bench.put(random_matrix<T>(m, n, 3)),
-                  emulated = bench.put(random_matrix<T>(m, n, 3));
+  const HostMatrix<T> before = random_matrix<T>(m, n, 3);
+  const Matrix<T> native = bench.put(before), emulated = bench.put(before);
   gemm(bench.queue, -1, adjoint(left), right, 0.5, native);
   bench.queue.emulation = {bench.arena.vector<std::byte>(emulation_bytes(kEmulationTile, kEmulationTile,
                                                                          kEmulationTile, kIsComplex<T>)),
                            true};
   gemm(bench.queue, -1, adjoint(left), right, 0.5, emulated);
-  CHECK(distance(bench.get(emulated), bench.get(native)) <= static_cast<double>(k) * kEpsilon<T>);
+  CHECK(error_of(bench.get(emulated), a, b, before) <= 4 * error_of(bench.get(native), a, b, before));
 
   if (!on_gpu() || binary_range > 0) return;
   // Other bits show that cuBLAS has emulated a product that is not cut.

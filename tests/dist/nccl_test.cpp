@@ -80,6 +80,24 @@ TEST_CASE("a stalled collective or connection ends with its likely cause") {
   CHECK(fixture.works());
 }
 
+TEST_CASE("a failure is reported even if NCCL's abort never returns") {
+  NcclStandIn stand_in;
+  std::promise<void> end_of_test;
+  NcclTable table = stand_in.table();
+  table.comm_abort = [abort = table.comm_abort,
+                      later = end_of_test.get_future().share()](nccl::Handle handle) {
+    const Status status = abort(handle);
+    later.wait();
+    return status;
+  };
+  PlacementRequest request = ranks_of(2, false);
+  request.time_limit = std::chrono::seconds(1);
+  const Fixture fixture(make_context(request, std::make_shared<NcclThreads>(table)));
+  CHECK(fixture.failure([](Rank&, Arena&) { fail(ErrorCode::not_finite, "the cause"); }).says("the cause"));
+  CHECK(fixture.works());
+  end_of_test.set_value();
+}
+
 TEST_CASE("a rank may stay in the caller's code for longer than the time limit") {
   PlacementRequest request = ranks_of(2, false);
   request.time_limit = std::chrono::milliseconds(50);

@@ -136,18 +136,18 @@ struct NcclStandIn::State {
     return true;
   }
 
-  Status admit(Member* member) {
+  Status admit(Member* member, bool from_any_thread = false) {
     if (member == nullptr) return refuse(member, "a null communicator");
     if (member->aborted) return refuse(member, "a use after an abort");
     if (current_gpu() != member->gpu) return refuse(member, "a call with another device current");
     const bool own_thread = member->queue != nullptr ? member->queue->device().bound_here()
                                                      : member->maker == std::this_thread::get_id();
-    return own_thread ? Status::success : refuse(member, "a call from another thread");
+    return own_thread || from_any_thread ? Status::success : refuse(member, "a call from another thread");
   }
 
   // Every call but the one that polls goes back to the latest collective.
-  Status admit_and_join(Member* member) {
-    if (const Status status = admit(member); status != Status::success) return status;
+  Status admit_and_join(Member* member, bool from_any_thread = false) {
+    if (const Status status = admit(member, from_any_thread); status != Status::success) return status;
     const auto job = std::exchange(member->job, std::nullopt);
     return job && job->expired() ? refuse(member, "a use of a thread that has ended") : Status::success;
   }
@@ -243,7 +243,7 @@ struct NcclStandIn::State {
   }
 
   Status abort(Member* member) {
-    const Status status = admit_and_join(member);
+    const Status status = admit_and_join(member, true);
     if (status == Status::success) member->aborted = true;
     return status;
   }
