@@ -25,6 +25,7 @@ if(EIGMG_WITH_MPI)
 endif()
 
 if(EIGMG_DROP_INS)
+  enable_language(C)
   add_subdirectory(src/compat)
 endif()
 

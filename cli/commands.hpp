@@ -25,4 +25,7 @@ program::Status check(const Request& request);
 program::Status plan(const Request& request, Index n, bool vectors);
 program::Status selftest(const Request& request);
 
+// Takes the arguments from "run" on, and returns only if the program cannot be started.
+program::Status run(int argc, const char* const* argv);
+
 }  // namespace eig::cli

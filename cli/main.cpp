@@ -58,7 +58,7 @@ void add_matrices(CLI::App& command, Request& request) {
                 "What separates fields; blank is any run of spaces and tabs");
 }
 
-Status run(int argc, const char* const* argv) {
+Status dispatch(int argc, const char* const* argv) {
   CLI::App app("Eigenpairs of dense symmetric and Hermitian matrices. See docs/guide/program.md.", kProgram);
   app.set_version_flag("--version", "eigmg " + std::string(version()));
   app.require_subcommand(1);
@@ -94,6 +94,7 @@ Status run(int argc, const char* const* argv) {
   add_option_group(testing, request.settings, "Machine");
   testing.get_option("--devices")->excludes("--ngpu");
 
+  app.add_subcommand("run", "Start another program with its eigensolvers replaced");
   app.add_subcommand("info", "Show the version, the libraries, the GPUs and the memory");
 
   if (const std::optional<Status> status = parse(app, argc, argv)) return *status;
@@ -111,5 +112,7 @@ Status run(int argc, const char* const* argv) {
 
 int main(int argc, char** argv) {
   using namespace eig::cli;
-  return run_program(kProgram, argc, argv, [&] { return run(argc, argv); });
+  // The other program starts MPI and handles signals by itself.
+  if (argc > 1 && std::string_view(argv[1]) == "run") return run(argc - 1, argv + 1);
+  return run_program(kProgram, argc, argv, [&] { return dispatch(argc, argv); });
 }

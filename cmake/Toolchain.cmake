@@ -66,7 +66,10 @@ endif()
 
 add_library(eigmg_lapack INTERFACE)
 target_include_directories(eigmg_lapack SYSTEM INTERFACE ${EIGMG_CBLAS_INCLUDE} ${EIGMG_LAPACKE_INCLUDE})
-target_link_libraries(eigmg_lapack INTERFACE ${EIGMG_OPENBLAS} ${EIGMG_LAPACKE})
+# A target may name another BLAS in its property EIGMG_BLAS.
+set(own_blas $<TARGET_PROPERTY:EIGMG_BLAS>)
+target_link_libraries(eigmg_lapack INTERFACE
+  $<IF:$<BOOL:${own_blas}>,${own_blas},${EIGMG_OPENBLAS}> $<$<NOT:$<BOOL:${own_blas}>>:${EIGMG_LAPACKE}>)
 
 # The sources under a folder. Without CUDA, .cu files and folders named cuda are left out.
 function(eigmg_sources result folder)

@@ -61,6 +61,7 @@ install_test_tools() {
   mpicxx -E -x c++ - <<<'#include <mpi.h>' &>/dev/null || missing+=(libopenmpi-dev openmpi-bin)
   has_file lib 'libscalapack*.so' || missing+=(libscalapack-openmpi-dev)
   has_file lib scalapack/openmpi-tests/xdsep || missing+=(scalapack-mpi-test)
+  has_file lib libelpa.so || missing+=(libelpa-dev)
   (install_packages "${missing[@]}") || say "Going on without them."
 }
 

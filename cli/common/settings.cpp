@@ -55,11 +55,15 @@ std::optional<Failure> catch_failure(const std::function<void()>& body) {
 
 }  // namespace
 
+std::string variable_of(const std::string& option) {
+  std::string variable = "EIGMG_";
+  for (const char c : option) variable += c == '-' ? '_' : static_cast<char>(std::toupper(c));
+  return variable;
+}
+
 std::optional<std::string> Settings::find(const std::string& name) const {
   if (const auto flag = given.find(name); flag != given.end()) return flag->second;
-  std::string variable = "EIGMG_";
-  for (const char c : name) variable += c == '-' ? '_' : static_cast<char>(std::toupper(c));
-  const char* text = std::getenv(variable.c_str());
+  const char* text = std::getenv(variable_of(name).c_str());
   if (text == nullptr || *text == '\0') return std::nullopt;
   return text;
 }

@@ -11,6 +11,9 @@
 
 namespace eig::program {
 
+// Returns the name of an option's environment variable.
+std::string variable_of(const std::string& option);
+
 struct Settings {
   // Names and text for Options::set.
   std::map<std::string, std::string> given;

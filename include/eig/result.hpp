@@ -64,6 +64,7 @@ class EIGMG_EXPORT Result {
   /// The members below are not part of the interface.
   struct Details;
   explicit Result(const Details& details);
+  [[nodiscard]] const Details& details() const noexcept { return *details_; }
 
  private:
   std::shared_ptr<const Details> details_;

@@ -22,7 +22,7 @@ impl::Operands operands_of(impl::Operands operands, const impl::Operands& output
   return operands;
 }
 
-void log_if_asked(Index n, char precision, const Result& result) {
+void log_if_asked(Index n, char precision, const std::string& routine, const Result& result) {
   const char* const wanted = std::getenv("EIGMG_LOG");
   if (wanted == nullptr || *wanted == '\0' || std::string_view(wanted) == "0") return;
   const std::string line = impl::concatenate(
@@ -31,7 +31,7 @@ void log_if_asked(Index n, char precision, const Result& result) {
       " reduction=", result.reduction() == Reduction::two_stage ? "two-stage" : "one-stage",
       " seconds=", result.seconds(), result.handed_off() ? " handed_off=1" : "",
       result.metric_condition() ? impl::concatenate(" metric_condition=", *result.metric_condition()) : "",
-      '\n');
+      routine.empty() ? "" : " routine=", routine, '\n');
   std::fputs(line.c_str(), stderr);
 }
 
@@ -100,7 +100,8 @@ Result Solver::solve(const Input<T>& a, const Output<T>& u) {
   Result result =
       state->call("solve", impl::kScalarType<T>, operands_of(a.details(), u.details()), impl::run_solve);
   if (state->group->process() == 0)
-    log_if_asked(a.size(), impl::kScalarType<T>.choose('s', 'd', 'c', 'z'), result);
+    log_if_asked(a.size(), impl::kScalarType<T>.choose('s', 'd', 'c', 'z'), state->options.details().routine,
+                 result);
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include "eig/result.hpp"
 
 struct eig::Result::Details {
+  std::vector<double> spectrum;  // All eigenvalues, whether they are selected or not.
   std::vector<double> values;
   Index first_index = 0;
   Backend backend = Backend::cpu;

@@ -78,6 +78,7 @@ class SolveCall {
     outcome_.iterated_vectors = first.iterated_vectors;
     outcome_.values = {first.values.begin() + first.selected.begin,
                        first.values.begin() + first.selected.end};
+    outcome_.spectrum = first.values;
     outcome_.first_index = first.selected.begin;
     outcome_.metric_condition = first.metric_condition;
     outcome_.seconds = watch_.seconds();

@@ -31,6 +31,7 @@ struct Settings {
   double tolerance = 30;
   // The drop-ins take any B whose Cholesky factor exists, as LAPACK does.
   bool accepts_singular_metric = false;
+  std::string routine;  // The drop-in's routine that was called, for the log.
   Reduction reduction = Reduction::automatic;
   VectorRoute route = VectorRoute::automatic;
   HandOffRule hand_off = HandOffRule::automatic;

@@ -3,6 +3,8 @@ set_property(TARGET eigmg_test_stand_in PROPERTY LIBRARY_OUTPUT_DIRECTORY ${CMAK
 set(stand_in $<TARGET_FILE:eigmg_test_stand_in>)
 
 eigmg_c_test(lapack lapack_test.c eigmg::lapack Threads::Threads ${CMAKE_DL_LIBS})
+# It names no routine that the drop-in lacks, but needs a LAPACK to hand on to.
+target_link_libraries(test_lapack PRIVATE -Wl,--no-as-needed ${EIGMG_OPENBLAS})
 add_test(NAME lapack COMMAND test_lapack ${stand_in})
 
 foreach(name magma magma64)
@@ -18,7 +20,7 @@ add_executable(calls_dsyevd ${PROJECT_SOURCE_DIR}/examples/calls_dsyevd.c)
 target_link_libraries(calls_dsyevd PRIVATE eigmg::lapack m)
 
 foreach(type s d c z)
-  foreach(input sep sg)
+  foreach(input sep se2 sg)
     set(name lapack.${type}${input})
     set(arguments -DLIBRARY=$<TARGET_FILE:eigmg::lapack> -DTYPE=${type} -DINPUT=${input}
         -DFOLDERS=/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/lapack -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}

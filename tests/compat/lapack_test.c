@@ -27,6 +27,9 @@ void dsygvd_(In itype, In jobz, In uplo, In n, Out a, In lda, Out b, In ldb, Out
              Out iwork, In liwork, Out info);
 void zhegvd_(In itype, In jobz, In uplo, In n, Out a, In lda, Out b, In ldb, Out w, Out work, In lwork,
              Out rwork, In lrwork, Out iwork, In liwork, Out info);
+void zhegvx_(In itype, In jobz, In range, In uplo, In n, Out a, In lda, Out b, In ldb, In vl, In vu, In il,
+             In iu, In abstol, Out m, Out w, Out z, In ldz, Out work, In lwork, Out rwork, Out iwork,
+             Out ifail, Out info);
 
 enum { ROOM = 2000 };
 static const int n = N, ld = LD, room = ROOM, query = -1;
@@ -76,7 +79,7 @@ static void small_problems_are_handed_on(const char* stand_in) {
 
   setenv("EIGMG_MIN_N", "20", 1);
   fill('d', &a, matrix_a, 'L');
-  CHECK(says(solve, "eigmg: n=20") && info == 0 && solves('d', identity, N, &w, &a));
+  CHECK(says(solve, "routine=dsyevd") && info == 0 && solves('d', identity, N, &w, &a));
   unsetenv("EIGMG_LOG");
 }
 
@@ -96,7 +99,7 @@ static void workspace_sizes(void) {
   const int64_t order64 = 40000;
   int64_t info64 = 1;
   dsyevd_64_("V", "L", &order64, NULL, &order64, NULL, work, &query64, iwork, &query64, &info64);
-  CHECK(info64 == 0 && work[0] == 3200240001.0 && iwork[0] == 200003);
+  CHECK(info64 == 0 && work[0] == 1 && iwork[0] == 200003);
 
   for (order = 2890; order < 2910; ++order) {
     float size = 0;
@@ -129,6 +132,27 @@ static void failures(void) {
   setenv("EIGMG_IRANGE", "1,2", 1); /* The call's own range holds. */
   solve();
   CHECK(info == 0 && solves('d', identity, N, &w, &a));
+}
+
+static void calls_that_lack_memory_are_handed_on(void) {
+  setenv("EIGMG_DEVICE_MEMORY", "100", 1);
+  fill('d', &a, matrix_a, 'L');
+  CHECK(says(solve, "dsyevd goes to the replaced library: not enough memory") && info == 0);
+  CHECK(solves('d', identity, N, &w, &a));
+  unsetenv("EIGMG_DEVICE_MEMORY");
+}
+
+/* Quantum ESPRESSO rebuilds both matrices from their other triangles afterwards. */
+static void subset_leaves_the_other_triangles(void) {
+  static Array b;
+  const int itype = 1, il = 1, iu = 5;
+  const double abstol = 0;
+  int m = 0, ifail[N] = {9, 9, 9, 9, 9};
+  const Array before = *(Array*)fill('z', &a, matrix_a, 'U');
+  zhegvx_(&itype, "V", "I", "U", &n, &a, &ld, fill('z', &b, matrix_b, 'U'), &ld, NULL, NULL, &il, &iu,
+          &abstol, &m, &w, &u, &ld, work, &room, rwork, iwork, ifail, &info);
+  CHECK(info == 0 && m == 5 && ifail[0] == 0 && ifail[4] == 0 && solves('z', matrix_b, 5, &w, &u));
+  CHECK(factors_b('z', &b, 'U') && memcmp(&a, &before, sizeof a) == 0);
 }
 
 static void wide_integers(void) {
@@ -239,6 +263,8 @@ int main(int argc, char** argv) {
   small_problems_are_handed_on(argv[1]);
   workspace_sizes();
   failures();
+  calls_that_lack_memory_are_handed_on();
+  subset_leaves_the_other_triangles();
   wide_integers();
   generalized("V", "L");
   generalized("V", "U");

@@ -46,6 +46,10 @@ static void *const a = &a_array, *const w = &w_array, *const b = &b_array;
     fill(type, a, matrix_a, 'L'), fill(type, b, matrix_b, 'L');                                              \
     magma_##xsy##gvd_m(ngpu, 1, MagmaVec, MagmaLower, N, a, LD, b, LD, w, WORK(IF_COMPLEX));                 \
     CHECK(info == 0 && solves(type, matrix_b, N, w, a) && factors_b(type, b, 'L'));                          \
+    fill(type, a, matrix_a, 'U'), fill(type, b, matrix_b, 'U');                                              \
+    magma_##xsy##gvdx(1, MagmaVec, MagmaRangeI, MagmaUpper, N, a, LD, b, LD, 0, 0, 1, 4, &m, w,              \
+                      WORK(IF_COMPLEX));                                                                     \
+    CHECK(info == 0 && m == 4 && solves(type, matrix_b, 4, w, a) && factors_b(type, b, 'U'));                \
     fill(type, a, matrix_a, 'L'), set_entry(type, fill(type, b, matrix_b, 'L'), 2, 2, -1);                   \
     CHECK(magma_##xsy##gvd(1, MagmaNoVec, MagmaLower, N, a, LD, b, LD, w, WORK(IF_COMPLEX)) == N + 3);       \
     CHECK(magma_##xsy##gvd_m(ngpu, 4, MagmaVec, MagmaLower, N, a, LD, b, LD, w, WORK(IF_COMPLEX)) == -1);    \
@@ -87,7 +91,24 @@ static void failures(void) {
   double size = 0;
   magma_int_t count, info;
   magma_dsyevd(MagmaVec, MagmaLower, 40000, NULL, 40000, NULL, &size, -1, &count, -1, &info);
-  CHECK(info == 0 && size == (sizeof(magma_int_t) == 8 ? 3200240001.0 : 1));
+  CHECK(info == 0 && size == 1);
+}
+
+void magmaf_dsyevdx_m_(const magma_int_t* ngpu, const char* jobz, const char* range, const char* uplo,
+                       const magma_int_t* n, double* a, const magma_int_t* lda, const double* vl,
+                       const double* vu, const magma_int_t* il, const magma_int_t* iu, magma_int_t* m,
+                       double* w, double* work, const magma_int_t* lwork, magma_int_t* iwork,
+                       const magma_int_t* liwork, magma_int_t* info);
+
+/* Unlike LAPACK's, MAGMA's range of values has both of its ends. */
+static void fortran_range(void) {
+  const magma_int_t one = 1, three = 3, room = 99;
+  const double vl = 2, vu = 4;
+  double diagonal[] = {1, 0, 0, 0, 2, 0, 0, 0, 4}, values[3], work[99];
+  magma_int_t m = 0, iwork[99], info = 1;
+  magmaf_dsyevdx_m_(&one, "n", "V", "L", &three, diagonal, &three, &vl, &vu, &one, &one, &m, values, work,
+                    &room, iwork, &room, &info);
+  CHECK(info == 0 && m == 2 && values[0] == 2 && values[1] == 4);
 }
 
 static void handing_on(const char* stand_in) {
@@ -104,6 +125,7 @@ int main(int argc, char** argv) {
   magma_queue_create(0, &queue);
   const double start = magma_sync_wtime(queue);
   failures();
+  fortran_range();
   magma_queue_sync(queue);
   CHECK(queue != NULL && magma_wtime() > start);
   magma_queue_destroy(queue);

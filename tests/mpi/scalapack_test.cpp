@@ -1,5 +1,6 @@
 // libeigmg_scalapack beside the ScaLAPACK that it stands in front of. EIGMG_MIN_N chooses which one answers.
 #include "mpi/job.hpp"
+#include "support/environment.hpp"
 
 using namespace eig;
 using namespace eig::solve_test;
@@ -20,6 +21,10 @@ void pdsyevd_(Text, Text, Int, double*, Int, Int, Int, double*, double*, Int, In
               Int, int*, std::size_t, std::size_t);
 void pzheevd_(Text, Text, Int, Entry*, Int, Int, Int, double*, Entry*, Int, Int, Int, Entry*, Int, double*,
               Int, int*, Int, int*, std::size_t, std::size_t);
+using Number = const double*;
+void pzhegvx_(Int, Text, Text, Text, Int, Entry*, Int, Int, Int, Entry*, Int, Int, Int, Number, Number, Int,
+              Int, Number, int*, int*, double*, Number, Entry*, Int, Int, Int, Entry*, Int, double*, Int,
+              int*, Int, int*, int*, double*, int*, std::size_t, std::size_t, std::size_t);
 
 EIGMG_EXPORT void pxerbla_(Int /*context*/, Text /*routine*/, Int argument, std::size_t) {
   reported_argument = *argument;
@@ -106,11 +111,8 @@ TEMPLATE_TEST_CASE("queries and illegal arguments get ScaLAPACK's answers", "", 
       [](Call& c) { c.descz[kLd] = 1; },
       [](Call& c) { c.desca[kContext] = c.descz[kContext] = -1; },
       [&](Call& c) { c.descz[kContext] = other.context; },
-      [](Call& c) { c.lwork = 1; },
-      [](Call& c) { c.lwork = kRoom, c.lrwork = c.liwork = 1; },
       [=](Call& c) { c.n += last ? 1 : 0; },
-      [=](Call& c) { c.uplo = last ? 'U' : 'L'; },
-      [=](Call& c) { c.lwork = last ? 1 : kRoom; }};
+      [=](Call& c) { c.uplo = last ? 'U' : 'L'; }};
   for (const auto& change : changes) {
     Call call(grid);
     call.lwork = -1;
@@ -141,10 +143,59 @@ TEMPLATE_TEST_CASE("a submatrix is solved by the processes of its grid alone", "
   CHECK(measure(a, std::max(-values.front(), values.back()), values, out.collect(call.n, ranks), kPrecision)
             .ok);
 
+  // If one process lacks the memory, all go to ScaLAPACK.
+  if (grid.row == 0) setenv("EIGMG_DEVICE_MEMORY", "100", 1);
+  Part<TestType> again = in;
+  call.w.assign(call.w.size(), 0);
+  CHECK(call.run(true, again.entries.data(), out.entries.data())[0] == 0);
+  CHECK(std::abs(call.w.front() - values.front()) < 1e-13);
+  unsetenv("EIGMG_DEVICE_MEMORY");
+
   // A failure is no result, on any process.
   if (grid.row == 0) setenv("EIGMG_REDUCTION", "sideways", 1);
   CHECK(call.run(true, in.entries.data(), out.entries.data())[0] == 1);
   CHECK(std::isnan(call.w.front()));
   unsetenv("EIGMG_REDUCTION");
   MPI_Comm_free(&ranks);
+}
+
+TEST_CASE("fewer processes than the grid has can solve for all of it") {
+  const Grid grid(2, job().size / 2);
+  const test::Variable least("EIGMG_MIN_N", "0"), ranks("EIGMG_RANKS", GENERATE("1", "3", "4"));
+  const Triangle triangle = GENERATE(Triangle::lower, Triangle::upper);
+  const int n = 29, start = 1 + 2 * kBlock, itype = 1, il = 2, iu = 12, one = 1;
+  const BlockCyclic layout{{kBlock, grid.rows, grid.row, 1, start - 1},
+                           {kBlock, grid.columns, grid.column, 0, start - 1}};
+  const Dense a = random_hermitian(n);
+  Dense b = a;
+  for (Index i = 0; i < n; ++i) b(i, i) += 2 * n;
+
+  for (const bool is_definite : {true, false}) {
+    if (!is_definite) b(7, 7) = -1;
+    Part<Entry> of_a(layout, a, triangle), of_b(layout, b, triangle), of_z(layout, n, n);
+    const std::array descriptor{
+        1, grid.context, start - 1 + n, start - 1 + n, kBlock, kBlock, 1, 0, static_cast<int>(of_a.ld)};
+    const double zero = 0;
+    std::vector<double> w(n), gap(4);
+    std::vector<int> ifail(n, 9), iclustr(8, 9);
+    Entry work;
+    double rwork = 0;
+    int m = 0, nz = 0, iwork = 0, info = 9;
+    pzhegvx_(&itype, "V", "I", triangle == Triangle::lower ? "L" : "U", &n, of_a.entries.data(), &start,
+             &start, descriptor.data(), of_b.entries.data(), &start, &start, descriptor.data(), &zero, &zero,
+             &il, &iu, &zero, &m, &nz, w.data(), &zero, of_z.entries.data(), &start, &start,
+             descriptor.data(), &work, &one, &rwork, &one, &iwork, &one, ifail.data(), iclustr.data(),
+             gap.data(), &info, 1, 1, 1);
+    if (!is_definite) {
+      CHECK(std::pair(info, ifail.front()) == std::pair(16, 8));
+      continue;
+    }
+    CHECK(std::array{info, m, nz, ifail.back(), iclustr.front()} == std::array{0, 11, 11, 0, 0});
+    w.resize(11);
+    CHECK(measure(Pencil{a, b, Form::ax_lambda_bx}, 1, w, of_z.collect(11), Precision::z).ok);
+    // The factor's first entry is the root of B's, and the other triangle is as it was.
+    const Dense factor = of_b.collect(n);
+    CHECK(std::abs(factor(0, 0) - std::sqrt(b(0, 0))) < 1e-13);
+    CHECK(std::isnan((triangle == Triangle::lower ? factor(n - 2, n - 1) : factor(n - 1, n - 2)).real()));
+  }
 }

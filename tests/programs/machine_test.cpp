@@ -1,4 +1,4 @@
-// The selftest, the simulation, and what depends on the kind of card.
+// The selftest, the simulation, eigmg run, and what depends on the kind of card.
 #include <iostream>
 
 #include "programs/run.hpp"
@@ -46,6 +46,26 @@ TEST_CASE("a simulation waits for the bytes of its collectives") {
       succeeds("bench_syevd -N 300 --simulate-ranks 2 --link-speed 4MB --json").object();
   CHECK(row.at("seconds") >= row.at("communicated_bytes").get<double>() / 2 / 4e6);
   CHECK(row.at("communicated_bytes") > 300 * 300 * 8);
+}
+
+TEST_CASE("eigmg run starts a program with the drop-ins, its options and its own status", "[cpu]") {
+  if (!std::filesystem::exists(EIGMG_BIN_DIR "/calls_dsyevd")) {
+    std::cout << "SKIPPED: eigmg run, because the drop-ins are not built\n";
+    return;
+  }
+  const Outcome shell = run("eigmg run --ranks 2 sh -c 'echo $EIGMG_RANKS $LD_PRELOAD $0; exit 7' --ranks");
+  CHECK(shell.status == 7);
+  CHECK(shell.out.starts_with("2 /"));
+  CHECK(contains(shell.out, "libeigmg_lapack.so"));
+  CHECK(shell.out.ends_with(" --ranks\n"));
+  // Only libc comes into a program that makes no call.
+  CHECK_FALSE(contains(succeeds("eigmg run cat /proc/self/maps").out, "libstdc++"));
+  const std::string log = run("eigmg run --log calls_dsyevd 30").err;
+  for (const char* line :
+       {"is loaded in calls_dsyevd", "routine=dsyevd", "calls of dsyevd: 1 taken, 0 forwarded"})
+    CHECK(contains(log, line));
+  fails("eigmg run no-such-program", 2, "cannot start no-such-program");
+  fails("eigmg run --device-memory lots true", 2, "device-memory");
 }
 
 TEST_CASE("a variable that rounds single precision to three digits is refused by name", "[gpu]") {

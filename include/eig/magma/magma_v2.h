@@ -127,6 +127,10 @@ EIGMG_MAGMA_ALLOCATORS(z, magmaDoubleComplex)
 #define EIGMG_MAGMA_GVD(T, R, COMPLEX)                                                                 \
   magma_int_t itype, magma_vec_t jobz, magma_uplo_t uplo, magma_int_t n, T* a, magma_int_t lda, T* b,  \
   magma_int_t ldb, R* w, EIGMG_MAGMA_WORK(T, R, COMPLEX)
+#define EIGMG_MAGMA_GVDX(T, R, COMPLEX)                                                                \
+  magma_int_t itype, magma_vec_t jobz, magma_range_t range, magma_uplo_t uplo, magma_int_t n, T* a,    \
+  magma_int_t lda, T* b, magma_int_t ldb, R vl, R vu, magma_int_t il, magma_int_t iu, magma_int_t* m,  \
+  R* w, EIGMG_MAGMA_WORK(T, R, COMPLEX)
 
 #define EIGMG_MAGMA_DRIVERS(xsy, T, R, COMPLEX)                                                        \
   magma_int_t magma_##xsy##evd(EIGMG_MAGMA_EVD(T, R, COMPLEX));                                        \
@@ -137,6 +141,10 @@ EIGMG_MAGMA_ALLOCATORS(z, magmaDoubleComplex)
   magma_int_t magma_##xsy##evdx_2stage_m(magma_int_t ngpu, EIGMG_MAGMA_EVDX(T, R, COMPLEX));           \
   magma_int_t magma_##xsy##gvd(EIGMG_MAGMA_GVD(T, R, COMPLEX));                                        \
   magma_int_t magma_##xsy##gvd_m(magma_int_t ngpu, EIGMG_MAGMA_GVD(T, R, COMPLEX));                    \
+  magma_int_t magma_##xsy##gvdx(EIGMG_MAGMA_GVDX(T, R, COMPLEX));                                      \
+  magma_int_t magma_##xsy##gvdx_m(magma_int_t ngpu, EIGMG_MAGMA_GVDX(T, R, COMPLEX));                  \
+  magma_int_t magma_##xsy##gvdx_2stage(EIGMG_MAGMA_GVDX(T, R, COMPLEX));                               \
+  magma_int_t magma_##xsy##gvdx_2stage_m(magma_int_t ngpu, EIGMG_MAGMA_GVDX(T, R, COMPLEX));           \
   magma_int_t magma_get_##xsy##trd_nb(magma_int_t n);                                                  \
   void magma_##xsy##evdx_getworksize(magma_int_t n, magma_int_t threads, magma_int_t wantz,            \
                                      magma_int_t* lwork, COMPLEX(magma_int_t* lrwork) magma_int_t* liwork);
