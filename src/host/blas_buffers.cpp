@@ -3,6 +3,7 @@
 #include <cblas.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <vector>
 
 #include "host/core_lock.hpp"
@@ -22,11 +23,14 @@ constexpr Index kSlack = Index{4} << 20;
 std::atomic<int> mapped_for = 0;
 
 // OpenBLAS waits for its threads at exit, and one that cannot map its buffer never ends.
-[[gnu::destructor]] void abandon_starved_threads() {
+void abandon_starved_threads() {
   const bool may_starve =
       mapped_for < openblas_get_num_threads() && mappable_bytes() <= unmapped_blas_bytes();
   if (may_starve && &blas_server_avail != nullptr) blas_server_avail = 0;
 }
+
+// As a destructor, that would come after the destructor of an OpenBLAS that is linked statically.
+[[gnu::constructor]] void abandon_at_exit() { std::atexit(abandon_starved_threads); }
 
 // After a fork, the next threaded call starts the threads again.
 bool threads_are_stopped() { return &blas_server_avail != nullptr && blas_server_avail == 0; }

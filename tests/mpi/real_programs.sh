@@ -33,10 +33,10 @@ trap 'rm -r "$scratch"' EXIT
 cd "$scratch"
 cp "$inputs"/*.{in,inp,py} .
 status=0
-OMP_NUM_THREADS=1 "${command[@]}" >out 2>log </dev/null || status=$?
+OMP_NUM_THREADS=1 "${command[@]}" >report 2>log </dev/null || status=$?
 grep '^eigmg: calls of' log | sort -u || true
-if ((status != 0)) || ! grep -qF -- "$energy" out || ! grep -q "^eigmg: n=.* routine=$routine" log ||
+if ((status != 0)) || ! grep -qF -- "$energy" report || ! grep -q "^eigmg: n=.* routine=$routine" log ||
   grep -q ', [1-9][0-9]* forwarded' log; then
-  tail -n 40 out log
+  tail -n 40 report log
   exit 1
 fi

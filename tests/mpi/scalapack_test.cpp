@@ -143,20 +143,25 @@ TEMPLATE_TEST_CASE("a submatrix is solved by the processes of its grid alone", "
   CHECK(measure(a, std::max(-values.front(), values.back()), values, out.collect(call.n, ranks), kPrecision)
             .ok);
 
-  // If one process lacks the memory, all go to ScaLAPACK.
-  if (grid.row == 0) setenv("EIGMG_DEVICE_MEMORY", "100", 1);
-  Part<TestType> again = in;
-  call.w.assign(call.w.size(), 0);
-  CHECK(call.run(true, again.entries.data(), out.entries.data())[0] == 0);
-  CHECK(std::abs(call.w.front() - values.front()) < 1e-13);
-  unsetenv("EIGMG_DEVICE_MEMORY");
-
   // A failure is no result, on any process.
   if (grid.row == 0) setenv("EIGMG_REDUCTION", "sideways", 1);
   CHECK(call.run(true, in.entries.data(), out.entries.data())[0] == 1);
   CHECK(std::isnan(call.w.front()));
   unsetenv("EIGMG_REDUCTION");
   MPI_Comm_free(&ranks);
+}
+
+TEST_CASE("if one process lacks the memory, all go to ScaLAPACK") {
+  const Grid grid(2, job().size / 2);
+  const test::Variable budget("EIGMG_DEVICE_MEMORY", job().is_last() ? "100" : "");
+  const BlockCyclic layout{{kBlock, grid.rows, grid.row}, {kBlock, grid.columns, grid.column}};
+  const Dense a = rounded(random_hermitian(kWhole), Precision::d);
+  Part<double> in(layout, a, Triangle::lower), out(layout, kWhole, kWhole);
+  Call call(grid);
+  call.n = kWhole;
+  call.desca[kLd] = call.descz[kLd] = static_cast<int>(in.ld);
+  CHECK(call.run(true, in.entries.data(), out.entries.data())[0] == 0);
+  CHECK(std::abs(call.w.front() - reference_values(a).front()) < 1e-13);
 }
 
 TEST_CASE("fewer processes than the grid has can solve for all of it") {
