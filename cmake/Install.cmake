@@ -43,6 +43,9 @@ if(EIGMG_PROGRAMS)
   # The programs find the library by a relative path, so either tree can be moved.
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_property(TARGET ${programs} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}" "$ORIGIN/../lib")
+  if(EIGMG_PYTHON)  # In the Python package the library lies beside it.
+    set_property(TARGET eigmg_cli APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
+  endif()
 endif()
 # One search path for both trees. CMake would pad a separate one for the build with empty entries, and the
 # loader takes those for the working directory.

@@ -31,9 +31,23 @@ if(TARGET eigmg)
   # A wheel cannot hold links, so it gets one copy of the library, under its soname.
   install(FILES $<TARGET_FILE:eigmg> RENAME $<TARGET_SONAME_FILE_NAME:eigmg> ${into_package})
   set_target_properties(eigmg_python PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/../../lib")
+
+  # The program and the drop-ins lie beside it, as far as they are built.
+  get_property(private_solvers GLOBAL PROPERTY EIGMG_PRIVATE_SOLVERS)
+  foreach(target eigmg_cli eigmg_mpi eigmg_drop_in_lapack eigmg_drop_in_scalapack eigmg_drop_in_elpa ${private_solvers})
+    if(NOT TARGET ${target})
+      continue()
+    endif()
+    set(name $<TARGET_FILE_NAME:${target}>)
+    if(target MATCHES drop_in)
+      set(name $<TARGET_LINKER_FILE_NAME:${target}>)
+    endif()
+    install(PROGRAMS $<TARGET_FILE:${target}> RENAME ${name} ${into_package})
+    add_dependencies(eigmg_python ${target})
+  endforeach()
   if(SKBUILD)
     # A process has one cuBLAS and one NCCL. If pip installed them for PyTorch or JAX, it must be those.
-    set_property(TARGET eigmg APPEND PROPERTY INSTALL_RPATH
+    set_property(TARGET eigmg ${private_solvers} APPEND PROPERTY INSTALL_RPATH
       $ORIGIN/../nvidia/cu13/lib $ORIGIN/../nvidia/cublas/lib $ORIGIN/../nvidia/cuda_runtime/lib
       $ORIGIN/../nvidia/cusolver/lib $ORIGIN/../nvidia/nccl/lib)
   endif()

@@ -15,6 +15,14 @@ unset(ENV{DESTDIR})
 # The files of an ordinary wheel, with its own copy of the library.
 run(${CMAKE_COMMAND} --install ${BUILD} --component python --prefix ${SCRATCH}/bundled)
 run_example(${SCRATCH}/bundled)
+if(EXISTS ${BUILD}/bin/eigmg AND EXISTS ${BUILD}/lib/libeigmg_lapack.so)
+  execute_process(COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${SCRATCH}/bundled ${PYTHON} -m eigmg run --log --min-n 2
+                          ${PYTHON} -c "import numpy; numpy.linalg.eigh(numpy.ones((9, 9)))"
+                  ERROR_VARIABLE log COMMAND_ERROR_IS_FATAL ANY)
+  if(NOT log MATCHES "eigmg: n=9 .*routine=dsyevd")
+    message(FATAL_ERROR "the package's drop-in did not take NumPy's call:\n${log}")
+  endif()
+endif()
 
 # A real wheel, over an installed library so that only the extension is compiled.
 run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${SCRATCH}/prefix)

@@ -63,13 +63,11 @@ static inline int eigmg_place(const char* signature, const char* name) {
 /* Returns the least order that is worth taking: EIGMG_MIN_N, or else the one from which the backend is faster
  * than what it replaces. docs/dev/tuning.md has the measurements. It returns -1 if the variable is malformed.
  */
-static inline int64_t eigmg_least_order(enum eigmg_dialect dialect, bool on_gpu, bool vectors) {
+static inline int64_t eigmg_least_order(enum eigmg_dialect dialect, bool on_gpu) {
   const char* const text = getenv("EIGMG_MIN_N");
   if (text && *text) return text[strspn(text, "0123456789")] == '\0' ? strtoll(text, NULL, 10) : -1;
   if (on_gpu) return 1024;
-  if (dialect == EIGMG_SCALAPACK) return 2000;
-  if (dialect == EIGMG_LAPACK) return vectors ? 4000 : 2000;
-  return INT64_MAX;
+  return dialect == EIGMG_LAPACK || dialect == EIGMG_SCALAPACK ? 4000 : INT64_MAX;
 }
 
 /* Calls a Fortran routine. One that takes fewer arguments ignores the rest. */

@@ -65,6 +65,8 @@ static void solve(void) { dsyevd_("v", "l", &n, &a, &ld, &w, work, &room, iwork,
 
 static void small_problems_are_handed_on(const char* stand_in) {
   setenv("EIGMG_LOG", "1", 1);
+  fill('d', &a, matrix_a, 'L');
+  CHECK(!says(solve, "eigmg:") && info == 0);
   setenv("EIGMG_MIN_N", "21", 1);
   fill('d', &a, matrix_a, 'L');
   CHECK(!says(solve, "eigmg:") && info == 0 && solves('d', identity, N, &w, &a));

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* Up to this order, any routine can count its workspace in 32 bits. */
-enum { LARGEST_COUNTABLE = 26000, MAGMA_VECTORS = 302 };
+enum { LARGEST_COUNTABLE = 26000 };
 
 static _Atomic(struct site*) called;
 
@@ -57,11 +57,11 @@ static bool may_have_gpu(void) {
 #endif
 }
 
-bool seems_large(enum eigmg_dialect dialect, int64_t n, bool vectors) {
+bool seems_large(enum eigmg_dialect dialect, int64_t n) {
   if (n < 0) n = 0;
   /* Most calls are too small for any backend, and need no look at the machine. */
-  if (n < eigmg_least_order(dialect, true, vectors)) return false;
-  return n >= eigmg_least_order(dialect, may_have_gpu(), vectors);
+  if (n < eigmg_least_order(dialect, true)) return false;
+  return n >= eigmg_least_order(dialect, may_have_gpu());
 }
 
 void* argument(const struct site* site, void* const* arguments, const char* name) {
@@ -73,13 +73,6 @@ int64_t integer_argument(const struct site* site, void* const* arguments, const 
   const void* const number = argument(site, arguments, name);
   if (number == NULL) return 0;
   return site->routine.integer_bytes == sizeof(int64_t) ? *(const int64_t*)number : *(const int32_t*)number;
-}
-
-bool wants_vectors(const struct site* site, void* const* arguments) {
-  const void* const jobz = argument(site, arguments, "jobz");
-  if (jobz == NULL) return argument(site, arguments, "z") != NULL;
-  if (site->routine.dialect == EIGMG_MAGMA) return *(const int*)jobz == MAGMA_VECTORS;
-  return *(const char*)jobz == 'V' || *(const char*)jobz == 'v';
 }
 
 void read_arguments(const struct site* site, void* first, va_list rest,
@@ -114,7 +107,5 @@ enum eigmg_answer route(struct site* site, void* const* arguments, bool wanted) 
 
 enum eigmg_answer route_whole(struct site* site, void* const* arguments) {
   const int64_t n = integer_argument(site, arguments, "n");
-  return route(
-      site, arguments,
-      n > LARGEST_COUNTABLE || seems_large(site->routine.dialect, n, wants_vectors(site, arguments)));
+  return route(site, arguments, n > LARGEST_COUNTABLE || seems_large(site->routine.dialect, n));
 }

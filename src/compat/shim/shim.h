@@ -32,13 +32,11 @@ extern const char library_name[], solver_file[];
 const struct eigmg_entries* open_solver(void);
 
 /* Returns whether a problem may be worth taking, as far as can be told without the solver. */
-bool seems_large(enum eigmg_dialect dialect, int64_t n, bool vectors);
+bool seems_large(enum eigmg_dialect dialect, int64_t n);
 
 /* Returns the argument with this name, or null if the routine has none. */
 void* argument(const struct site* site, void* const* arguments, const char* name);
 int64_t integer_argument(const struct site* site, void* const* arguments, const char* name);
-/* Returns whether the call asks for eigenvectors. */
-bool wants_vectors(const struct site* site, void* const* arguments);
 
 /* Reads a Fortran routine's arguments, and puts the lengths of its letters after them. */
 void read_arguments(const struct site* site, void* first, va_list rest,

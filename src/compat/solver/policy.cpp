@@ -8,9 +8,9 @@
 
 namespace eig::compat {
 
-bool is_worth_taking(const Arguments& call, Index n, bool vectors) {
+bool is_worth_taking(const Arguments& call, Index n) {
   const auto is_large = [&](bool on_gpu) {
-    return n >= eigmg_least_order(call.call().routine->dialect, on_gpu, vectors);
+    return n >= eigmg_least_order(call.call().routine->dialect, on_gpu);
   };
   const char* const backend = std::getenv("EIGMG_BACKEND");
   const bool may_use_gpu = backend == nullptr || std::string_view(backend) != "cpu";
@@ -18,7 +18,7 @@ bool is_worth_taking(const Arguments& call, Index n, bool vectors) {
 }
 
 Options environment_options(const Arguments& call) {
-  if (eigmg_least_order(EIGMG_LAPACK, true, true) < 0) {
+  if (eigmg_least_order(EIGMG_LAPACK, true) < 0) {
     impl::fail(ErrorCode::invalid_argument, "EIGMG_MIN_N takes a whole number from 0, not \"",
                std::getenv("EIGMG_MIN_N"), '"');
   }

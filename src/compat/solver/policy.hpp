@@ -6,7 +6,7 @@
 namespace eig::compat {
 
 // Returns whether the backend that would run is faster than the replaced library, or EIGMG_MIN_N says so.
-bool is_worth_taking(const Arguments& call, Index n, bool vectors);
+bool is_worth_taking(const Arguments& call, Index n);
 
 // Returns the options of the environment, for the whole spectrum. It refuses a malformed EIGMG_MIN_N too.
 Options environment_options(const Arguments& call);

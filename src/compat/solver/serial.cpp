@@ -151,8 +151,7 @@ eigmg_answer refuse(const Arguments& call, const char* name) {
 eigmg_answer answer(const eigmg_call* given) noexcept {
   const Arguments call(*given);
   const bool can_forward = given->replaced != nullptr && work_is_countable(call);
-  if (can_forward && !is_worth_taking(call, std::max<Index>(call.n(), 0), call.vectors()))
-    return EIGMG_FORWARD;
+  if (can_forward && !is_worth_taking(call, std::max<Index>(call.n(), 0))) return EIGMG_FORWARD;
   if (const char* const illegal = first_illegal(call)) return refuse(call, illegal);
   // The workspace must serve the replaced routine too, which may yet get the call.
   if (can_forward && call.is_query() && has_tuned_workspace(call)) return EIGMG_FORWARD;

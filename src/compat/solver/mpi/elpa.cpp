@@ -135,7 +135,7 @@ eigmg_answer answer_elpa(const Arguments& call) noexcept {
   try {
     handle.emplace(call);
     if (!handle->is_whole() ||
-        !holds_on_all(handle->communicator, handle->n > 0 && is_worth_taking(call, handle->n, call.has("z"))))
+        !holds_on_all(handle->communicator, handle->n > 0 && is_worth_taking(call, handle->n)))
       return EIGMG_FORWARD;
     call.with_type([&]<class T>(T) { solve<T>(call, *handle); });
     call.set_integer("info", kElpaOk);

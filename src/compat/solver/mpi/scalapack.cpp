@@ -122,8 +122,7 @@ eigmg_answer answer_scalapack(const Arguments& call) noexcept {
     speaks = grid.row == 0 && grid.column == 0;
     can_forward =
         holds_on_all(grid.communicator, call.call().replaced != nullptr && work_is_countable(call, grid));
-    if (can_forward &&
-        !holds_on_all(grid.communicator, is_worth_taking(call, std::max<Index>(call.n(), 0), call.vectors())))
+    if (can_forward && !holds_on_all(grid.communicator, is_worth_taking(call, std::max<Index>(call.n(), 0))))
       return EIGMG_FORWARD;
     check_arguments(call, can_forward);
     if (call.integer("info") != 0 || call.is_query()) return EIGMG_NO_SOLVE;
