@@ -65,7 +65,7 @@ static inline int eigmg_place(const char* signature, const char* name) {
  */
 static inline int64_t eigmg_least_order(enum eigmg_dialect dialect, bool on_gpu) {
   const char* const text = getenv("EIGMG_MIN_N");
-  if (text && *text) return text[strspn(text, "0123456789")] == '\0' ? strtoll(text, NULL, 10) : -1;
+  if (text && *text) return text[strspn(text, "0123456789")] == '\0' ? atoll(text) : -1;
   if (on_gpu) return 1024;
   return dialect == EIGMG_LAPACK || dialect == EIGMG_SCALAPACK ? 4000 : INT64_MAX;
 }

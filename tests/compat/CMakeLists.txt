@@ -15,6 +15,12 @@ add_test(NAME magma.handing_on COMMAND test_magma ${stand_in})
 add_dependencies(test_lapack eigmg_test_stand_in)
 add_dependencies(test_magma eigmg_test_stand_in)
 
+if(EIGMG_WITH_MPI AND EIGMG_FOR_OPEN_MPI)
+  eigmg_c_test(other_mpi other_mpi_test.c eigmg::elpa ${CMAKE_DL_LIBS})
+  add_test(NAME elpa.other_mpi COMMAND test_other_mpi ${stand_in})
+  add_dependencies(test_other_mpi eigmg_test_stand_in)
+endif()
+
 # The example that takes N, for runs at orders too large for a test.
 add_executable(calls_dsyevd ${PROJECT_SOURCE_DIR}/examples/calls_dsyevd.c)
 target_link_libraries(calls_dsyevd PRIVATE eigmg::lapack m)

@@ -1,4 +1,4 @@
-/* In place of a LAPACK with 64-bit integers and of MAGMA: shows that a call has been handed on. */
+/* In place of a LAPACK with 64-bit integers, of MAGMA and of ELPA: shows that a call has been handed on. */
 #include <stdint.h>
 
 #define EXPORT __attribute__((visibility("default")))
@@ -16,3 +16,5 @@ EXPORT int magma_dsyevd_m(int ngpu, int jobz, int uplo, int n, void* a, int lda,
                           int lwork, void* iwork, int liwork, int* info) {
   return *info = HANDED_ON + ngpu;
 }
+
+EXPORT void elpa_eigenvalues_a_h_a_d(void* handle, double* a, double* w, int* status) { *status = HANDED_ON; }

@@ -118,7 +118,7 @@ class Runner:
             (r"\b(eigmg|bench_syevd) ", "the programs", (build / "bin/eigmg").exists()),
             ("numpy", "NumPy", importlib.util.find_spec("numpy") is not None),
             ("gfortran", "the Fortran module", bool(arguments.fortran)),
-            ("libeigmg_lapack", "the drop-ins", (build / "lib/libeigmg_lapack.so").exists()),
+            ("libeigmg_lapack|eigmg run", "the drop-ins", (build / "lib/libeigmg_lapack.so").exists()),
         ]
         self.has_package = any(build.glob("python/eigmg/_core*.so"))
 
@@ -148,6 +148,8 @@ class Runner:
             compile(block.code, block.place, "exec")
             lacking = [] if self.has_package else ["the Python package"]
             command = ["python3", "-c", "".join([*earlier_python, block.code])]
+        elif block.language == "julia":
+            return "the tests do not install Julia"
         else:
             raise Failure(f"the language {block.language!r} is unknown")
 

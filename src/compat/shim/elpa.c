@@ -1,5 +1,5 @@
 /* libeigmg_elpa: the eigensolvers of ELPA's C interface. The handle and all other calls stay ELPA's own. */
-#include "compat/shim/shim.h"
+#include "compat/shim/own_mpi.h"
 
 const char library_name[] = "libeigmg_elpa", solver_file[] = EIGMG_MPI_SOLVER;
 
@@ -22,7 +22,7 @@ const char library_name[] = "libeigmg_elpa", solver_file[] = EIGMG_MPI_SOLVER;
 #define ROUTINE(name, type, LIST)                                                                            \
   __attribute__((visibility("default"))) void name(void* handle, LIST(NUMBER, ARRAY) int* info) {            \
     SITE(#name, #name, type, int, EIGMG_ELPA, " handle" LIST(NAME, NAME) " info");                           \
-    if (route(&site, (void*[]){handle, LIST(ADDRESS, ITSELF) info}, true) == EIGMG_FORWARD)                  \
+    if (route(&site, (void*[]){handle, LIST(ADDRESS, ITSELF) info}, has_own_mpi()) == EIGMG_FORWARD)         \
       ((__typeof__(&name))site.replaced.function)(handle, LIST(ITSELF, ITSELF) info);                        \
   }
 /* NOLINTEND(bugprone-macro-parentheses) */

@@ -1,7 +1,5 @@
 /* libeigmg_scalapack: ScaLAPACK's drivers, on the processes of the caller's grid. */
-#include <stdio.h>
-
-#include "compat/shim/shim.h"
+#include "compat/shim/own_mpi.h"
 
 const char library_name[] = "libeigmg_scalapack", solver_file[] = EIGMG_MPI_SOLVER;
 
@@ -27,7 +25,7 @@ static bool all_want(struct site* site, void* const* arguments) {
   ((__typeof__(&Cblacs_gridinfo))grid_info.function)(context, &rows, &columns, &row, &column);
   if (rows < 1) return false;
   const int64_t n = integer_argument(site, arguments, "n");
-  int refusals = !seems_large(EIGMG_SCALAPACK, n) || open_solver() == NULL;
+  int refusals = !seems_large(EIGMG_SCALAPACK, n) || !has_own_mpi() || open_solver() == NULL;
   ((__typeof__(&Cigsum2d))sum.function)(context, "All", " ", 1, 1, &refusals, 1, -1, -1);
   return refusals == 0;
 }
