@@ -68,7 +68,7 @@ install_test_tools() {
 # Makes an environment that builds, tests and lints the Python package. Fails if it cannot.
 python_tools=$build/python-tools
 install_python_tools() {
-  local wanted=('nanobind>=2.9,<4' 'scikit-build-core>=0.11,<2' numpy 'scipy>=1.14' pytest
+  local wanted=('nanobind>=2.9,<4' 'scikit-build-core>=0.11,<2' numpy 'scipy>=1.14' pytest h5py
     'ruff~=0.6.0' 'mypy~=1.18.0')
   [[ $(cat "$python_tools/installed" 2>/dev/null) != "${wanted[*]}" ]] || return 0
   local headers='import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'

@@ -7,6 +7,7 @@ from . import _core
 from ._core import describe_system
 from ._eigh import eigh, eigvalsh
 from ._errors import Cancelled, Error, InputError, NumericalError, OutOfMemoryError
+from ._function_matrix import FunctionMatrix
 from ._solvers import Options, Progress, Report, release
 
 __version__: str = _core.version()
@@ -14,6 +15,7 @@ __version__: str = _core.version()
 __all__ = [
     "Cancelled",
     "Error",
+    "FunctionMatrix",
     "InputError",
     "NumericalError",
     "Options",

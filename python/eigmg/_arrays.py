@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._core import Borrowed
-from ._errors import InputError
 
 # The side of the square pieces in which an array is changed in place.
 TILE = 2048
@@ -31,6 +30,10 @@ class Array:
 
     def like(self, data: Any) -> "Array":
         return type(self)(data, self.gpu)
+
+    def member(self, index: tuple[int, ...]) -> "Array":
+        """One matrix of a batch."""
+        return self.like(self.data[index])
 
     @property
     def dtype(self) -> str:
@@ -68,7 +71,7 @@ class Array:
     def will_change(self) -> None:
         """Tells the array's library that its memory is about to be written."""
 
-    def empty(self, shape: tuple[int, int], dtype: str) -> Any:
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
         """A new row-major array of this kind, on this device."""
         return np.empty(shape, dtype)
 
@@ -86,6 +89,9 @@ class Array:
 
     def assign(self, region: Region, block: Any) -> None:
         self.data[region] = block
+
+    def first_columns(self, count: int) -> Any:
+        return self.data[:, :count]
 
     def transposed(self) -> Any:
         """The transpose, in the same memory. This object must not be used afterwards."""
@@ -122,7 +128,7 @@ class CupyArray(Array):
     def borrow(self) -> Borrowed | None:
         return None if min(self.data.strides) < 0 else self._borrow_by_dlpack(self.data)
 
-    def empty(self, shape: tuple[int, int], dtype: str) -> Any:
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
         return sys.modules["cupy"].empty(shape, dtype)
 
     def from_host(self, block: NDArray[Any]) -> Any:
@@ -159,7 +165,7 @@ class TorchArray(Array):
         if not self.data.is_inference():
             sys.modules["torch"].autograd.graph.increment_version(self.data)
 
-    def empty(self, shape: tuple[int, int], dtype: str) -> Any:
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
         torch = sys.modules["torch"]
         return torch.empty(shape, dtype=getattr(torch, dtype), device=self.data.device)
 
@@ -197,7 +203,7 @@ class JaxArray(Array):
     def borrow(self) -> Borrowed | None:
         return Borrowed(self.data.block_until_ready().__dlpack__())
 
-    def empty(self, shape: tuple[int, int], dtype: str) -> Any:
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
         return self.from_host(sys.modules["jax"].numpy.zeros(shape, dtype))  # Commits it to the device.
 
     def from_host(self, block: NDArray[Any]) -> Any:
@@ -224,35 +230,3 @@ def _jax_update() -> Callable[..., Any]:
     jax = sys.modules["jax"]
     update: Callable[..., Any] = jax.jit(jax.lax.dynamic_update_slice, donate_argnums=0)
     return update
-
-
-def _is(value: object, module: str, name: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
-def wrap(value: Any, name: str) -> Array:
-    """Refuses what cannot be solved, under the argument's name. Only a list or the like is copied."""
-    if _is(value, "cupy", "ndarray"):
-        return CupyArray(value, value.device.id)
-    if _is(value, "torch", "Tensor"):
-        torch = sys.modules["torch"]
-        if value.layout != torch.strided or value.device.type not in ("cpu", "cuda"):
-            raise InputError(f"{name} must be a dense tensor on the CPU or on a CUDA device")
-        if value.requires_grad and torch.is_grad_enabled():
-            raise InputError(f"{name} requires a gradient, which eigmg does not give; pass {name}.detach()")
-        return TorchArray(value, value.device.index if value.is_cuda else None)
-    if _is(value, "jax.core", "Tracer"):
-        raise InputError(f"{name} is being traced by JAX; call eigmg outside jit, grad and vmap")
-    if _is(value, "jax", "Array"):
-        device, *others = value.devices()
-        if others or device.platform not in ("cpu", "gpu", "cuda"):
-            raise InputError(f"{name} must be on one CPU or CUDA device; use jax.device_put")
-        return JaxArray(value, None if device.platform == "cpu" else device.local_hardware_id)
-    if hasattr(value, "toarray"):
-        raise InputError(f"{name} is sparse; pass {name}.toarray()")
-    if _is(value, "numpy.ma", "MaskedArray"):
-        raise InputError(f"{name} is a masked array; pass {name}.filled()")
-    data = np.asarray(value)
-    if data.dtype.kind not in "biufc":
-        raise InputError(f"{name} must hold numbers, not {data.dtype}")
-    return Array(data)

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, overload
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Array, wrap
+from ._arrays import Array
 from ._errors import InputError
-from ._plumbing import Matrix, common_type, new_sink, sink_into, source
-from ._solvers import Options, Progress, Report, settings_of, solver_for
+from ._solve import Request, solve
+from ._solvers import Options, Progress, Report, settings_of
+from ._wrap import is_array, wrap
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -22,9 +21,17 @@ class SupportsDLPack(Protocol):
     def __dlpack_device__(self) -> Any: ...
 
 
+class Sliceable(Protocol):
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> Any: ...
+    def __getitem__(self, region: Any, /) -> Any: ...
+
+
 ArrayT = TypeVar("ArrayT", bound=SupportsDLPack)
 HostMatrix = NDArray[Any] | Sequence[Any]
-AnyMatrix = ArrayLike | SupportsDLPack
+AnyMatrix = ArrayLike | SupportsDLPack | Sliceable
 
 _DRIVERS = (None, "ev", "evd", "evr", "evx", "gv", "gvd", "gvx")
 
@@ -43,7 +50,7 @@ class EigvalshArguments(Options, total=False):
 
 
 class EighArguments(EigvalshArguments, total=False):
-    out: SupportsDLPack | None
+    out: SupportsDLPack | Sliceable | None
 
 
 @overload
@@ -75,7 +82,7 @@ def eigh(
     subset_by_index: Iterable[int] | None = None,
     subset_by_value: Iterable[float] | None = None,
     driver: str | None = None,
-    out: SupportsDLPack | None = None,
+    out: SupportsDLPack | Sliceable | None = None,
     progress: Callable[[Progress], object] | None = None,
     report: Callable[[Report], object] | None = None,
     **options: Unpack[Options],
@@ -85,7 +92,8 @@ def eigh(
     Parameters
     ----------
     a, b : (..., n, n) NumPy, CuPy, PyTorch or JAX arrays, in any layout
-        `b`, if given, is positive definite.
+        `b`, if given, is positive definite. A `FunctionMatrix`, or anything else that can be sliced,
+        such as an h5py or Zarr array, is read in blocks.
     lower : bool
         Which triangle of each is read.
     eigvals_only : bool
@@ -101,7 +109,7 @@ def eigh(
     overwrite_b, check_finite, driver
         Accepted for SciPy's sake. `b` is never changed, and a NaN or an infinity is always refused.
     out : array with n rows and the type of the result
-        Takes the eigenvectors in its first columns. It may be a memory map.
+        Takes the eigenvectors in its first columns. It may be a memory map, or an h5py or Zarr array.
     progress : callable
         Called with a `Progress` on this thread. Returning False raises `Cancelled`.
     report : callable
@@ -131,23 +139,23 @@ def eigh(
         if function is not None and not callable(function):
             raise TypeError(f"{name} must be a function, not {function!r}")
     batched = any(len(array.shape) > 2 for array in arrays)
-    if out is not None and (eigvals_only or batched or not hasattr(out, "__dlpack_device__")):
+    if out is not None and (eigvals_only or batched or not is_array(out)):
         raise InputError("out must be an array, and is for the eigenvectors of one matrix")
 
     count, selection = _selection(n, subset_by_index, subset_by_value)
     target = None if out is None else wrap(out, "out")
     gpu = next((array.gpu for array in [*arrays, target] if array and array.gpu is not None), None)
-    request = _Request(
+    request = Request(
         settings=settings_of(options, gpu) | selection,
         count=count,
         lower=bool(lower),
         form=1 if b is None else int(type),
         vectors=not eigvals_only,
-        overwrite=bool(overwrite_a) and not batched,
+        overwrite=bool(overwrite_a),
         progress=progress,
         report=report,
     )
-    results = _solve_batch(request, arrays) if batched else _solve(request, arrays, target)
+    results = solve(request, arrays, target)
     if target is not None and results[1].shape == target.shape:
         return results[0], out
     return results[0] if eigvals_only else results
@@ -162,23 +170,6 @@ def eigvalsh(a: AnyMatrix, b: AnyMatrix | None = ..., **rest: Unpack[EigvalshArg
 def eigvalsh(a: AnyMatrix, b: AnyMatrix | None = None, **rest: Unpack[EigvalshArguments]) -> Any:
     """The ascending eigenvalues alone. It takes the arguments of `eigh`, but for `eigvals_only` and `out`."""
     return eigh(a, b, eigvals_only=True, **rest)
-
-
-@dataclass(frozen=True)
-class _Request:
-    settings: dict[str, str]
-    count: int | None
-    lower: bool
-    form: int
-    vectors: bool
-    overwrite: bool
-    progress: Callable[[Progress], object] | None
-    report: Callable[[Report], object] | None
-
-    def go_on(self, stage: str, fraction: float) -> bool:
-        """Whether to go on."""
-        answer = self.progress(Progress(stage, fraction)) if self.progress else None
-        return answer is not False and answer is not np.False_
 
 
 def _square(value: object, name: str) -> Array:
@@ -215,72 +206,3 @@ def _selection(
             raise InputError(f"subset_by_value needs low < high, not {low} and {high}")
         return None, {"vrange": f"{low!r},{high!r}"}
     return n, {}
-
-
-def _solve(request: _Request, arrays: list[Array], out: Array | None) -> tuple[Any, ...]:
-    dtype = common_type(arrays)
-    matrices = [Matrix(array, dtype) for array in arrays]
-    conjugated = next((matrix.conjugated for matrix in matrices if matrix.direct), False)
-    inputs = [(matrix, source(matrix, request.lower, conjugated)) for matrix in matrices]
-    sink = None
-    if out is not None:
-        sink = sink_into(out, inputs, request.count, conjugated)
-    elif request.vectors:
-        overwrite = request.overwrite and not any(matrices[0].may_overlap(b) for b in matrices[1:])
-        sink = new_sink(matrices[0], request.count, overwrite, conjugated)
-
-    a, b = inputs[0][1], inputs[1][1] if len(inputs) > 1 else None
-    n, settings = arrays[0].shape[0], list(request.settings.items())
-    go_on = request.go_on if request.progress else None
-    try:
-        with solver_for(request.settings) as solver:
-            found, figures = solver.solve(
-                dtype, n, a, b, request.form, sink.route() if sink else None, settings, go_on
-            )
-    except InputError as error:
-        _move_into_triangle(error, request.lower)
-        raise
-    if request.report:
-        request.report(Report(**figures))
-
-    with arrays[0].scope():
-        values = arrays[0].from_host(np.frombuffer(found).astype(np.finfo(dtype).dtype))
-    return (values, sink.finish(len(values))) if sink else (values,)
-
-
-def _move_into_triangle(error: InputError, lower: bool) -> None:
-    """Names a bad entry as the caller sees it: the library saw a row-major matrix transposed."""
-    if error.entry is None or (error.entry[0] >= error.entry[1]) == lower:
-        return
-    column, row = error.entry
-    error.entry = row, column
-    error.args = (str(error).replace(f"row {column}, column {row}", f"row {row}, column {column}"),)
-
-
-def _solve_batch(request: _Request, arrays: list[Array]) -> tuple[Any, ...]:
-    """One solve for each index of the leading dimensions, which are broadcast."""
-    shapes = [array.shape for array in arrays]
-    try:
-        batch = np.broadcast_shapes(*(shape[:-2] for shape in shapes))
-    except ValueError:
-        raise InputError(f"the batches of a and b do not match: their shapes are {shapes}") from None
-    indices = list(np.ndindex(batch))
-    if not indices:
-        raise InputError(f"the batch {batch} is empty")
-
-    def member(array: Array, index: tuple[int, ...]) -> Array:
-        own = zip(index[len(index) + 2 - len(array.shape) :], array.shape[:-2], strict=True)
-        return array.like(array.data[tuple(i % size for i, size in own)])
-
-    solved = []
-    for done, index in enumerate(indices):
-
-        def go_on(now: Progress, done: int = done) -> bool:
-            return request.go_on(now.stage, (done + now.fraction) / len(indices))
-
-        solved.append(_solve(replace(request, progress=go_on), [member(x, index) for x in arrays], None))
-        if len(solved[-1][0]) != len(solved[0][0]):
-            raise InputError("subset_by_value selects different numbers of eigenpairs within the batch")
-    with arrays[0].scope():
-        stacks = [arrays[0].stack(parts) for parts in zip(*solved, strict=True)]
-        return tuple(stack.reshape(batch + tuple(stack.shape[1:])) for stack in stacks)

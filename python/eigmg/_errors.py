@@ -18,6 +18,8 @@ class Error(Exception):
     """The estimate for which `b` was refused as singular to working precision."""
     entry: tuple[int, int] | None = None
     """The row and the column of a NaN or an infinity."""
+    batch_index: tuple[int, ...] | None = None
+    """The index of the matrix that failed, in a batch."""
 
 
 class InputError(Error, ValueError):

@@ -65,6 +65,8 @@ class Matrix:
         return start + sum(min(s, 0) for s in spans), start + sum(max(s, 0) for s in spans) + size
 
     def may_overlap(self, other: "Matrix") -> bool:
+        if self.array.data is other.array.data and all(self.array.shape):
+            return True
         if type(self.array) is Array and type(other.array) is Array:
             return np.may_share_memory(self.array.data, other.array.data)
         (begin, end), (other_begin, other_end) = self._bounds(), other._bounds()
@@ -172,7 +174,7 @@ class Blocks(Sink):
             self.out.assign((slice(0, n), slice(column, end)), self.out.from_host(block))
 
     def finish(self, count: int) -> Any:
-        return self.out.data[:, :count]
+        return self.out.first_columns(count)
 
 
 class Pieces(Blocks):
@@ -227,4 +229,6 @@ def sink_into(array: Array, inputs: list[tuple[Matrix, Route]], count: int | Non
     for matrix, route in inputs:
         if (route.blocks or isinstance(sink, Blocks)) and out.may_overlap(matrix):
             raise InputError("in this layout out cannot share memory with a or b; use overwrite_a=True")
+    if isinstance(sink, Blocks) and all(array.shape):
+        array.will_change()
     return sink

@@ -22,9 +22,9 @@ A = hermitian()
         ({"a": [["x"]]}, "a must hold numbers"),
         ({"a": scipy.sparse.eye(3)}, "sparse"),
         ({"a": np.ma.masked_array(A)}, "masked"),
-        ({"a": np.ones((0, 2, 2))}, "empty"),
+        ({"a": lambda rows, columns: 0}, "FunctionMatrix"),
         ({"a": np.ones((2, 2, 2)), "b": np.ones((3, 2, 2))}, "batches"),
-        ({"a": np.stack([A, A + np.eye(N)]), "subset_by_value": (-99, 0)}, "different numbers"),
+        ({"a": np.stack([A, A + np.eye(N)]), "subset_by_value": (-99, 0)}, r"\[1\].*different numbers"),
         ({"b": np.eye(3)}, r"b has the shape \(3, 3\)"),
         ({"b": np.eye(N), "type": 4}, "type must be"),
         ({"driver": "fast"}, "driver must be"),
@@ -85,6 +85,17 @@ def test_nan_in_the_metric_is_located():
     b[20, 3] = np.inf
     with pytest.raises(ValueError, match="B .*row 20, column 3 "):
         eigmg.eigh(A, b)
+
+
+def test_an_error_in_a_batch_names_its_matrix():
+    b = np.tile(definite(), (2, 3, 1, 1))
+    b[1, 2, 11, 11] = -1
+    with pytest.raises(eigmg.NumericalError, match=r"^matrix \[1, 2\] of the batch: .*12") as raised:
+        eigmg.eigh(A, b)
+    assert (raised.value.batch_index, raised.value.leading_minor) == ((1, 2), 12)
+    b[0, 1, 20, 3] = np.nan
+    with pytest.raises(eigmg.InputError, match=r"^matrix \[0, 1\] of the batch: .*row 20, column 3 "):
+        eigmg.eigvalsh(b)
 
 
 def test_a_budget_far_too_small():

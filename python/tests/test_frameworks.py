@@ -96,6 +96,12 @@ def test_views_integers_and_batches(kind):
     assert_eigenpairs(a[N:, N:], w[1], v[1])
 
 
+def test_an_empty_batch(kind):
+    given = kind.put(np.empty((0, 4, 4), complex))
+    w, v = on_host(kind, given, eigmg.eigh(given))
+    assert (w.shape, w.dtype, v.shape, v.dtype) == ((0, 4), float, (0, 4, 4), complex)
+
+
 def test_generalized(kind, no_blocks):
     a, b = hermitian("complex128"), definite("complex128")
     given = kind.put(a)

@@ -235,6 +235,14 @@ def test_batches():
         assert_eigenpairs(a[index], w[index], v[index], which=slice(1, 5))
 
 
+def test_an_empty_batch():
+    a = np.empty((2, 0, 5, 5), np.complex64)
+    w, v = eigmg.eigh(a, subset_by_index=(1, 3))
+    assert (w.shape, w.dtype, v.shape, v.dtype) == ((2, 0, 3), np.float32, (2, 0, 5, 3), np.complex64)
+    assert eigmg.eigvalsh(np.eye(5), a).shape == (2, 0, 5)
+    assert eigmg.eigvalsh(a, subset_by_value=(0, 1)).shape == (2, 0, 0)
+
+
 def test_generalized_batches_are_broadcast():
     a = np.stack([hermitian(n=9, seed=seed) for seed in range(2)])[:, None]
     b = np.stack([k * definite(n=9) for k in (1, 2, 3)])

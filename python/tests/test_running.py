@@ -172,6 +172,11 @@ def test_generalized_example(own_tuning, capsys):
     assert "mode 1: omega = 1.00000 pi" in capsys.readouterr().out
 
 
+def test_kernel_example(own_tuning, capsys):
+    runpy.run_path(str(ROOT / "examples/kernel_pca.py"))
+    assert "separates the rings" in capsys.readouterr().out
+
+
 def test_the_benchmark_judges_the_answer(monkeypatch):
     run = runpy.run_path(os.fspath(ROOT / "python/bench_eigh.py"))["run"]
     assert run("numpy", 20, "z", 1)
