@@ -2,8 +2,8 @@
 
 import functools
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,11 @@ class Array:
     @property
     def lazily_conjugated(self) -> bool:
         """Whether the memory holds the conjugates of the entries."""
+        return False
+
+    @property
+    def traced(self) -> bool:
+        """Whether the array's library is recording what is done with it, to differentiate or compile that."""
         return False
 
     def allowed(self, dtype: str) -> str:
@@ -141,6 +146,12 @@ class CupyArray(Array):
         return sys.modules["cupy"].stack(parts)
 
 
+def torch_is_compiling() -> bool:
+    """Whether torch.compile is tracing the caller. A PyTorch that cannot tell can still have plain calls."""
+    compiler: Any = getattr(sys.modules.get("torch"), "compiler", None)
+    return hasattr(compiler, "is_dynamo_compiling") and bool(compiler.is_dynamo_compiling())
+
+
 class TorchArray(Array):
     @property
     def dtype(self) -> str:
@@ -153,6 +164,12 @@ class TorchArray(Array):
     @property
     def lazily_conjugated(self) -> bool:
         return bool(self.data.is_conj())
+
+    @property
+    def traced(self) -> bool:
+        torch = sys.modules["torch"]
+        recorded = self.data.requires_grad and torch.is_grad_enabled()
+        return bool(recorded or torch_is_compiling() or torch._C._are_functorch_transforms_active())
 
     def scope(self) -> AbstractContextManager[Any]:
         return nullcontext() if self.gpu is None else sys.modules["torch"].cuda.device(self.gpu)
@@ -196,9 +213,11 @@ class JaxArray(Array):
     def allowed(self, dtype: str) -> str:
         return str(sys.modules["jax"].dtypes.canonicalize_dtype(dtype).name)
 
-    def scope(self) -> AbstractContextManager[Any]:
-        device: AbstractContextManager[Any] = sys.modules["jax"].default_device(self._device)
-        return device
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        jax = sys.modules["jax"]
+        with jax.default_device(self._device), jax.ensure_compile_time_eval():  # It may be a constant in jit.
+            yield
 
     def borrow(self) -> Borrowed | None:
         return Borrowed(self.data.block_until_ready().__dlpack__())
@@ -223,6 +242,14 @@ class JaxArray(Array):
             return self.data.T
         self.transpose_in_place()
         return self.data
+
+
+class JaxTracer(JaxArray):
+    """It has a shape and a type, but no memory."""
+
+    @property
+    def traced(self) -> bool:
+        return True
 
 
 @functools.cache

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, overload
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import Array
+from ._dispatch import dispatch
 from ._errors import InputError
-from ._solve import Request, solve
+from ._solve import Request
 from ._solvers import Options, Progress, Report, settings_of
 from ._wrap import is_array, wrap
 
@@ -122,6 +123,7 @@ def eigh(
     w, v
         The ascending eigenvalues, and the eigenvector of ``w[i]`` in ``v[:, i]``.
         Both are arrays of the kind of `a`, on its device, except that `v` is `out` if that is given.
+        PyTorch and JAX can differentiate both with respect to the triangles that are read.
 
     Raises
     ------
@@ -142,12 +144,14 @@ def eigh(
     if out is not None and (eigvals_only or batched or not is_array(out)):
         raise InputError("out must be an array, and is for the eigenvectors of one matrix")
 
-    count, selection = _selection(n, subset_by_index, subset_by_value)
+    first, count, interval = _selection(n, subset_by_index, subset_by_value)
     target = None if out is None else wrap(out, "out")
     gpu = next((array.gpu for array in [*arrays, target] if array and array.gpu is not None), None)
     request = Request(
-        settings=settings_of(options, gpu) | selection,
+        settings=settings_of(options, gpu),
+        first=first,
         count=count,
+        interval=interval,
         lower=bool(lower),
         form=1 if b is None else int(type),
         vectors=not eigvals_only,
@@ -155,7 +159,7 @@ def eigh(
         progress=progress,
         report=report,
     )
-    results = solve(request, arrays, target)
+    results = dispatch(request, arrays, target)
     if target is not None and results[1].shape == target.shape:
         return results[0], out
     return results[0] if eigvals_only else results
@@ -189,8 +193,8 @@ def _pair(ends: Iterable[Any], name: str) -> list[float]:
 
 def _selection(
     n: int, by_index: Iterable[int] | None, by_value: Iterable[float] | None
-) -> tuple[int | None, dict[str, str]]:
-    """The number of eigenpairs, if it is known in advance, and the setting that selects them."""
+) -> tuple[int, int | None, tuple[str, str] | None]:
+    """The first index and the number of eigenpairs, or else the range of values."""
     if by_index is not None and by_value is not None:
         raise InputError("give subset_by_index or subset_by_value, not both")
     if by_index is not None:
@@ -199,10 +203,10 @@ def _selection(
             raise InputError(
                 f"subset_by_index needs 0 <= first <= last < {n}, not {first:.0f} and {last:.0f}"
             )
-        return int(last) - int(first) + 1, {"irange": f"{int(first) + 1},{int(last) + 1}"}
+        return int(first), int(last) - int(first) + 1, None
     if by_value is not None:
         low, high = _pair(by_value, "subset_by_value")
         if not low < high:
             raise InputError(f"subset_by_value needs low < high, not {low} and {high}")
-        return None, {"vrange": f"{low!r},{high!r}"}
-    return n, {}
+        return 0, None, (repr(low), repr(high))
+    return 0, n, None

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array
+from ._basis import mixed_levels
 from ._errors import Error, InputError
 from ._plumbing import Matrix, common_type, new_sink, sink_into, source
 from ._solvers import Progress, Report, solver_for
@@ -14,14 +15,44 @@ from ._solvers import Progress, Report, solver_for
 
 @dataclass(frozen=True)
 class Request:
+    """A call's arguments beside its arrays. All but the two functions are literals, for torch.compile."""
+
     settings: dict[str, str]
+    first: int
     count: int | None
+    """The number of eigenpairs from `first` on, or None if `interval` selects them."""
+    interval: tuple[str, str] | None
+    """The ends of subset_by_value, as text, because infinity is no literal."""
     lower: bool
     form: int
     vectors: bool
     overwrite: bool
     progress: Callable[[Progress], object] | None
     report: Callable[[Report], object] | None
+    mix_levels: bool = False
+
+    def selection(self, n: int) -> dict[str, str]:
+        """The library's setting for the subset."""
+        if self.interval:
+            return {"vrange": ",".join(self.interval)}
+        assert self.count is not None
+        return {} if self.count == n else {"irange": f"{self.first + 1},{self.first + self.count}"}
+
+    def for_derivatives(self, n: int) -> "Request":
+        """Asks for all eigenpairs, because each eigenvector's derivative has a part along every other."""
+        return replace(self, first=0, count=n, interval=None, vectors=True, mix_levels=self.vectors)
+
+    def chosen(self, w: Any) -> slice:
+        """Where the subset lies among all eigenvalues."""
+        if self.count is not None:
+            return slice(self.first, self.first + self.count)
+        assert self.interval
+        starts, stops = ((w <= float(end)).sum(-1).reshape(-1).tolist() for end in self.interval)
+        if len(set(starts)) > 1 or len(set(stops)) > 1:
+            raise InputError(
+                "for a gradient, subset_by_value must select the same indices throughout a batch"
+            )
+        return slice(starts[0], stops[0]) if starts else slice(0, 0)
 
     def go_on(self, stage: str, fraction: float) -> bool:
         """Whether to go on."""
@@ -35,12 +66,13 @@ def solve(request: Request, arrays: list[Array], out: Array | None = None) -> tu
 
 
 def batch_of(arrays: list[Array]) -> tuple[int, ...]:
-    """The leading dimensions, which are broadcast."""
+    """The leading dimensions, broadcast. A compiler's sizes may be symbols, which NumPy does not take."""
     shapes = [array.shape for array in arrays]
-    try:
-        return np.broadcast_shapes(*(shape[:-2] for shape in shapes))
-    except ValueError:
-        raise InputError(f"the batches of a and b do not match: their shapes are {shapes}") from None
+    rank = max(len(shape) for shape in shapes)
+    a, b = ((1,) * (rank - len(shape)) + shape[:-2] for shape in (shapes[0], shapes[-1]))
+    if any(i != j and i != 1 and j != 1 for i, j in zip(a, b, strict=True)):
+        raise InputError(f"the batches of a and b do not match: their shapes are {shapes}")
+    return tuple(j if i == 1 else i for i, j in zip(a, b, strict=True))
 
 
 def result_types(request: Request, arrays: list[Array]) -> list[tuple[tuple[int, ...], str]]:
@@ -63,7 +95,8 @@ def _solve(request: Request, arrays: list[Array], out: Array | None) -> tuple[An
         sink = new_sink(matrices[0], request.count, overwrite, conjugated)
 
     a, b = inputs[0][1], inputs[1][1] if len(inputs) > 1 else None
-    n, settings = arrays[0].shape[0], list(request.settings.items())
+    n = arrays[0].shape[0]
+    settings = list((request.settings | request.selection(n)).items())
     go_on = request.go_on if request.progress else None
     try:
         with solver_for(request.settings) as solver:
@@ -77,8 +110,14 @@ def _solve(request: Request, arrays: list[Array], out: Array | None) -> tuple[An
         request.report(Report(**figures))
 
     with arrays[0].scope():
-        values = arrays[0].from_host(np.frombuffer(found).astype(np.finfo(dtype).dtype))
-    return (values, sink.finish(len(values))) if sink else (values,)
+        values = np.frombuffer(found).astype(np.finfo(dtype).dtype)
+        w = arrays[0].from_host(values)
+        if sink is None:
+            return (w,)
+        v = sink.finish(len(values))
+        if request.mix_levels:
+            v = mixed_levels(arrays[0].like(v), values)
+        return w, v
 
 
 def _move_into_triangle(error: InputError, lower: bool) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, CupyArray, JaxArray, Region, TorchArray
+from ._arrays import Array, CupyArray, JaxArray, JaxTracer, Region, TorchArray
 from ._errors import InputError
 
 
@@ -51,6 +51,8 @@ class SlicedArray(Array):
         if _is(found, "numpy.ma", "MaskedArray") and not found.mask.any():
             found = found.data
         block = wrap(found if hasattr(found, "__dlpack__") else np.asanyarray(found), name)
+        if block.traced:
+            raise InputError(f"{name} is traced or requires a gradient, which cannot pass through blocks")
         shape = rows.stop - rows.start, columns.stop - columns.start
         if block.shape != shape:
             raise InputError(f"{name} must have the shape {shape}, not {block.shape}")
@@ -88,11 +90,11 @@ def wrap(value: Any, name: str) -> Array:
         torch = sys.modules["torch"]
         if value.layout != torch.strided or value.device.type not in ("cpu", "cuda"):
             raise InputError(f"{name} must be a dense tensor on the CPU or on a CUDA device")
-        if value.requires_grad and torch.is_grad_enabled():
-            raise InputError(f"{name} requires a gradient, which eigmg does not give; pass {name}.detach()")
+        if torch.autograd.forward_ad.unpack_dual(value).tangent is not None:
+            raise InputError(f"{name} has a tangent, but PyTorch's forward mode is not served; use backward")
         return TorchArray(value, value.device.index if value.is_cuda else None)
     if _is(value, "jax.core", "Tracer"):
-        raise InputError(f"{name} is being traced by JAX; call eigmg outside jit, grad and vmap")
+        return JaxTracer(value)
     if _is(value, "jax", "Array"):
         device, *others = value.devices()
         if others or device.platform not in ("cpu", "gpu", "cuda"):
