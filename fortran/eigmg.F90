@@ -1,12 +1,16 @@
 ! libeigmg for Fortran 2018. Indices start at 1, and index ranges include their end.
 !
-!   call eigmg_eigh(a, w [, b, form, u, uplo, m, solver, stat, errmsg])     eigenvalues and eigenvectors
-!   call eigmg_eigvalsh(a, w [, b, form, uplo, m, solver, stat, errmsg])    eigenvalues alone
+!   call eigmg_eigh(a, w [, b, form, u, uplo, m, solver, stat, errmsg, metric])     eigenvalues and eigenvectors
+!   call eigmg_eigvalsh(a, w [, b, form, uplo, m, solver, stat, errmsg, metric])    eigenvalues alone
+!   call eigmg_funm(a, f [, p, b, uplo, solver, stat, errmsg, metric])              U diag(f(w)) U^H, in a or in p
+!   call eigmg_factor(b, metric [, uplo, solver, stat, errmsg])                     B's factor, for many solves
 !
 !   a       is square, and real or complex in single or double precision. Eigenvectors replace it, unless u is given.
 !   w       gets the selected eigenvalues, ascending, and m their number.
 !   b       is positive definite, and is left as it was. form is 1 (the default) for A u = w B u, 2 for
 !           A B u = w u, and 3 for B A u = w u.
+!   metric  takes the place of b.
+!   f       is a subroutine that is given all selected eigenvalues, and sets a weight for each.
 !   uplo    is the triangle that is read: 'L' (the default) or 'U'.
 !   solver  holds options, and keeps its devices between calls. Without it, the environment gives the options.
 !
@@ -19,7 +23,8 @@ module eigmg
   use, intrinsic :: iso_c_binding
   implicit none
   private
-  public :: eigmg_solver, eigmg_eigh, eigmg_eigvalsh, eigmg_mpi_start
+  public :: eigmg_solver, eigmg_metric, eigmg_function
+  public :: eigmg_eigh, eigmg_eigvalsh, eigmg_funm, eigmg_factor, eigmg_mpi_start
 
   ! The values of stat; eigmg.h describes them.
   integer, parameter, public :: eigmg_success = 0, eigmg_invalid_argument = 1, eigmg_not_finite = 2, &
@@ -40,7 +45,29 @@ module eigmg
     integer(c_int64_t), allocatable :: order  ! Of block-cyclic matrices.
     type(cyclic) :: rows, columns
   contains
-    procedure :: set, read_environment, select_indices, select_values, select_all, use_block_cyclic, figure, destroy
+    procedure :: set, read_environment, select_indices, select_values, select_smallest, select_largest, select_all
+    procedure :: use_block_cyclic, use_metric_factor, figure, destroy
+  end type
+
+  ! B, as eigmg_factor leaves it. Copies share one metric: destroy only one of them.
+  type :: eigmg_metric
+    private
+    type(c_ptr) :: handle = c_null_ptr
+  contains
+    procedure :: destroy => destroy_metric
+  end type
+
+  abstract interface
+    subroutine eigmg_function(values, weights)
+      import
+      real(c_double), intent(in) :: values(:)
+      real(c_double), intent(out) :: weights(:)
+    end subroutine
+  end interface
+
+  ! The caller's function, as C passes it back.
+  type :: held_function
+    procedure(eigmg_function), pointer, nopass :: f
   end type
 
   ! In a file of its own, so that only its callers need libeigmg_mpi.
@@ -63,6 +90,14 @@ module eigmg
     module procedure eigvalsh_s, eigvalsh_d, eigvalsh_c, eigvalsh_z
   end interface
 
+  interface eigmg_funm
+    module procedure funm_s, funm_d, funm_c, funm_z
+  end interface
+
+  interface eigmg_factor
+    module procedure factor_s, factor_d, factor_c, factor_z
+  end interface
+
   ! An array of any type, as C takes it.
   type :: matrix
     type(c_ptr) :: data = c_null_ptr
@@ -79,6 +114,10 @@ contains
 #define MATRIX_OF matrix_s
 #define EIGH eigh_s
 #define EIGVALSH eigvalsh_s
+#define FACTOR factor_s
+#define FUNM funm_s
+#define C_FACTOR c_sfactor
+#define C_FUNM c_sfunm
 #define C_ROUTINES c_ssyev, c_ssygv
 #include "typed.inc"
 
@@ -87,6 +126,10 @@ contains
 #define MATRIX_OF matrix_d
 #define EIGH eigh_d
 #define EIGVALSH eigvalsh_d
+#define FACTOR factor_d
+#define FUNM funm_d
+#define C_FACTOR c_dfactor
+#define C_FUNM c_dfunm
 #define C_ROUTINES c_dsyev, c_dsygv
 #include "typed.inc"
 
@@ -95,6 +138,10 @@ contains
 #define MATRIX_OF matrix_c
 #define EIGH eigh_c
 #define EIGVALSH eigvalsh_c
+#define FACTOR factor_c
+#define FUNM funm_c
+#define C_FACTOR c_cfactor
+#define C_FUNM c_cfunm
 #define C_ROUTINES c_cheev, c_chegv
 #include "typed.inc"
 
@@ -103,6 +150,10 @@ contains
 #define MATRIX_OF matrix_z
 #define EIGH eigh_z
 #define EIGVALSH eigvalsh_z
+#define FACTOR factor_z
+#define FUNM funm_z
+#define C_FACTOR c_zfactor
+#define C_FUNM c_zfunm
 #define C_ROUTINES c_zheev, c_zhegv
 #include "typed.inc"
 
@@ -131,9 +182,7 @@ contains
     integer, intent(in) :: first, last
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    character(48) :: text
-    write (text, '(i0, ",", i0)') first, last
-    call self%set('irange', text, stat, errmsg)
+    call self%set('irange', trim(text_of(first))//','//text_of(last), stat, errmsg)
   end subroutine
 
   ! Eigenpairs with low < value <= high.
@@ -144,6 +193,22 @@ contains
     character(*), intent(inout), optional :: errmsg
     call start(self)
     call conclude(self, c_select_values(self%handle, low, high), stat, errmsg)
+  end subroutine
+
+  subroutine select_smallest(self, count, stat, errmsg)
+    class(eigmg_solver), intent(inout) :: self
+    integer, intent(in) :: count
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call self%set('smallest', text_of(count), stat, errmsg)
+  end subroutine
+
+  subroutine select_largest(self, count, stat, errmsg)
+    class(eigmg_solver), intent(inout) :: self
+    integer, intent(in) :: count
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call self%set('largest', text_of(count), stat, errmsg)
   end subroutine
 
   subroutine select_all(self)
@@ -167,6 +232,14 @@ contains
                                            mycol, self%rows%first, self%columns%first))
   end subroutine
 
+  ! Says whether later calls find in b not B but its Cholesky factor, as LAPACK's potrf leaves it.
+  subroutine use_metric_factor(self, on)
+    class(eigmg_solver), intent(inout) :: self
+    logical, intent(in) :: on
+    call start(self)
+    call conclude(self, c_use_metric_factor(self%handle, merge(1_c_int, 0_c_int, on)))
+  end subroutine
+
   ! A figure of the last solve, such as 'seconds'; NaN if there is none. eigmg.h lists them.
   real(c_double) function figure(self, name)
     class(eigmg_solver), intent(in) :: self
@@ -183,119 +256,23 @@ contains
     if (allocated(self%order)) deallocate (self%order)
   end subroutine
 
+  subroutine destroy_metric(self)
+    class(eigmg_metric), intent(inout) :: self
+    call c_destroy_metric(self%handle)
+    self%handle = c_null_ptr
+  end subroutine
+
+  character(24) function text_of(number)
+    integer, intent(in) :: number
+    write (text_of, '(i0)') number
+  end function
+
   subroutine start(self)
     class(eigmg_solver), intent(inout) :: self
     if (.not. c_associated(self%handle)) self%handle = c_create()
   end subroutine
 
-  ! From the addresses of entries (1, 1), (2, 1) and (1, 2), or of the nearest that exist.
-  type(matrix) function located(extents, entry_bytes, first, below, beside) result(found)
-    integer(c_int64_t), intent(in) :: extents(2)
-    integer, intent(in) :: entry_bytes
-    type(c_ptr), intent(in) :: first, below, beside
-    integer(c_intptr_t) :: down, across
-    down = transfer(below, down) - transfer(first, down)
-    across = transfer(beside, across) - transfer(first, across)
-    found = matrix(first, extents(1), extents(2), max(extents(1), 1_c_int64_t), given=.true.)
-    if (any(extents == 0)) return
-    if (extents(2) > 1) found%ld = across/entry_bytes
-    found%usable = (extents(1) == 1 .or. down == entry_bytes) .and. found%ld >= extents(1) .and. &
-                   mod(across, int(entry_bytes, c_intptr_t)) == 0
-  end function
-
-  ! What is wrong with the arrays; empty if nothing is.
-  function fault_in(solver, a, b, u, capacity) result(fault)
-    type(eigmg_solver), intent(in) :: solver
-    integer(c_int64_t), intent(in) :: capacity
-    type(matrix), intent(in) :: a, b, u
-    character(80) :: fault
-    fault = ''
-    if (.not. (a%usable .and. b%usable .and. u%usable)) &
-      fault = 'the columns of a matrix must be contiguous, and in ascending order'
-    if (allocated(solver%order)) then
-      if (too_small(solver, u, capacity)) fault = 'u is too small for its part of size(w) eigenvectors'
-      if (too_small(solver, b, solver%order)) fault = 'b is too small for its part of the matrix'
-      if (too_small(solver, a, solver%order)) fault = 'a is too small for its part of the matrix'
-      return
-    end if
-    if (u%given .and. u%rows /= a%rows) fault = 'u must have as many rows as a'
-    if (b%given .and. (b%rows /= a%rows .or. b%columns /= a%rows)) fault = 'b must have the shape of a'
-    if (a%rows /= a%columns) fault = 'a must be square'
-  end function
-
-  logical function too_small(solver, part, columns)
-    type(eigmg_solver), intent(in) :: solver
-    type(matrix), intent(in) :: part
-    integer(c_int64_t), intent(in) :: columns
-    too_small = part%given .and. (part%rows < held(solver%rows, solver%order) .or. &
-                                  part%columns < held(solver%columns, columns))
-  end function
-
-  ! NUMROC; 0 for a layout that the solve will refuse.
-  pure integer(c_int64_t) function held(dealt, count)
-    type(cyclic), intent(in) :: dealt
-    integer(c_int64_t), intent(in) :: count
-    integer(c_int64_t) :: block, turn, round
-    held = 0
-    if (dealt%own < 0 .or. dealt%block < 1 .or. dealt%processes < 1) return
-    block = dealt%block
-    turn = modulo(dealt%own - dealt%first, dealt%processes)
-    round = block*dealt%processes
-    held = count/round*block + max(min(mod(count, round) - turn*block, block), 0_c_int64_t)
-  end function
-
-  subroutine solve(standard, generalized, a, b, u, w, room, form, uplo, m, solver, stat, errmsg)
-    procedure(c_standard) :: standard
-    procedure(c_generalized) :: generalized
-    type(matrix), intent(in) :: a, b, u
-    type(c_ptr), intent(in) :: w
-    integer(c_int64_t), intent(in) :: room
-    integer, intent(in), optional :: form
-    character, intent(in), optional :: uplo
-    integer, intent(out), optional :: m, stat
-    type(eigmg_solver), intent(inout), optional :: solver
-    character(*), intent(inout), optional :: errmsg
-    type(eigmg_solver) :: used
-    integer(c_int) :: status, chosen_form
-    integer(c_int64_t) :: n, capacity, count
-    character(kind=c_char) :: triangle
-    character(80) :: fault
-
-    chosen_form = 1
-    if (present(form)) chosen_form = form
-    triangle = 'L'
-    if (present(uplo)) triangle = uplo
-
-    status = eigmg_success
-    if (present(solver)) then
-      call start(solver)
-      used = solver
-    else
-      call start(used)
-      status = c_read_environment(used%handle)
-      if (status == eigmg_success) status = c_select_all(used%handle)
-    end if
-
-    n = a%rows
-    capacity = merge(min(room, u%columns), room, u%given)
-    if (allocated(used%order)) then
-      n = used%order
-      capacity = min(room, max(n, 0_c_int64_t))
-    end if
-    fault = fault_in(used, a, b, u, capacity)
-    if (fault /= '') status = c_refuse(used%handle, trim(fault)//c_null_char)
-
-    count = 0
-    if (status == eigmg_success .and. b%given) then
-      status = generalized(used%handle, chosen_form, triangle, n, a%data, a%ld, b%data, b%ld, w, u%data, u%ld, &
-                           capacity, count)
-    else if (status == eigmg_success) then
-      status = standard(used%handle, triangle, n, a%data, a%ld, w, u%data, u%ld, capacity, count)
-    end if
-    if (present(m)) m = int(count)
-    call conclude(used, status, stat, errmsg)
-    if (.not. present(solver)) call used%destroy()
-  end subroutine
+#include "calls.inc"
 
   ! Reports a C function's status, with the solver's message.
   subroutine conclude(self, status, stat, errmsg)

@@ -12,7 +12,7 @@
     end if
   end function
 
-  subroutine EIGH(a, w, b, form, u, uplo, m, solver, stat, errmsg)
+  subroutine EIGH(a, w, b, form, u, uplo, m, solver, stat, errmsg, metric)
     ENTRY, intent(inout), target :: a(:, :)
     VALUE, intent(inout), contiguous, target :: w(:)
     ENTRY, intent(in), optional, target :: b(:, :)
@@ -22,11 +22,12 @@
     integer, intent(out), optional :: m, stat
     type(eigmg_solver), intent(inout), optional :: solver
     character(*), intent(inout), optional :: errmsg
+    type(eigmg_metric), intent(in), optional :: metric
     call solve(C_ROUTINES, MATRIX_OF(a), MATRIX_OF(b), merge(MATRIX_OF(u), MATRIX_OF(a), present(u)), c_loc(w), &
-               size(w, kind=c_int64_t), form, uplo, m, solver, stat, errmsg)
+               size(w, kind=c_int64_t), form, uplo, m, solver, stat, errmsg, metric)
   end subroutine
 
-  subroutine EIGVALSH(a, w, b, form, uplo, m, solver, stat, errmsg)
+  subroutine EIGVALSH(a, w, b, form, uplo, m, solver, stat, errmsg, metric)
     ENTRY, intent(in), target :: a(:, :)
     VALUE, intent(inout), contiguous, target :: w(:)
     ENTRY, intent(in), optional, target :: b(:, :)
@@ -35,8 +36,33 @@
     integer, intent(out), optional :: m, stat
     type(eigmg_solver), intent(inout), optional :: solver
     character(*), intent(inout), optional :: errmsg
+    type(eigmg_metric), intent(in), optional :: metric
     call solve(C_ROUTINES, MATRIX_OF(a), MATRIX_OF(b), matrix(), c_loc(w), size(w, kind=c_int64_t), form, uplo, m, &
-               solver, stat, errmsg)
+               solver, stat, errmsg, metric)
+  end subroutine
+
+  subroutine FACTOR(b, metric, uplo, solver, stat, errmsg)
+    ENTRY, intent(in), target :: b(:, :)
+    type(eigmg_metric), intent(inout) :: metric
+    character, intent(in), optional :: uplo
+    type(eigmg_solver), intent(inout), optional :: solver
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call factor_metric(C_FACTOR, MATRIX_OF(b), metric, uplo, solver, stat, errmsg)
+  end subroutine
+
+  subroutine FUNM(a, f, p, b, uplo, solver, stat, errmsg, metric)
+    ENTRY, intent(inout), target :: a(:, :)
+    procedure(eigmg_function) :: f
+    ENTRY, intent(inout), optional, target :: p(:, :)
+    ENTRY, intent(in), optional, target :: b(:, :)
+    character, intent(in), optional :: uplo
+    type(eigmg_solver), intent(inout), optional :: solver
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(eigmg_metric), intent(in), optional :: metric
+    call sum_function(C_FUNM, MATRIX_OF(a), f, merge(MATRIX_OF(p), MATRIX_OF(a), present(p)), MATRIX_OF(b), uplo, &
+                      solver, stat, errmsg, metric)
   end subroutine
 
 #undef ENTRY
@@ -44,4 +70,8 @@
 #undef MATRIX_OF
 #undef EIGH
 #undef EIGVALSH
+#undef FACTOR
+#undef FUNM
 #undef C_ROUTINES
+#undef C_FACTOR
+#undef C_FUNM

@@ -8,6 +8,8 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <any>
+#include <cstring>
 #include <eig/eig.hpp>
 
 namespace nb = nanobind;
@@ -30,6 +32,7 @@ struct Route {
         columns(nb::cast<Index>(route.attr("columns"))),
         gpu(nb::cast<std::optional<int>>(route.attr("gpu"))),
         triangle(nb::cast<bool>(route.attr("upper")) ? eig::Triangle::upper : eig::Triangle::lower),
+        is_factor(nb::cast<bool>(route.attr("is_factor"))),
         blocks(nb::object(route.attr("blocks"))) {}
 
   template <class T>
@@ -41,7 +44,14 @@ struct Route {
   Index ld, columns;
   std::optional<int> gpu;  // The array is ready once the default stream of this GPU is.
   eig::Triangle triangle;
+  bool is_factor;
   nb::handle blocks;
+};
+
+struct Factored {
+  std::any metric;  // It holds an eig::FactoredMetric.
+  Index dropped;
+  double condition;
 };
 
 // Python never sees the library's buffers: a traceback could keep such a view after they are freed.
@@ -69,64 +79,94 @@ eig::Output<T> output_of(const Route& route) {
     const nb::bytearray copy(nullptr, static_cast<std::size_t>(from.rows * from.columns) * sizeof(T));
     T* const to = reinterpret_cast<T*>(PyByteArray_AsString(copy.ptr()));
     for (Index j = 0; j < from.columns; ++j) std::copy_n(&from(0, j), from.rows, to + j * from.rows);
-    write(from.first_column, copy);
+    write(from.first_row, from.first_column, from.rows, copy);
   });
 }
 
-eig::Options options_of(const Settings& settings) {
-  eig::Options options = eig::Options::from_environment().select_all();
-  for (const auto& [name, value] : settings) options.set(name, value);
-  return options;
+// `weigh` takes and returns the bytes of doubles.
+auto function_of(nb::handle weigh) {
+  return [weigh](std::span<const double> values, std::span<double> weights) {
+    const nb::gil_scoped_acquire gil;
+    const auto found = nb::cast<nb::bytes>(weigh(nb::bytes(values.data(), values.size_bytes())));
+    if (found.size() != weights.size_bytes())
+      throw nb::value_error("there must be one weight for each eigenvalue");
+    std::memcpy(weights.data(), found.data(), found.size());
+  };
 }
 
-struct Problem {
-  Index n;
-  nb::handle a, b, u;
-  int form;
-};
+eig::Options options_of(const Settings& settings, nb::handle progress) {
+  eig::Options options = eig::Options::from_environment().select_all();
+  for (const auto& [name, value] : settings) options.set(name, value);
+  return options.progress([progress](const eig::Progress& now) {
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    return progress.is_none() || nb::cast<bool>(progress(now.stage(), now.fraction()));
+  });
+}
+
+template <class Body>
+auto in_type(std::string_view dtype, const Body& body) {
+  if (dtype == "float32") return body(float{});
+  if (dtype == "float64") return body(double{});
+  return dtype == "complex64" ? body(std::complex<float>{}) : body(std::complex<double>{});
+}
 
 template <class T>
-eig::Result solve_as(std::optional<eig::Solver>& solver, const eig::Options& options,
-                     const Problem& problem) {
-  eig::Input<T> a = input_of<T>(Route(problem.a), problem.n);
-  if (!problem.b.is_none())
-    a = a.with_metric(input_of<T>(Route(problem.b), problem.n), static_cast<eig::Form>(problem.form));
-  const eig::Output<T> u = problem.u.is_none() ? eig::Output<T>() : output_of<T>(Route(problem.u));
-
-  const nb::gil_scoped_release released;
-  if (solver) {
-    solver->configure(options);
-  } else {
-    solver.emplace(options);
-  }
-  return solver->solve(a, u);
+eig::Input<T> problem_of(Index n, nb::handle a, nb::handle b, eig::Form form) {
+  eig::Input<T> standard = input_of<T>(Route(a), n);
+  if (b.is_none()) return standard;
+  if (nb::isinstance<Factored>(b))
+    return standard.with_metric(std::any_cast<eig::FactoredMetric<T>>(nb::cast<const Factored&>(b).metric),
+                                form);
+  const Route route(b);
+  const eig::Input<T> metric = input_of<T>(route, n);
+  return route.is_factor ? standard.with_metric_factor(metric, form) : standard.with_metric(metric, form);
 }
 
 class Solver {
  public:
-  // The eigenvalues, as the bytes of doubles, and the fields of eigmg.Report.
+  // Returns the eigenvalues, as the bytes of doubles, and the fields of eigmg.Report.
   nb::tuple solve(std::string_view dtype, Index n, nb::handle a, nb::handle b, int form, nb::handle u,
-                  const Settings& settings, nb::handle progress) {
-    eig::Options options = options_of(settings);
-    options.progress([progress](const eig::Progress& now) {
-      const nb::gil_scoped_acquire gil;
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      return progress.is_none() || nb::cast<bool>(progress(now.stage(), now.fraction()));
+                  const std::vector<std::pair<nb::object, nb::object>>& functions, const Settings& settings,
+                  nb::handle progress) {
+    const eig::Options options = options_of(settings, progress);
+    const eig::Result result = in_type(dtype, [&]<class T>(T) {
+      const eig::Input<T> input = problem_of<T>(n, a, b, static_cast<eig::Form>(form));
+      eig::Output<T> output = u.is_none() ? eig::Output<T>() : output_of<T>(Route(u));
+      for (const auto& [weigh, route] : functions)
+        output = output.with_function(function_of(weigh), output_of<T>(Route(route)));
+      const nb::gil_scoped_release released;
+      return configured(options).solve(input, output);
     });
-    const auto typed = dtype == "float32"     ? solve_as<float>
-                       : dtype == "float64"   ? solve_as<double>
-                       : dtype == "complex64" ? solve_as<std::complex<float>>
-                                              : solve_as<std::complex<double>>;
-    const eig::Result result = typed(solver_, options, {n, a, b, u, form});
     const std::vector<double> values = result.values();
     nb::dict figures;
     figures["seconds"] = result.seconds();
     figures["iterated_vectors"] = result.iterated_vectors();
     figures["metric_condition"] = result.metric_condition();
+    figures["dropped"] = result.dropped();
+    figures["value_below"] = result.value_below();
+    figures["value_above"] = result.value_above();
+    figures["splits_level"] = result.splits_level();
     return nb::make_tuple(nb::bytes(values.data(), values.size() * sizeof(double)), figures);
   }
 
+  Factored factor(std::string_view dtype, Index n, nb::handle b, const Settings& settings) {
+    const eig::Options options = options_of(settings, nb::none());
+    return in_type(dtype, [&]<class T>(T) {
+      const eig::Input<T> input = input_of<T>(Route(b), n);
+      const nb::gil_scoped_release released;
+      const eig::FactoredMetric<T> metric = configured(options).factor(input);
+      return Factored{metric, metric.dropped(), metric.condition()};
+    });
+  }
+
  private:
+  eig::Solver& configured(const eig::Options& options) {
+    if (!solver_) return solver_.emplace(options);
+    solver_->configure(options);
+    return *solver_;
+  }
+
   std::optional<eig::Solver> solver_;
 };
 
@@ -158,10 +198,15 @@ NB_MODULE(_core, module) {
       .def_prop_ro("strides", [](const Borrowed& self) {
         return std::pair(self.array.stride(0), self.array.stride(1));
       });
+  nb::class_<Factored>(module, "Factored")
+      .def_ro("dropped", &Factored::dropped)
+      .def_ro("condition", &Factored::condition);
   nb::class_<Solver>(module, "Solver")
       .def(nb::init<>())
+      .def("factor", &Solver::factor)
       .def("solve", &Solver::solve, nb::arg("dtype"), nb::arg("n"), nb::arg("a"), nb::arg("b").none(),
-           nb::arg("form"), nb::arg("u").none(), nb::arg("settings"), nb::arg("progress").none());
+           nb::arg("form"), nb::arg("u").none(), nb::arg("functions"), nb::arg("settings"),
+           nb::arg("progress").none());
   module.def("option_groups", [] {
     nb::dict groups;
     for (const eig::OptionInfo& option : eig::Options::list()) groups[nb::cast(option.name)] = option.group;

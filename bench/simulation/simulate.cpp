@@ -96,7 +96,8 @@ StageTimes run_stages(StageRunner& runner, Rank& rank, SimulatedLinks& links, do
                                : divide_and_conquer<T>(runner, tridiagonalize(runner, band, q));
   rank.index = index;
   rank.count = count;
-  std::vector<Round> rounds = select_eigenpairs(runner, z->values(), 0);
+  select_eigenpairs(runner, z->values(), 0);
+  std::vector<Round> rounds = deal_rounds(runner, plan.problem.vectors ? runner.result.selected : Range{});
   if (rounds.empty()) return runner.result.monitor.times();
 
   // The slabs come from the middle of the spectrum, where it is densest. The vectors before them are another
@@ -106,7 +107,7 @@ StageTimes run_stages(StageRunner& runner, Rank& rank, SimulatedLinks& links, do
   const Index width = rounds.front().width, size = lesser(width * std::ssize(rounds), selected.size());
   const Range own = Range{0, size}.shifted(selected.begin + (selected.size() - size) / 2);
   const Range before{greater(own.begin - lesser(width, n / 16), selected.begin), own.begin};
-  runner.result.selected = {before.begin, own.end};
+  runner.result.built = {before.begin, own.end};
   StageTimes times = runner.result.monitor.times();
   if (!before.empty()) z->build({before, before.size(), 0}, {});
   runner.result.monitor = {};

@@ -49,6 +49,11 @@ class EIGMG_EXPORT Solver {
     return solve(a, Output<T>());
   }
 
+  /// Factors B, under the metric threshold, for any number of solves with Input::with_metric(). Under MPI
+  /// the result serves the solvers of the same processes.
+  template <Scalar T>
+  FactoredMetric<T> factor(const Input<T>& b);
+
   /// Runs the full check on eigenpairs from any solver. `u` has a.size() rows and values.size() columns, and
   /// its triangle is ignored. Wrong eigenpairs are reported in the result, not thrown.
   template <Scalar T>

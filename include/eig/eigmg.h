@@ -62,6 +62,9 @@ EIGMG_EXPORT eigmg_status eigmg_read_environment(eigmg_solver* solver);
 EIGMG_EXPORT eigmg_status eigmg_select_indices(eigmg_solver* solver, int64_t first, int64_t last);
 /* Selects the eigenpairs with low < value <= high. */
 EIGMG_EXPORT eigmg_status eigmg_select_values(eigmg_solver* solver, double low, double high);
+/* These select the `count` algebraically smallest or largest eigenpairs. The values still ascend. */
+EIGMG_EXPORT eigmg_status eigmg_select_smallest(eigmg_solver* solver, int64_t count);
+EIGMG_EXPORT eigmg_status eigmg_select_largest(eigmg_solver* solver, int64_t count);
 EIGMG_EXPORT eigmg_status eigmg_select_all(eigmg_solver* solver);
 
 /* Later solves take their matrices and `u` on this CUDA device, once the work queued on the cudaStream_t
@@ -116,14 +119,57 @@ EIGMG_EXPORT eigmg_status eigmg_zhegv(eigmg_solver* solver, int form, char uplo,
                                       const eigmg_complex_double* b, int64_t ldb, double* w,
                                       eigmg_complex_double* u, int64_t ldu, int64_t capacity, int64_t* count);
 
+/* A metric holds B's Cholesky factor, and the directions that "metric-threshold" has dropped, in host memory
+ * or in a scratch file. It serves any number of solves in its own precision, and no longer needs B. */
+typedef struct eigmg_metric eigmg_metric;
+
+/* These factor B, and set *metric to a new metric, or to null if they fail. */
+EIGMG_EXPORT eigmg_status eigmg_sfactor(eigmg_solver* solver, char uplo, int64_t n, const float* b,
+                                        int64_t ldb, eigmg_metric** metric);
+EIGMG_EXPORT eigmg_status eigmg_dfactor(eigmg_solver* solver, char uplo, int64_t n, const double* b,
+                                        int64_t ldb, eigmg_metric** metric);
+EIGMG_EXPORT eigmg_status eigmg_cfactor(eigmg_solver* solver, char uplo, int64_t n,
+                                        const eigmg_complex_float* b, int64_t ldb, eigmg_metric** metric);
+EIGMG_EXPORT eigmg_status eigmg_zfactor(eigmg_solver* solver, char uplo, int64_t n,
+                                        const eigmg_complex_double* b, int64_t ldb, eigmg_metric** metric);
+/* Frees the metric, which may be null. A solver that uses it keeps its data until it takes another. */
+EIGMG_EXPORT void eigmg_destroy_metric(eigmg_metric* metric);
+/* Later generalized solves and functions take this metric for B, and need a null `b`. A null metric ends
+ * that. */
+EIGMG_EXPORT eigmg_status eigmg_use_metric(eigmg_solver* solver, const eigmg_metric* metric);
+/* Unless `on` is 0, later calls find in `b` not B but its Cholesky factor, as LAPACK's potrf leaves it. */
+EIGMG_EXPORT eigmg_status eigmg_use_metric_factor(eigmg_solver* solver, int on);
+
+/* This is called on the solving thread with all `count` selected eigenvalues, and sets a weight for each.
+ * Returning 0 cancels. */
+typedef int (*eigmg_function)(void* context, int64_t count, const double* values, double* weights);
+
+/* These write U diag(weights) U^H to both triangles of the n x n `p`, which may be `a`. U holds the selected
+ * eigenvectors of A u = w u, or of A u = w B u if there is a `b` or a metric, and is never stored. */
+EIGMG_EXPORT eigmg_status eigmg_sfunm(eigmg_solver* solver, char uplo, int64_t n, const float* a, int64_t lda,
+                                      const float* b, int64_t ldb, eigmg_function f, void* context, float* p,
+                                      int64_t ldp);
+EIGMG_EXPORT eigmg_status eigmg_dfunm(eigmg_solver* solver, char uplo, int64_t n, const double* a,
+                                      int64_t lda, const double* b, int64_t ldb, eigmg_function f,
+                                      void* context, double* p, int64_t ldp);
+EIGMG_EXPORT eigmg_status eigmg_cfunm(eigmg_solver* solver, char uplo, int64_t n,
+                                      const eigmg_complex_float* a, int64_t lda, const eigmg_complex_float* b,
+                                      int64_t ldb, eigmg_function f, void* context, eigmg_complex_float* p,
+                                      int64_t ldp);
+EIGMG_EXPORT eigmg_status eigmg_zfunm(eigmg_solver* solver, char uplo, int64_t n,
+                                      const eigmg_complex_double* a, int64_t lda,
+                                      const eigmg_complex_double* b, int64_t ldb, eigmg_function f,
+                                      void* context, eigmg_complex_double* p, int64_t ldp);
+
 /* Returns a figure of the last solve, or NaN if it has none of that name. Counts are exact.
  *
  *   After a success   seconds, ranks, first_index, peak_device_bytes, peak_host_bytes, disk_bytes,
  *                     communicated_bytes, handed_off (1 if cuSOLVER found the eigenpairs, else 0),
  *                     iterated_vectors (how many came from inverse iteration)
- *   With a matrix B   metric_condition, also if B was refused for it
- *   With "check" on   residual, orthogonality, worst_pair, worst_overlap
- *   After a failure   input_overwritten (0 or 1), bytes_needed, bytes_available, leading_minor */
+ *   With a subset     value_below and value_above, its neighbours; splits_level (1 if it cuts a degenerate
+ * one) With a matrix B   dropped; metric_condition, also if B was refused for it With "check" on   residual,
+ * orthogonality, worst_pair, worst_overlap After a failure   input_overwritten (0 or 1), bytes_needed,
+ * bytes_available, leading_minor */
 EIGMG_EXPORT double eigmg_figure(const eigmg_solver* solver, const char* name);
 
 #ifdef __cplusplus

@@ -1,4 +1,4 @@
-// Where the matrix comes from, and where the eigenvectors go. Neither class owns or copies an array.
+// Where the matrix comes from, and where the eigenvectors go. An Input or an Output owns no array.
 #pragma once
 
 #include <complex>
@@ -40,6 +40,25 @@ struct Block {
   T& operator()(Index i, Index j) const { return data[i + j * ld]; }
 };
 
+/// B's Cholesky factor, and the directions that a metric threshold has dropped, as Solver::factor() makes
+/// them. It keeps them in host memory or in a scratch file, which its copies share, and no longer needs B.
+template <Scalar T>
+class EIGMG_EXPORT FactoredMetric {
+ public:
+  [[nodiscard]] Index size() const noexcept;
+  /// These return what Result::dropped() and Result::metric_condition() will.
+  [[nodiscard]] Index dropped() const noexcept;
+  [[nodiscard]] double condition() const noexcept;
+
+  /// The members below are not part of the interface.
+  struct Details;
+  explicit FactoredMetric(const Details& details);
+  [[nodiscard]] const Details& details() const noexcept { return *details_; }
+
+ private:
+  std::shared_ptr<const Details> details_;
+};
+
 template <Scalar T>
 class EIGMG_EXPORT Input {
  public:
@@ -63,6 +82,11 @@ class EIGMG_EXPORT Input {
   /// Returns the generalized problem of this matrix and `b`. B may lie elsewhere, use the other triangle and
   /// have its own with_original(). The solve fails with not_positive_definite unless B is positive definite.
   [[nodiscard]] Input with_metric(const Input& b, Form form = Form::ax_lambda_bx) const;
+  /// Returns the generalized problem with a B that is factored already.
+  [[nodiscard]] Input with_metric(const FactoredMetric<T>& b, Form form = Form::ax_lambda_bx) const;
+  /// Returns the generalized problem with B = L L^H. As LAPACK's potrf leaves it, `factor` holds L in its
+  /// lower triangle or L^H in its upper one, and has a real diagonal.
+  [[nodiscard]] Input with_metric_factor(const Input& factor, Form form = Form::ax_lambda_bx) const;
 
   [[nodiscard]] Index size() const noexcept;
 
@@ -82,6 +106,9 @@ class EIGMG_EXPORT Output {
   /// only once the solve has returned.
   using Take = std::function<void(const Block<const T>&, std::span<const double> values)>;
 
+  /// Sets a weight for each of the selected eigenvalues.
+  using Function = std::function<void(std::span<const double> values, std::span<double> weights)>;
+
   /// Asks for no eigenvectors.
   Output();
 
@@ -98,6 +125,13 @@ class EIGMG_EXPORT Output {
   /// is read, and else L^H. The other triangle keeps its values. The factor is written last, after the
   /// certificate has passed.
   [[nodiscard]] Output with_factor(const Output& array) const;
+
+  /// Returns an output that also writes U diag(weights) U^H, over the selected eigenpairs, to both triangles
+  /// of `matrix`. That has n columns and may be A's array; a callback gets it in blocks, with no values. The
+  /// sum is made slab by slab, so U need not be asked for, and it is written once it has been certified.
+  /// Each call adds one more such matrix to the solve. `f` runs on the calling thread of every process, once
+  /// for each spectrum that is tried, and the first process's weights count.
+  [[nodiscard]] Output with_function(Function f, const Output& matrix) const;
 
   /// The members below are not part of the interface.
   struct Details;

@@ -29,6 +29,7 @@ class EIGMG_EXPORT Progress {
   /// The members below are not part of the interface.
   struct Details;
   explicit Progress(const Details& details) : details_(&details) {}
+  [[nodiscard]] const Details& details() const noexcept { return *details_; }
 
  private:
   const Details* details_;
@@ -38,7 +39,7 @@ class EIGMG_EXPORT Progress {
 struct OptionInfo {
   std::string_view name;
   std::string_view form;   ///< The form of its value, such as "8GiB" or "auto|cuda|cpu".
-  std::string_view group;  ///< "Machine", "Check", "Subsets", "Tuning" or "Model".
+  std::string_view group;  ///< "Machine", "Check", "Subsets", "Metric", "Tuning" or "Model".
   std::string_view help;
 };
 
@@ -79,7 +80,14 @@ class EIGMG_EXPORT Options {
   Options& select_values(double low, double high);
   /// Selects eigenpairs floor(low n) <= i < floor(high n).
   Options& select_fraction(double low, double high);
+  /// These select the `count` algebraically smallest or largest eigenpairs. The values still ascend.
+  Options& select_smallest(Index count);
+  Options& select_largest(Index count);
   Options& select_all();
+
+  /// Drops the directions in which B, scaled to a unit diagonal, has eigenvalues below `threshold`, which is
+  /// under 1. The spectrum is then shorter by Result::dropped(). The default, 0, drops none.
+  Options& metric_threshold(double threshold);
 
   /// Turns on the full check of the eigenvectors, which takes about 4 n^3 flops. The certificate, a test that
   /// takes O(n^2) flops, runs in every solve.
@@ -94,8 +102,8 @@ class EIGMG_EXPORT Options {
   /// Returns all the options that set() takes.
   static std::vector<OptionInfo> list();
 
-  /// Returns how many eigenpairs of n are selected. A selection by value gives nothing, since only the solve
-  /// can tell.
+  /// Returns how many eigenpairs of n are selected. It gives nothing if only the solve can tell: for a
+  /// selection by value, and for a share of the spectrum under a metric threshold.
   [[nodiscard]] std::optional<Index> selected_count(Index n) const;
 
   /// The members below are not part of the interface.

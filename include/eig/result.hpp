@@ -31,6 +31,11 @@ class EIGMG_EXPORT Result {
   [[nodiscard]] std::vector<double> values() const;
   /// Returns the index of the first selected eigenvalue in the whole ascending spectrum.
   [[nodiscard]] Index first_index() const noexcept;
+  /// These return the eigenvalue on each side of the selection, unless the spectrum ends there.
+  [[nodiscard]] std::optional<double> value_below() const noexcept;
+  [[nodiscard]] std::optional<double> value_above() const noexcept;
+  /// Returns whether the selection takes only part of a degenerate level. Which part is then arbitrary.
+  [[nodiscard]] bool splits_level() const noexcept;
 
   /// These return what the solve ran with, which is never `automatic`.
   [[nodiscard]] Backend backend() const noexcept;
@@ -52,6 +57,8 @@ class EIGMG_EXPORT Result {
   /// In a generalized problem, returns an estimate of the condition number of B, scaled to a unit diagonal.
   /// The eigenvalues may lose about that factor in accuracy.
   [[nodiscard]] std::optional<double> metric_condition() const noexcept;
+  /// Returns how many directions of B fell below the metric threshold.
+  [[nodiscard]] Index dropped() const noexcept;
 
   /// Returns the most device memory that any one rank took.
   [[nodiscard]] Index peak_device_bytes() const noexcept;

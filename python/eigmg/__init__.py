@@ -8,6 +8,8 @@ from ._core import describe_system
 from ._eigh import eigh, eigvalsh
 from ._errors import Cancelled, Error, InputError, NumericalError, OutOfMemoryError
 from ._function_matrix import FunctionMatrix
+from ._funm import funm
+from ._metric import FactoredMetric
 from ._solvers import Options, Progress, Report, release
 
 __version__: str = _core.version()
@@ -15,6 +17,7 @@ __version__: str = _core.version()
 __all__ = [
     "Cancelled",
     "Error",
+    "FactoredMetric",
     "FunctionMatrix",
     "InputError",
     "NumericalError",
@@ -25,5 +28,6 @@ __all__ = [
     "describe_system",
     "eigh",
     "eigvalsh",
+    "funm",
     "release",
 ]

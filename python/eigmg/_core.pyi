@@ -10,15 +10,23 @@ class Borrowed:
     @property
     def strides(self) -> tuple[int, int]: ...
 
+class Factored:
+    @property
+    def dropped(self) -> int: ...
+    @property
+    def condition(self) -> float: ...
+
 class Solver:
+    def factor(self, dtype: str, n: int, b: Route, settings: Sequence[tuple[str, str]], /) -> Factored: ...
     def solve(
         self,
         dtype: str,
         n: int,
         a: Route,
-        b: Route | None,
+        b: Route | Factored | None,
         form: int,
         u: Route | None,
+        functions: Sequence[tuple[Callable[[bytes], bytes], Route]],
         settings: Sequence[tuple[str, str]],
         progress: Callable[[str, float], bool] | None,
     ) -> tuple[bytes, dict[str, Any]]: ...

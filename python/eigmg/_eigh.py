@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, overload
 
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Array
 from ._dispatch import dispatch
 from ._errors import InputError
-from ._solve import Request
-from ._solvers import Options, Progress, Report, settings_of
+from ._metric import FactoredMetric
+from ._request import ProblemArguments, request_of
+from ._solve import batch_of
+from ._solvers import Options, Progress, Report
 from ._wrap import is_array, wrap
 
 if TYPE_CHECKING:
@@ -33,21 +34,15 @@ class Sliceable(Protocol):
 ArrayT = TypeVar("ArrayT", bound=SupportsDLPack)
 HostMatrix = NDArray[Any] | Sequence[Any]
 AnyMatrix = ArrayLike | SupportsDLPack | Sliceable
+AnyMetric = AnyMatrix | FactoredMetric
 
 _DRIVERS = (None, "ev", "evd", "evr", "evx", "gv", "gvd", "gvx")
 
 
-class EigvalshArguments(Options, total=False):
-    lower: bool
-    overwrite_a: bool
+class EigvalshArguments(ProblemArguments, total=False):
     overwrite_b: bool
-    type: int
     check_finite: bool
-    subset_by_index: Iterable[int] | None
-    subset_by_value: Iterable[float] | None
     driver: str | None
-    progress: Callable[[Progress], object] | None
-    report: Callable[[Report], object] | None
 
 
 class EighArguments(EigvalshArguments, total=False):
@@ -57,22 +52,22 @@ class EighArguments(EigvalshArguments, total=False):
 @overload
 def eigh(
     a: HostMatrix,
-    b: AnyMatrix | None = ...,
+    b: AnyMetric | None = ...,
     *,
     eigvals_only: Literal[False] = ...,
     **rest: Unpack[EighArguments],
 ) -> tuple[NDArray[Any], NDArray[Any]]: ...
 @overload
 def eigh(
-    a: ArrayT, b: AnyMatrix | None = ..., *, eigvals_only: Literal[False] = ..., **rest: Unpack[EighArguments]
+    a: ArrayT, b: AnyMetric | None = ..., *, eigvals_only: Literal[False] = ..., **rest: Unpack[EighArguments]
 ) -> tuple[ArrayT, ArrayT]: ...
 @overload
 def eigh(
-    a: AnyMatrix, b: AnyMatrix | None = ..., *, eigvals_only: bool = ..., **rest: Unpack[EighArguments]
+    a: AnyMatrix, b: AnyMetric | None = ..., *, eigvals_only: bool = ..., **rest: Unpack[EighArguments]
 ) -> Any: ...
 def eigh(
     a: AnyMatrix,
-    b: AnyMatrix | None = None,
+    b: AnyMetric | None = None,
     *,
     lower: bool = True,
     eigvals_only: bool = False,
@@ -82,6 +77,9 @@ def eigh(
     check_finite: bool = True,
     subset_by_index: Iterable[int] | None = None,
     subset_by_value: Iterable[float] | None = None,
+    smallest: int | None = None,
+    largest: int | None = None,
+    b_is_factor: bool = False,
     driver: str | None = None,
     out: SupportsDLPack | Sliceable | None = None,
     progress: Callable[[Progress], object] | None = None,
@@ -94,7 +92,7 @@ def eigh(
     ----------
     a, b : (..., n, n) NumPy, CuPy, PyTorch or JAX arrays, in any layout
         `b`, if given, is positive definite. A `FunctionMatrix`, or anything else that can be sliced,
-        such as an h5py or Zarr array, is read in blocks.
+        such as an h5py or Zarr array, is read in blocks. `b` may also be a `FactoredMetric`.
     lower : bool
         Which triangle of each is read.
     eigvals_only : bool
@@ -107,6 +105,10 @@ def eigh(
         Those eigenpairs of the ascending spectrum, counted from 0, with both ends.
     subset_by_value : (low, high)
         The eigenpairs with ``low < w <= high``.
+    smallest, largest : int
+        So many eigenpairs from that end of the spectrum. They still ascend.
+    b_is_factor : bool
+        `b` holds the metric's Cholesky factor, in the triangle that is read.
     overwrite_b, check_finite, driver
         Accepted for SciPy's sake. `b` is never changed, and a NaN or an infinity is always refused.
     out : array with n rows and the type of the result
@@ -116,7 +118,7 @@ def eigh(
     report : callable
         Called with a `Report` once each matrix is solved.
     **options
-        backend, devices, ngpu, device_memory, check and the others that `eigmg.Options` lists.
+        backend, devices, ngpu, metric_threshold, check and the others that `eigmg.Options` lists.
 
     Returns
     -------
@@ -129,36 +131,28 @@ def eigh(
     ------
     InputError, NumericalError, OutOfMemoryError, Cancelled, Error
     """
-    arrays = [_square(a, "a")] + ([] if b is None else [_square(b, "b")])
-    n = arrays[0].shape[-1]
-    if arrays[-1].shape[-1] != n:
-        raise InputError(f"b has the shape {arrays[-1].shape}, but a has {arrays[0].shape}")
-    if b is not None and type not in (1, 2, 3):
-        raise InputError(f"type must be 1, 2 or 3, not {type!r}")
     if driver not in _DRIVERS:
         raise InputError(f"driver must be one of {_DRIVERS}, not {driver!r}")
-    for name, function in ("progress", progress), ("report", report):
-        if function is not None and not callable(function):
-            raise TypeError(f"{name} must be a function, not {function!r}")
-    batched = any(len(array.shape) > 2 for array in arrays)
-    if out is not None and (eigvals_only or batched or not is_array(out)):
-        raise InputError("out must be an array, and is for the eigenvectors of one matrix")
-
-    first, count, interval = _selection(n, subset_by_index, subset_by_value)
-    target = None if out is None else wrap(out, "out")
-    gpu = next((array.gpu for array in [*arrays, target] if array and array.gpu is not None), None)
-    request = Request(
-        settings=settings_of(options, gpu),
-        first=first,
-        count=count,
-        interval=interval,
-        lower=bool(lower),
-        form=1 if b is None else int(type),
+    target = wrap(out, "out") if is_array(out) else None
+    request, arrays = request_of(
+        a,
+        b,
+        target,
         vectors=not eigvals_only,
-        overwrite=bool(overwrite_a),
+        lower=lower,
+        overwrite_a=overwrite_a,
+        type=type,
+        b_is_factor=b_is_factor,
+        subset_by_index=subset_by_index,
+        subset_by_value=subset_by_value,
+        smallest=smallest,
+        largest=largest,
         progress=progress,
         report=report,
+        **options,
     )
+    if out is not None and (eigvals_only or batch_of(arrays) or target is None):
+        raise InputError("out must be an array, and is for the eigenvectors of one matrix")
     results = dispatch(request, arrays, target)
     if target is not None and results[1].shape == target.shape:
         return results[0], out
@@ -166,47 +160,11 @@ def eigh(
 
 
 @overload
-def eigvalsh(a: HostMatrix, b: AnyMatrix | None = ..., **rest: Unpack[EigvalshArguments]) -> NDArray[Any]: ...
+def eigvalsh(a: HostMatrix, b: AnyMetric | None = ..., **rest: Unpack[EigvalshArguments]) -> NDArray[Any]: ...
 @overload
-def eigvalsh(a: ArrayT, b: AnyMatrix | None = ..., **rest: Unpack[EigvalshArguments]) -> ArrayT: ...
+def eigvalsh(a: ArrayT, b: AnyMetric | None = ..., **rest: Unpack[EigvalshArguments]) -> ArrayT: ...
 @overload
-def eigvalsh(a: AnyMatrix, b: AnyMatrix | None = ..., **rest: Unpack[EigvalshArguments]) -> Any: ...
-def eigvalsh(a: AnyMatrix, b: AnyMatrix | None = None, **rest: Unpack[EigvalshArguments]) -> Any:
+def eigvalsh(a: AnyMatrix, b: AnyMetric | None = ..., **rest: Unpack[EigvalshArguments]) -> Any: ...
+def eigvalsh(a: AnyMatrix, b: AnyMetric | None = None, **rest: Unpack[EigvalshArguments]) -> Any:
     """The ascending eigenvalues alone. It takes the arguments of `eigh`, but for `eigvals_only` and `out`."""
     return eigh(a, b, eigvals_only=True, **rest)
-
-
-def _square(value: object, name: str) -> Array:
-    array = wrap(value, name)
-    if len(array.shape) < 2 or array.shape[-1] != array.shape[-2]:
-        raise InputError(f"{name} must be a square matrix, but has the shape {array.shape}")
-    return array
-
-
-def _pair(ends: Iterable[Any], name: str) -> list[float]:
-    try:
-        low, high = ends
-        return [float(low), float(high)]
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be two numbers, not {ends!r}") from None
-
-
-def _selection(
-    n: int, by_index: Iterable[int] | None, by_value: Iterable[float] | None
-) -> tuple[int, int | None, tuple[str, str] | None]:
-    """The first index and the number of eigenpairs, or else the range of values."""
-    if by_index is not None and by_value is not None:
-        raise InputError("give subset_by_index or subset_by_value, not both")
-    if by_index is not None:
-        first, last = _pair(by_index, "subset_by_index")
-        if not 0 <= first <= last < n:
-            raise InputError(
-                f"subset_by_index needs 0 <= first <= last < {n}, not {first:.0f} and {last:.0f}"
-            )
-        return int(first), int(last) - int(first) + 1, None
-    if by_value is not None:
-        low, high = _pair(by_value, "subset_by_value")
-        if not low < high:
-            raise InputError(f"subset_by_value needs low < high, not {low} and {high}")
-        return 0, None, (repr(low), repr(high))
-    return 0, n, None

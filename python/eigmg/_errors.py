@@ -1,5 +1,8 @@
 """The exceptions. Each is also the one that code written for SciPy already catches."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from numpy.linalg import LinAlgError
 
 
@@ -69,3 +72,16 @@ def from_library(
     error.bytes_needed, error.bytes_available = needed, available
     error.metric_condition = condition
     return error
+
+
+@contextmanager
+def naming_entries(lower: bool) -> Iterator[None]:
+    """Names a bad entry as the caller sees it: the library saw a row-major matrix transposed."""
+    try:
+        yield
+    except InputError as error:
+        if error.entry is not None and (error.entry[0] >= error.entry[1]) != lower:
+            column, row = error.entry
+            error.entry = row, column
+            error.args = (str(error).replace(f"row {column}, column {row}", f"row {row}, column {column}"),)
+        raise

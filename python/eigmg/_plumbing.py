@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array
+from ._arrays import Array, Region
 from ._core import Borrowed
 from ._errors import InputError
 
@@ -30,6 +30,7 @@ class Route:
     upper: bool = False
     blocks: Callable[..., Any] | None = None
     borrowed: Borrowed | None = field(default=None, repr=False)
+    is_factor: bool = False
 
 
 class Matrix:
@@ -73,10 +74,11 @@ class Matrix:
         return begin < other_end and other_begin < end
 
 
-def common_type(arrays: list[Array]) -> str:
-    """The smallest of the four types that holds all entries, or the largest if none does."""
-    double = any(array.dtype in _NEED_DOUBLE for array in arrays)
-    is_complex = any("complex" in array.dtype for array in arrays)
+def common_type(arrays: list[Array], least: str = "float32") -> str:
+    """The smallest of the four types that holds `least` and all entries, or the largest if none does."""
+    dtypes = [least, *(array.dtype for array in arrays)]
+    double = any(dtype in _NEED_DOUBLE for dtype in dtypes)
+    is_complex = any("complex" in dtype for dtype in dtypes)
     return arrays[0].allowed(SOLVED_TYPES[2 * is_complex + double])
 
 
@@ -150,7 +152,7 @@ class TurnedRows(Rows):
 
     def result(self, count: int) -> Any:
         self.rows.transpose_in_place()
-        return self.rows.data
+        return self.rows.data if count == self.rows.shape[1] else self.rows.first_columns(count)
 
 
 class Blocks(Sink):
@@ -162,16 +164,19 @@ class Blocks(Sink):
     def route(self) -> Route:
         return Route(blocks=self._take)
 
-    def _take(self, column: int, entries: bytearray) -> None:
-        block = np.frombuffer(entries, self.dtype).reshape(-1, self.out.shape[0]).T
-        self.put(column, block.conj() if self.conjugated else block)
+    def _take(self, row: int, column: int, rows: int, entries: bytearray) -> None:
+        block = np.frombuffer(entries, self.dtype).reshape(-1, rows).T
+        self.put(row, column, block.conj() if self.conjugated else block)
 
-    def put(self, column: int, block: NDArray[Any]) -> None:
-        (n, room), end = self.out.shape, column + block.shape[1]
+    def put(self, row: int, column: int, block: NDArray[Any]) -> None:
+        room, end = self.out.shape[1], column + block.shape[1]
         if end > room:
             raise InputError(f"at least {end} eigenvectors are selected, but out has room for {room}")
         with self.out.scope():
-            self.out.assign((slice(0, n), slice(column, end)), self.out.from_host(block))
+            self.store((slice(row, row + len(block)), slice(column, end)), block)
+
+    def store(self, region: Region, block: NDArray[Any]) -> None:
+        self.out.assign(region, self.out.from_host(block.astype(self.out.dtype, copy=False)))
 
     def finish(self, count: int) -> Any:
         return self.out.first_columns(count)
@@ -184,7 +189,7 @@ class Pieces(Blocks):
         super().__init__(like, dtype, conjugated)
         self.pieces: list[tuple[int, NDArray[Any]]] = []
 
-    def put(self, column: int, block: NDArray[Any]) -> None:
+    def put(self, row: int, column: int, block: NDArray[Any]) -> None:
         self.pieces.append((column, block))
 
     def finish(self, count: int) -> Any:
@@ -204,8 +209,8 @@ def new_sink(a: Matrix, count: int | None, overwrite: bool, conjugated: bool) ->
     return NewRows(array, array.shape[0] if count is None else count, a.dtype, conjugated)
 
 
-def sink_into(array: Array, inputs: list[tuple[Matrix, Route]], count: int | None, conjugated: bool) -> Sink:
-    dtype, n = inputs[0][0].dtype, inputs[0][0].array.shape[0]
+def writable_matrix(array: Array, n: int, count: int | None, dtype: str) -> Matrix:
+    """Refuses an `out` that cannot take `count` columns of n rows."""
     if len(array.shape) != 2 or array.shape[0] != n or array.shape[1] < (count or 0):
         wanted = f"{n} rows" + (f" and at least {count} columns" if count else "")
         raise InputError(f"out must be a matrix with {wanted}, but has the shape {array.shape}")
@@ -219,6 +224,12 @@ def sink_into(array: Array, inputs: list[tuple[Matrix, Route]], count: int | Non
         s == 0 and size > 1 for s, size in zip(out.borrowed.strides, array.shape, strict=True)
     ):
         raise InputError("out is a broadcast view, whose entries share their memory")
+    return out
+
+
+def sink_into(array: Array, inputs: list[tuple[Matrix, Route]], count: int | None, conjugated: bool) -> Sink:
+    dtype, n = inputs[0][0].dtype, inputs[0][0].array.shape[0]
+    out = writable_matrix(array, n, count, dtype)
     sink: Sink = Blocks(array, dtype, conjugated)
     if out.direct and not out.row_major:
         sink = Rows(array.like(array.data.T), dtype, conjugated)

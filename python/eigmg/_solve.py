@@ -1,21 +1,23 @@
 """Runs a request whose arguments have been checked, on one matrix or on a batch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._arrays import Array
 from ._basis import mixed_levels
-from ._errors import Error, InputError
-from ._plumbing import Matrix, common_type, new_sink, sink_into, source
+from ._errors import Error, InputError, naming_entries
+from ._metric import FactoredMetric
+from ._plumbing import Matrix, Route, Sink, common_type, new_sink, sink_into, source
 from ._solvers import Progress, Report, solver_for
 
 
 @dataclass(frozen=True)
 class Request:
-    """A call's arguments beside its arrays. All but the two functions are literals, for torch.compile."""
+    """A call's arguments beside its arrays. In a traced call all but the two functions are literals."""
 
     settings: dict[str, str]
     first: int
@@ -30,17 +32,25 @@ class Request:
     progress: Callable[[Progress], object] | None
     report: Callable[[Report], object] | None
     mix_levels: bool = False
+    from_top: bool = False
+    """Whether the subset ends with the spectrum, even if a metric threshold shortens that."""
+    b_is_factor: bool = False
+    metric: FactoredMetric | None = None
 
     def selection(self, n: int) -> dict[str, str]:
         """The library's setting for the subset."""
         if self.interval:
             return {"vrange": ",".join(self.interval)}
         assert self.count is not None
+        if self.from_top:
+            return {"largest": str(self.count)}
         return {} if self.count == n else {"irange": f"{self.first + 1},{self.first + self.count}"}
 
     def for_derivatives(self, n: int) -> "Request":
         """Asks for all eigenpairs, because each eigenvector's derivative has a part along every other."""
-        return replace(self, first=0, count=n, interval=None, vectors=True, mix_levels=self.vectors)
+        return replace(
+            self, first=0, count=n, interval=None, from_top=False, vectors=True, mix_levels=self.vectors
+        )
 
     def chosen(self, w: Any) -> slice:
         """Where the subset lies among all eigenvalues."""
@@ -82,35 +92,52 @@ def result_types(request: Request, arrays: list[Array]) -> list[tuple[tuple[int,
     return [values, ((*batch, arrays[0].shape[-1], count), dtype)] if request.vectors else [values]
 
 
-def _solve(request: Request, arrays: list[Array], out: Array | None) -> tuple[Any, ...]:
-    dtype = common_type(arrays)
-    matrices = [Matrix(array, dtype) for array in arrays]
-    conjugated = next((matrix.conjugated for matrix in matrices if matrix.direct), False)
-    inputs = [(matrix, source(matrix, request.lower, conjugated)) for matrix in matrices]
-    sink = None
-    if out is not None:
-        sink = sink_into(out, inputs, request.count, conjugated)
-    elif request.vectors:
-        overwrite = request.overwrite and not any(matrices[0].may_overlap(b) for b in matrices[1:])
-        sink = new_sink(matrices[0], request.count, overwrite, conjugated)
+class Problem:
+    """The matrices of one solve, as the library will see them."""
 
-    a, b = inputs[0][1], inputs[1][1] if len(inputs) > 1 else None
-    n = arrays[0].shape[0]
-    settings = list((request.settings | request.selection(n)).items())
-    go_on = request.go_on if request.progress else None
-    try:
-        with solver_for(request.settings) as solver:
+    def __init__(self, request: Request, arrays: list[Array]) -> None:
+        self.request, self.n = request, arrays[0].shape[0]
+        metric = request.metric
+        self.dtype = metric.dtype if metric else common_type(arrays)
+        self.matrices = [Matrix(array, self.dtype) for array in arrays]
+        direct = (matrix.conjugated for matrix in self.matrices if matrix.direct)
+        self.conjugated = metric._conjugated if metric else next(direct, False)
+        self.inputs = [(matrix, source(matrix, request.lower, self.conjugated)) for matrix in self.matrices]
+
+    def sink(self, out: Array | None, columns: int | None) -> Sink:
+        if out is not None:
+            return sink_into(out, self.inputs, columns, self.conjugated)
+        a, *b = self.matrices
+        overwrite = self.request.overwrite and not any(a.may_overlap(other) for other in b)
+        return new_sink(a, columns, overwrite, self.conjugated)
+
+    def values_from(self, found: bytes) -> NDArray[Any]:
+        return np.frombuffer(found).astype(np.finfo(self.dtype).dtype)
+
+    def run(
+        self, u: Route | None, functions: Sequence[tuple[Callable[[bytes], bytes], Route]] = ()
+    ) -> NDArray[Any]:
+        """Returns the eigenvalues."""
+        request = self.request
+        a, *given = (route for _, route in self.inputs)
+        b = replace(given[0], is_factor=request.b_is_factor) if given else None
+        metric = request.metric._factored if request.metric else b
+        settings = list((request.settings | request.selection(self.n)).items())
+        go_on = request.go_on if request.progress else None
+        with solver_for(request.settings) as solver, naming_entries(request.lower):
             found, figures = solver.solve(
-                dtype, n, a, b, request.form, sink.route() if sink else None, settings, go_on
+                self.dtype, self.n, a, metric, request.form, u, functions, settings, go_on
             )
-    except InputError as error:
-        _move_into_triangle(error, request.lower)
-        raise
-    if request.report:
-        request.report(Report(**figures))
+        if request.report:
+            request.report(Report(**figures))
+        return self.values_from(found)
 
+
+def _solve(request: Request, arrays: list[Array], out: Array | None) -> tuple[Any, ...]:
+    problem = Problem(request, arrays)
+    sink = problem.sink(out, request.count) if request.vectors else None
+    values = problem.run(sink.route() if sink else None)
     with arrays[0].scope():
-        values = np.frombuffer(found).astype(np.finfo(dtype).dtype)
         w = arrays[0].from_host(values)
         if sink is None:
             return (w,)
@@ -118,15 +145,6 @@ def _solve(request: Request, arrays: list[Array], out: Array | None) -> tuple[An
         if request.mix_levels:
             v = mixed_levels(arrays[0].like(v), values)
         return w, v
-
-
-def _move_into_triangle(error: InputError, lower: bool) -> None:
-    """Names a bad entry as the caller sees it: the library saw a row-major matrix transposed."""
-    if error.entry is None or (error.entry[0] >= error.entry[1]) == lower:
-        return
-    column, row = error.entry
-    error.entry = row, column
-    error.args = (str(error).replace(f"row {column}, column {row}", f"row {row}, column {column}"),)
 
 
 def _solve_batch(request: Request, arrays: list[Array]) -> tuple[Any, ...]:
@@ -153,7 +171,7 @@ def _solve_batch(request: Request, arrays: list[Array]) -> tuple[Any, ...]:
             count, first = len(solved[-1][0]), len(solved[0][0])
             if count != first:
                 raise InputError(
-                    f"subset_by_value selects different numbers of eigenpairs: {count} here, {first} before"
+                    f"its matrices have different numbers of selected eigenpairs: {count} here, {first} before"
                 )
         except Error as error:
             error.batch_index = index

@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
     scratch: str | os.PathLike[str] | None
     check: bool | None
     tol: float | None
+    metric_threshold: float | None
     eigenvectors: Literal["auto", "reflectors", "inverse-iteration"] | None
     hand_off: Literal["auto", "always", "never"] | None
     block_width: int | None
@@ -58,6 +59,13 @@ class Report:
     """With `b`, an estimate of its condition number once it is scaled to a unit diagonal."""
     iterated_vectors: int
     """How many eigenvectors came from inverse iteration on the band."""
+    dropped: int
+    """How many directions of `b` fell below `metric_threshold`."""
+    value_below: float | None
+    value_above: float | None
+    """The eigenvalue on each side of the subset, unless the spectrum ends there."""
+    splits_level: bool
+    """Whether the subset takes only part of a degenerate level."""
 
 
 # The library's own table gives the names. Subsets have SciPy's arguments, and the model serves plans.
@@ -88,13 +96,18 @@ def settings_of(options: Mapping[str, Any], gpu: int | None) -> dict[str, str]:
         settings[name.replace("_", "-")] = str(value)
 
     backend, *others = _placement(settings)
-    if gpu is not None and backend != "cpu" and not any(others):
+    if gpu is not None and backend != "cpu" and not any(others[:3]):
         settings["devices"] = str(gpu)
     return settings
 
 
+def setting(settings: Mapping[str, str], name: str) -> str | None:
+    """The text that an option has, from the call or else from the environment."""
+    return settings.get(name.replace("_", "-"), os.environ.get(f"EIGMG_{name.upper()}"))
+
+
 def _placement(settings: Mapping[str, str]) -> tuple[str | None, ...]:
-    return tuple(settings.get(name, os.environ.get(f"EIGMG_{name.upper()}")) for name in _PLACEMENT)
+    return tuple(setting(settings, name) for name in _PLACEMENT)
 
 
 @contextmanager

@@ -111,3 +111,10 @@ def wrap(value: Any, name: str) -> Array:
     if np.dtype(data.dtype).kind not in "biufc":
         raise InputError(f"{name} must hold numbers, not {data.dtype}")
     return SlicedArray(data, name) if sliced else Array(data)
+
+
+def square(value: object, name: str) -> Array:
+    array = wrap(value, name)
+    if len(array.shape) < 2 or array.shape[-1] != array.shape[-2]:
+        raise InputError(f"{name} must be a square matrix, but has the shape {array.shape}")
+    return array

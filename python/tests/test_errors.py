@@ -32,7 +32,7 @@ A = hermitian()
         ({"subset_by_index": (-1, 2)}, "0 <= first"),
         ({"subset_by_index": 3}, "two numbers"),
         ({"subset_by_value": (1, np.nan)}, "low < high"),
-        ({"subset_by_index": (0, 1), "subset_by_value": (0, 1)}, "not both"),
+        ({"subset_by_index": (0, 1), "subset_by_value": (0, 1)}, "only one of"),
         ({"out": np.empty((N, 3))}, f"at least {N} columns"),
         ({"out": np.empty((N, N), np.float32)}, "float64, not float32"),
         ({"out": np.broadcast_to(0.0, (N, N))}, "read-only"),

@@ -172,6 +172,11 @@ def test_generalized_example(own_tuning, capsys):
     assert "mode 1: omega = 1.00000 pi" in capsys.readouterr().out
 
 
+def test_scf_example(own_tuning, capsys):
+    runpy.run_path(str(ROOT / "examples/scf.py"))
+    assert "with 6.000000 electrons" in capsys.readouterr().out
+
+
 def test_kernel_example(own_tuning, capsys):
     runpy.run_path(str(ROOT / "examples/kernel_pca.py"))
     assert "separates the rings" in capsys.readouterr().out

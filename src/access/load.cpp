@@ -27,6 +27,7 @@ Profile Loader<T>::load(Rank& rank, MatrixAccess& from, const LowerTriangle<T>& 
     queue.run<Mirror<T>>(block.top_left(block.columns, block.columns));
     profiler_.add(queue, block, shifts);
     profiler_.require_finite(rank, dist.columns(k), from.matrix.name, from.matrix.upper);
+    if (from.matrix.is_factor) queue.run<ClearUpper<T>>(block.top_left(block.columns, block.columns));
     rank.progress(1 - std::pow(share_of(dist.n - top, dist.n), 2));
   }
   return profiler_.finish(rank);

@@ -12,7 +12,8 @@ class Loader {
  public:
   Loader(Arena& arena, const Distribution& dist, bool upper);
 
-  // Fills `a` with the matrix as it is stored. All ranks throw not_finite for a NaN or an infinity.
+  // Fills `a` with the matrix as it is stored; a factor is zero above its diagonal. All ranks throw
+  // not_finite for a NaN or an infinity.
   Profile load(Rank& rank, MatrixAccess& from, const LowerTriangle<T>& a, Vector<int> shifts = {}) const;
 
   // Returns the profile of what is in `a`.

@@ -25,7 +25,7 @@ class MatrixAccess {
   }
 
   // Stores `from` as the block whose first entry is (row, column), and returns once it has arrived. A
-  // callback gets whole columns, with their `values`.
+  // callback gets whole columns of the block, with their `values`.
   template <class T>
   void write(Rank& rank, Index row, Index column, Matrix<T> from, std::span<const double> values = {}) {
     move(rank, Direction::write, row, column, as_bytes(from), values);

@@ -59,4 +59,16 @@ void MatrixRef::make_ready(bool on_gpu) const {
   if (!array().empty()) await_caller_array(data, where.device, where.stream);
 }
 
+std::vector<const MatrixRef*> Operands::outputs() const {
+  std::vector<const MatrixRef*> list{&u, &factor};
+  for (const MatrixFunction& function : functions) list.push_back(&function.matrix);
+  return list;
+}
+
+std::vector<const MatrixRef*> Operands::all() const {
+  std::vector<const MatrixRef*> list = outputs();
+  list.insert(list.begin(), {&a, &b, &original_a, &original_b, &dropped.vectors});
+  return list;
+}
+
 }  // namespace eig::impl

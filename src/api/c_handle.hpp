@@ -1,6 +1,7 @@
 // What lies behind a C solver. libeigmg_mpi makes them too.
 #pragma once
 
+#include <any>
 #include <array>
 #include <map>
 #include <optional>
@@ -8,10 +9,16 @@
 #include "eig/eig.hpp"
 #include "eig/eigmg.h"
 
+struct eigmg_metric {
+  std::any factored;  // It holds an eig::FactoredMetric.
+};
+
 struct eigmg_solver {
   eig::Options options;
   std::optional<eig::DeviceStream> device_arrays;
   std::optional<eig::BlockCyclic> layout;
+  std::optional<eigmg_metric> metric;
+  bool b_is_factor = false;
   eig::Processes processes;
   std::function<bool(const eig::Progress&)> progress;
   std::optional<eig::Solver> solver;  // The first solve makes it, when the devices are known.

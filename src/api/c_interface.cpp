@@ -53,12 +53,17 @@ void record(eigmg_solver& handle, const eig::Result& result) {
                   {"handed_off", result.handed_off() ? 1 : 0},
                   {"iterated_vectors", result.iterated_vectors()},
                   {"first_index", result.first_index()},
+                  {"splits_level", result.splits_level() ? 1 : 0},
+                  {"dropped", result.dropped()},
                   {"peak_device_bytes", result.peak_device_bytes()},
                   {"peak_host_bytes", result.peak_host_bytes()},
                   {"disk_bytes", result.disk_bytes()},
                   {"communicated_bytes", result.communicated_bytes()}});
-  if (const std::optional<double> condition = result.metric_condition())
-    handle.figures["metric_condition"] = *condition;
+  for (const auto& [name, figure] : {std::pair("metric_condition", result.metric_condition()),
+                                     {"value_below", result.value_below()},
+                                     {"value_above", result.value_above()}}) {
+    if (figure) handle.figures[name] = *figure;
+  }
   if (const std::optional<eig::Accuracy> accuracy = result.accuracy()) {
     handle.figures.insert({{"residual", accuracy->residual},
                            {"orthogonality", accuracy->orthogonality},
@@ -100,24 +105,37 @@ struct Arguments {
 };
 
 template <class T>
-eig::Input<T> input_of(const Arguments<T>& call, const eigmg_solver& handle) {
+eig::Input<T> array_of(const eigmg_solver& handle, char uplo, Index n, const T* data, Index ld) {
   const std::optional<eig::DeviceStream>& device = handle.device_arrays;
-  const bool upper = call.uplo == 'U' || call.uplo == 'u';
-  require(upper || call.uplo == 'L' || call.uplo == 'l', "uplo must be 'L' or 'U'");
-  const auto matrix = [&](const T* data, Index ld) {
-    const eig::Triangle triangle = upper ? eig::Triangle::upper : eig::Triangle::lower;
-    if (handle.layout) return eig::Input<T>::block_cyclic(data, call.n, ld, *handle.layout, triangle, device);
-    return device ? eig::Input<T>::device(data, call.n, ld, *device, triangle)
-                  : eig::Input<T>::host(data, call.n, ld, triangle);
-  };
-  if (call.form) {
-    require(*call.form >= 1 && *call.form <= 3, "form must be 1, 2 or 3, not " + std::to_string(*call.form));
-    require(call.b != nullptr || call.n <= 0 || handle.layout, "the array of B is null");
-    require(call.ldb >= call.n || handle.layout, "the leading dimension of B is " + std::to_string(call.ldb) +
-                                                     ", but must be at least " + std::to_string(call.n));
-    return matrix(call.a, call.lda).with_metric(matrix(call.b, call.ldb), static_cast<eig::Form>(*call.form));
+  const bool upper = uplo == 'U' || uplo == 'u';
+  require(upper || uplo == 'L' || uplo == 'l', "uplo must be 'L' or 'U'");
+  const eig::Triangle triangle = upper ? eig::Triangle::upper : eig::Triangle::lower;
+  if (handle.layout) return eig::Input<T>::block_cyclic(data, n, ld, *handle.layout, triangle, device);
+  return device ? eig::Input<T>::device(data, n, ld, *device, triangle)
+                : eig::Input<T>::host(data, n, ld, triangle);
+}
+
+void check_square(const eigmg_solver& handle, const std::string& name, Index n, const void* data, Index ld) {
+  require(data != nullptr || n <= 0 || handle.layout, "the array of " + name + " is null");
+  require(ld >= n || handle.layout, "the leading dimension of " + name + " is " + std::to_string(ld) +
+                                        ", but must be at least " + std::to_string(n));
+}
+
+template <class T>
+eig::Input<T> input_of(const Arguments<T>& call, const eigmg_solver& handle) {
+  eig::Input<T> a = array_of(handle, call.uplo, call.n, call.a, call.lda);
+  if (!call.form) return a;
+  require(*call.form >= 1 && *call.form <= 3, "form must be 1, 2 or 3, not " + std::to_string(*call.form));
+  const auto form = static_cast<eig::Form>(*call.form);
+  if (handle.metric) {
+    const auto* const factored = std::any_cast<eig::FactoredMetric<T>>(&handle.metric->factored);
+    require(factored != nullptr, "the metric was factored in another precision");
+    require(call.b == nullptr, "B is given both as an array and as a metric");
+    return a.with_metric(*factored, form);
   }
-  return matrix(call.a, call.lda);
+  check_square(handle, "B", call.n, call.b, call.ldb);
+  const eig::Input<T> b = array_of(handle, call.uplo, call.n, call.b, call.ldb);
+  return handle.b_is_factor ? a.with_metric_factor(b, form) : a.with_metric(b, form);
 }
 
 template <class T>
@@ -171,6 +189,41 @@ eigmg_status solve(eigmg_solver* handle, const Arguments<T>& call) {
   return status;
 }
 
+template <class T>
+eigmg_status factor(eigmg_solver* handle, char uplo, Index n, const T* b, Index ldb, eigmg_metric** metric) {
+  if (metric != nullptr) *metric = nullptr;
+  return collectively(handle, [&] {
+    require(metric != nullptr, "the place for the metric is null");
+    require(!handle->b_is_factor, "b is a Cholesky factor already, which needs no metric");
+    check_square(*handle, "B", n, b, ldb);
+    const eig::Input<T> input = array_of(*handle, uplo, n, b, ldb);
+    const eig::FactoredMetric<T> factored = configured_solver(*handle).factor(input);
+    handle->figures["metric_condition"] = factored.condition();
+    record(*handle, {{"dropped", factored.dropped()}});
+    *metric = new eigmg_metric{factored};
+  });
+}
+
+// The call's `u` is the array for the result.
+template <class T>
+eigmg_status funm(eigmg_solver* handle, Arguments<T> call, eigmg_function f, void* context) {
+  return collectively(handle, [&] {
+    require(f != nullptr, "the function is null");
+    check_square(*handle, "the function of the matrix", call.n, call.u, call.ldu);
+    // A process that holds nothing of B may have no array for it.
+    const bool lacks_b = handle->processes.details().group->holds_for_all(call.b == nullptr);
+    if (lacks_b && !handle->metric) call.form.reset();
+    const auto weigh = [&](std::span<const double> values, std::span<double> weights) {
+      if (f(context, std::ssize(values), values.data(), weights.data()) == 0)
+        throw Error(ErrorCode::cancelled, "cancelled by the function of the matrix");
+    };
+    const eig::Input<T> a = input_of(call, *handle);
+    const eig::Output<T> p =
+        call.n == 0 ? eig::Output<T>() : eig::Output<T>().with_function(weigh, output_of(call, *handle));
+    record(*handle, configured_solver(*handle).solve(a, p));
+  });
+}
+
 }  // namespace
 
 eigmg_solver* eigmg_create() {
@@ -208,6 +261,14 @@ eigmg_status eigmg_select_values(eigmg_solver* solver, double low, double high) 
   return guarded(solver, [&] { solver->options.select_values(low, high); });
 }
 
+eigmg_status eigmg_select_smallest(eigmg_solver* solver, int64_t count) {
+  return guarded(solver, [&] { solver->options.select_smallest(count); });
+}
+
+eigmg_status eigmg_select_largest(eigmg_solver* solver, int64_t count) {
+  return guarded(solver, [&] { solver->options.select_largest(count); });
+}
+
 eigmg_status eigmg_select_all(eigmg_solver* solver) {
   return guarded(solver, [&] { solver->options.select_all(); });
 }
@@ -226,6 +287,16 @@ eigmg_status eigmg_use_host_arrays(eigmg_solver* solver) {
 eigmg_status eigmg_use_block_cyclic(eigmg_solver* solver, int64_t mb, int64_t nb, int nprow, int npcol,
                                     int myrow, int mycol, int rsrc, int csrc) {
   return guarded(solver, [&] { solver->layout = {{mb, nprow, myrow, rsrc}, {nb, npcol, mycol, csrc}}; });
+}
+
+void eigmg_destroy_metric(eigmg_metric* metric) { delete metric; }
+
+eigmg_status eigmg_use_metric(eigmg_solver* solver, const eigmg_metric* metric) {
+  return guarded(solver, [&] { solver->metric = metric != nullptr ? std::optional(*metric) : std::nullopt; });
+}
+
+eigmg_status eigmg_use_metric_factor(eigmg_solver* solver, int on) {
+  return guarded(solver, [&] { solver->b_is_factor = on != 0; });
 }
 
 eigmg_status eigmg_internal_refuse(eigmg_solver* solver, const char* message) {
@@ -261,6 +332,16 @@ double eigmg_figure(const eigmg_solver* solver, const char* name) {
                     const T* b, int64_t ldb, R* w, T* u, int64_t ldu, int64_t capacity, int64_t* count) { \
     return solve<T>(solver, {uplo, n, a, lda, w, u, ldu, capacity, count, form, b, ldb});                 \
   }
+#define EIG_FACTOR(name, T)                                                              \
+  eigmg_status name(eigmg_solver* solver, char uplo, int64_t n, const T* b, int64_t ldb, \
+                    eigmg_metric** metric) {                                             \
+    return factor<T>(solver, uplo, n, b, ldb, metric);                                   \
+  }
+#define EIG_FUNM(name, T)                                                                            \
+  eigmg_status name(eigmg_solver* solver, char uplo, int64_t n, const T* a, int64_t lda, const T* b, \
+                    int64_t ldb, eigmg_function f, void* context, T* p, int64_t ldp) {               \
+    return funm<T>(solver, {uplo, n, a, lda, nullptr, p, ldp, n, nullptr, 1, b, ldb}, f, context);   \
+  }
 // NOLINTEND(bugprone-macro-parentheses)
 
 EIG_STANDARD(eigmg_ssyev, float, float)
@@ -271,3 +352,11 @@ EIG_GENERALIZED(eigmg_ssygv, float, float)
 EIG_GENERALIZED(eigmg_dsygv, double, double)
 EIG_GENERALIZED(eigmg_chegv, eigmg_complex_float, float)
 EIG_GENERALIZED(eigmg_zhegv, eigmg_complex_double, double)
+EIG_FACTOR(eigmg_sfactor, float)
+EIG_FACTOR(eigmg_dfactor, double)
+EIG_FACTOR(eigmg_cfactor, eigmg_complex_float)
+EIG_FACTOR(eigmg_zfactor, eigmg_complex_double)
+EIG_FUNM(eigmg_sfunm, float)
+EIG_FUNM(eigmg_dfunm, double)
+EIG_FUNM(eigmg_cfunm, eigmg_complex_float)
+EIG_FUNM(eigmg_zfunm, eigmg_complex_double)

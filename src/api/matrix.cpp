@@ -47,7 +47,47 @@ impl::Operands as_output(MatrixRef u) {
   return {.u = std::move(u)};
 }
 
+impl::Operands as_metric(const impl::Operands& input) {
+  if (input.form) fail(ErrorCode::invalid_argument, "B cannot have a metric of its own");
+  impl::Operands metric{.b = input.a, .original_b = input.original_a};
+  metric.b.name = metric.original_b.name = "B";
+  return metric;
+}
+
+// Returns `metric` with the A of `input`.
+impl::Operands generalized(const impl::Operands& input, impl::Operands metric, Form form) {
+  if (metric.b.rows != input.a.rows)
+    fail(ErrorCode::invalid_argument, "A has order ", input.a.rows, ", but B has order ", metric.b.rows);
+  if (form < Form::ax_lambda_bx || form > Form::bax_lambda_x) {
+    fail(ErrorCode::invalid_argument, "the form of a generalized problem must be 1, 2 or 3, not ",
+         static_cast<int>(form));
+  }
+  metric.a = input.a;
+  metric.original_a = input.original_a;
+  metric.form = form;
+  return metric;
+}
+
 }  // namespace
+
+template <Scalar T>
+FactoredMetric<T>::FactoredMetric(const Details& details)
+    : details_(std::make_shared<const Details>(details)) {}
+
+template <Scalar T>
+Index FactoredMetric<T>::size() const noexcept {
+  return details_->b.rows;
+}
+
+template <Scalar T>
+Index FactoredMetric<T>::dropped() const noexcept {
+  return details_->dropped.vectors.columns;
+}
+
+template <Scalar T>
+double FactoredMetric<T>::condition() const noexcept {
+  return details_->metric_condition.value_or(1);
+}
 
 template <Scalar T>
 Input<T>::Input(const Details& details) : details_(std::make_shared<const Details>(details)) {}
@@ -95,19 +135,20 @@ Input<T> Input<T>::with_original(const Input& original) const {
 
 template <Scalar T>
 Input<T> Input<T>::with_metric(const Input& b, Form form) const {
-  if (b.size() != size())
-    fail(ErrorCode::invalid_argument, "A has order ", size(), ", but B has order ", b.size());
-  if (b.details().form) fail(ErrorCode::invalid_argument, "B cannot have a metric of its own");
-  if (form < Form::ax_lambda_bx || form > Form::bax_lambda_x) {
-    fail(ErrorCode::invalid_argument, "the form of a generalized problem must be 1, 2 or 3, not ",
-         static_cast<int>(form));
-  }
-  Details details = *details_;
-  details.b = b.details().a;
-  details.original_b = b.details().original_a;
-  details.b.name = details.original_b.name = "B";
-  details.form = form;
-  return Input(details);
+  return Input(Details{generalized(*details_, as_metric(b.details()), form)});
+}
+
+template <Scalar T>
+Input<T> Input<T>::with_metric(const FactoredMetric<T>& b, Form form) const {
+  return Input(Details{generalized(*details_, b.details(), form)});
+}
+
+template <Scalar T>
+Input<T> Input<T>::with_metric_factor(const Input& factor, Form form) const {
+  impl::Operands metric = as_metric(factor.details());
+  metric.b.is_factor = metric.original_b.is_factor = true;
+  metric.b.name = metric.original_b.name = "B's factor";
+  return Input(Details{generalized(*details_, metric, form)});
 }
 
 template <Scalar T>
@@ -153,8 +194,24 @@ Output<T> Output<T>::with_factor(const Output& array) const {
   return Output(details);
 }
 
-#define EIG_MATRIX_FOR(T)  \
-  template class Input<T>; \
+template <Scalar T>
+Output<T> Output<T>::with_function(Function f, const Output& matrix) const {
+  if (!f) fail(ErrorCode::invalid_argument, "the function of the matrix is empty");
+  const Details& to = matrix.details();
+  if (!to.u.exists() || to.factor.exists() || !to.functions.empty())
+    fail(ErrorCode::invalid_argument, "a function of the matrix needs one array or one callback");
+  // All copies of the result call the one `f`, so a function with a state keeps it.
+  auto call = [shared = std::make_shared<Function>(std::move(f))](auto values, auto weights) {
+    (*shared)(values, weights);
+  };
+  Details details = *details_;
+  details.functions.push_back({std::move(call), to.u});
+  return Output(details);
+}
+
+#define EIG_MATRIX_FOR(T)           \
+  template class FactoredMetric<T>; \
+  template class Input<T>;          \
   template class Output<T>;
 EIG_FOR_EACH_PUBLIC_SCALAR(EIG_MATRIX_FOR)
 

@@ -4,7 +4,10 @@
 #include "access/matrix_ref.hpp"
 #include "core/by_type.hpp"
 
-// An Input fills in A, B and their originals. An Output fills in U and the factor, whose rows a call sets.
+// A FactoredMetric fills in B, its dropped directions and its condition, and an Input adds A and the
+// originals. An Output fills in U, the factor and the functions, whose rows a call sets.
+template <eig::Scalar T>
+struct eig::FactoredMetric<T>::Details : impl::Operands {};
 template <eig::Scalar T>
 struct eig::Input<T>::Details : impl::Operands {};
 template <eig::Scalar T>

@@ -74,6 +74,19 @@ void set_fraction(Target to, Text text) {
   to.options.select_fraction(ends[0], ends[1]);
 }
 
+template <bool IsLargest>
+constexpr Row end_row(std::string_view name, std::string_view help) {
+  return {{name, "K", "Subsets", help},
+          [](Target to, Text text) {
+            const auto count = text.whole<Index>();
+            IsLargest ? to.options.select_largest(count) : to.options.select_smallest(count);
+          },
+          [](const Settings& from, auto) {
+            const auto* const end = std::get_if<EndSelection>(&from.selection);
+            return end != nullptr && end->is_largest == IsLargest ? text_of(end->count) : "";
+          }};
+}
+
 void set_tolerance(Target to, Text text) {
   const double tolerance = text.numbers<double>(1, "a positive number").front();
   if (!(tolerance > 0 && std::isfinite(tolerance))) text.refuse("a positive number");
@@ -157,6 +170,14 @@ constexpr std::array kTable{
     Row{{"fraction", "LO,HI", "Subsets", "That part of the spectrum"},
         set_fraction,
         ends_of<FractionSelection>},
+    end_row<false>("smallest", "The K lowest pairs"),
+    end_row<true>("largest", "The K highest pairs"),
+
+    Row{{"metric-threshold", "X", "Metric", "Drop B's directions below X, at a unit diagonal"},
+        [](Target to, Text text) {
+          to.options.metric_threshold(text.numbers<double>(1, "a number").front());
+        },
+        [](const Settings& from, auto) { return text_of(from.metric_threshold); }},
 
     Row{{"reduction", "auto|one-stage|two-stage", "Tuning", "The way to tridiagonal form"},
         [](Target to, Text text) { to.options.reduction(static_cast<Reduction>(text.choice())); },

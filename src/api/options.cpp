@@ -104,13 +104,36 @@ Options& Options::select_fraction(double low, double high) {
   return *this;
 }
 
+Options& Options::select_smallest(Index count) {
+  require(count >= 0, "the number of eigenpairs cannot be ", count);
+  edit().selection = impl::EndSelection{count, false};
+  return *this;
+}
+
+Options& Options::select_largest(Index count) {
+  require(count >= 0, "the number of eigenpairs cannot be ", count);
+  edit().selection = impl::EndSelection{count, true};
+  return *this;
+}
+
+Options& Options::metric_threshold(double threshold) {
+  require(threshold >= 0 && threshold < 1, "metric-threshold must be at least 0 and under 1, not ",
+          threshold);
+  edit().metric_threshold = threshold;
+  return *this;
+}
+
 Options& Options::select_all() {
   edit().selection = std::monostate();
   return *this;
 }
 
 std::optional<Index> Options::selected_count(Index n) const {
-  const std::optional<impl::Range> selected = impl::selected_in_advance(details_->selection, n);
+  const impl::Selection& selection = details_->selection;
+  const bool is_share = std::holds_alternative<std::monostate>(selection) ||
+                        std::holds_alternative<impl::FractionSelection>(selection);
+  if (is_share && details_->metric_threshold > 0) return std::nullopt;
+  const std::optional<impl::Range> selected = impl::selected_in_advance(selection, n);
   return selected ? std::optional(selected->size()) : std::nullopt;
 }
 

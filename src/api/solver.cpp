@@ -4,6 +4,7 @@
 #include "api/matrix.hpp"
 #include "api/option_table.hpp"
 #include "call/agreement.hpp"
+#include "call/metric_call.hpp"
 #include "dist/link_test.hpp"
 #include "eig/eig.hpp"
 
@@ -16,9 +17,15 @@ using impl::fail;
 impl::Operands operands_of(impl::Operands operands, const impl::Operands& outputs) {
   operands.u = outputs.u;
   operands.factor = outputs.factor;
-  operands.u.rows = operands.factor.rows = operands.a.rows;
-  operands.factor.columns = std::min(operands.factor.columns, operands.a.rows);
+  operands.functions = outputs.functions;
+  operands.u.rows = operands.a.rows;
   operands.factor.upper = operands.b.upper;
+  const auto make_square = [n = operands.a.rows](impl::MatrixRef& matrix) {
+    matrix.rows = n;
+    matrix.columns = std::min(matrix.columns, n);
+  };
+  make_square(operands.factor);
+  for (impl::MatrixFunction& function : operands.functions) make_square(function.matrix);
   return operands;
 }
 
@@ -31,6 +38,7 @@ void log_if_asked(Index n, char precision, const std::string& routine, const Res
       " reduction=", result.reduction() == Reduction::two_stage ? "two-stage" : "one-stage",
       " seconds=", result.seconds(), result.handed_off() ? " handed_off=1" : "",
       result.metric_condition() ? impl::concatenate(" metric_condition=", *result.metric_condition()) : "",
+      result.dropped() > 0 ? impl::concatenate(" dropped=", result.dropped()) : "",
       routine.empty() ? "" : " routine=", routine, '\n');
   std::fputs(line.c_str(), stderr);
 }
@@ -97,8 +105,8 @@ void Solver::configure(const Options& options) {
 template <Scalar T>
 Result Solver::solve(const Input<T>& a, const Output<T>& u) {
   const auto state = State::claim(state_);
-  Result result =
-      state->call("solve", impl::kScalarType<T>, operands_of(a.details(), u.details()), impl::run_solve);
+  Result result = state->call("solve", impl::kScalarType<T>, operands_of(a.details(), u.details()),
+                              impl::solve_under_threshold);
   if (state->group->process() == 0)
     log_if_asked(a.size(), impl::kScalarType<T>.choose('s', 'd', 'c', 'z'), state->options.details().routine,
                  result);
@@ -106,18 +114,28 @@ Result Solver::solve(const Input<T>& a, const Output<T>& u) {
 }
 
 template <Scalar T>
+FactoredMetric<T> Solver::factor(const Input<T>& b) {
+  if (b.details().form) fail(ErrorCode::invalid_argument, "B cannot have a metric of its own");
+  impl::Operands operands{.a = b.details().a};
+  operands.a.name = "B";
+  return FactoredMetric<T>(
+      {State::claim(state_)->call("factor", impl::kScalarType<T>, operands, impl::factor_metric)});
+}
+
+template <Scalar T>
 Accuracy Solver::check(const Input<T>& a, std::span<const double> values, const Input<T>& u) {
   impl::Operands operands = a.details();
   operands.u = u.details().a;
   operands.u.columns = std::ssize(values);
-  return State::claim(state_)->call("check", impl::kScalarType<T>, std::move(operands),
-                                    [&](const impl::Call& call) { return impl::check_pairs(call, values); });
+  return State::claim(state_)->call(
+      "check", impl::kScalarType<T>, std::move(operands),
+      [&](const impl::Call& call) { return impl::check_under_threshold(call, values); });
 }
 
 template <Scalar T>
 Estimate Solver::plan(const Input<T>& a, const Output<T>& u) {
   return State::claim(state_)->call("plan", impl::kScalarType<T>, operands_of(a.details(), u.details()),
-                                    impl::estimate_solve);
+                                    impl::estimate_under_threshold);
 }
 
 int Solver::ranks() const { return State::claim(state_)->context->placement().size(); }
@@ -156,6 +174,7 @@ std::vector<LinkTest> Solver::test_links(std::optional<int> root) {
 
 #define EIG_SOLVER_FOR(T)                                            \
   template Result Solver::solve(const Input<T>&, const Output<T>&);  \
+  template FactoredMetric<T> Solver::factor(const Input<T>&);        \
   template Estimate Solver::plan(const Input<T>&, const Output<T>&); \
   template Accuracy Solver::check(const Input<T>&, std::span<const double>, const Input<T>&);
 EIG_FOR_EACH_PUBLIC_SCALAR(EIG_SOLVER_FOR)

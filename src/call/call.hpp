@@ -2,9 +2,9 @@
 #pragma once
 
 #include "access/matrix_ref.hpp"
+#include "call/result.hpp"
 #include "core/by_type.hpp"
-#include "eig/result.hpp"
-#include "plan/settings.hpp"
+#include "plan/plan.hpp"
 #include "runtime/context.hpp"
 
 namespace eig::impl {
@@ -14,12 +14,14 @@ struct Call {
   const Settings& settings;
   ScalarType type;
   Operands operands;
+  Task task = Task::solve;
 
   [[nodiscard]] Index n() const { return operands.a.rows; }
 };
 
+// It takes the dropped directions as they are in the operands; see metric_call.hpp.
 Result run_solve(const Call& call);
-Estimate estimate_solve(const Call& call);
+Result::Details estimate_solve(const Call& call);
 // The operands' `u` is an input here, with a column for each value.
 Accuracy check_pairs(const Call& call, std::span<const double> values);
 

@@ -26,11 +26,13 @@ Accuracy run_check(const Call& call, Rank& rank, DeviceMemory& memory, const Che
     FullCheck<T> check(arena, plan.shape);
     rank.queue.synchronize();
     rank.communicator.barrier();  // All memory is allocated before the first collective.
-    std::optional<MatrixAccess> a, b, u;
+    std::optional<MatrixAccess> a, b, u, dropped;
     open(a, operands.a, call, rank);
     open(b, operands.b, call, rank);
     open(u, operands.u, call, rank);
-    return check.run(rank, a.value(), u.value(), values, norm, call.settings.tolerance, b ? &*b : nullptr);
+    open(dropped, operands.dropped.vectors, call, rank);
+    return check.run(rank, a.value(), u.value(), values, norm, call.settings.tolerance,
+                     {b ? &*b : nullptr, dropped ? &*dropped : nullptr, &operands.dropped});
   });
 }
 
@@ -45,7 +47,7 @@ Accuracy check_pairs(const Call& call, std::span<const double> values) {
 
   Index block_cyclic_arrays = 0;
   bool needs_ring = false;
-  for (const MatrixRef* matrix : {&operands.a, &operands.b, &operands.u}) {
+  for (const MatrixRef* matrix : {&operands.a, &operands.b, &operands.dropped.vectors, &operands.u}) {
     matrix->make_ready(call.context.on_gpu());
     block_cyclic_arrays += matrix->layout ? 1 : 0;
     needs_ring = needs_ring || matrix->needs_ring();

@@ -1,9 +1,8 @@
 // The matrices that the full check of a solve reads. It needs a copy of A or B if an output replaces that,
-// and one of U if that goes to a callback.
+// and one of U unless that goes to an array.
 #pragma once
 
 #include "call/call.hpp"
-#include "host/scratch_file.hpp"
 
 namespace eig::impl {
 
@@ -27,13 +26,8 @@ class CheckCopies {
   Operands operands;
 
  private:
-  void move_to_memory(MatrixRef& matrix);
-  void move_to_disk(MatrixRef& matrix);
-
   const Call& call_;
   bool copies_a_, copies_b_, copies_u_;
-  std::vector<Memory> memory_;
-  std::optional<ScratchFile> file_;
 };
 
 }  // namespace eig::impl

@@ -13,16 +13,22 @@ namespace {
 
 Problem problem_of(const Call& call) {
   const Operands& operands = call.operands;
-  const std::optional<Range> selected = selected_in_advance(call.settings.selection, call.n());
+  const Index dropped = operands.dropped.vectors.columns, kept = call.n() - dropped;
   Problem problem{.n = call.n(),
                   .type = call.type,
+                  .task = call.task,
                   .upper = operands.a.upper || operands.b.upper,
                   .selection = call.settings.selection,
-                  .vectors = operands.u.exists(),
+                  .vectors = operands.u.exists() || !operands.functions.empty(),
                   .form = operands.form,
                   .accepts_singular_metric = call.settings.accepts_singular_metric,
+                  .metric_threshold = call.settings.metric_threshold,
+                  .dropped = dropped,
+                  .is_factored = operands.b.is_factor,
+                  .functions = static_cast<int>(operands.functions.size()),
                   .factor = operands.factor.exists()};
-  if (problem.vectors) problem.most_vectors = selected ? selected->size() : problem.n;
+  const std::optional<Range> selected = selected_in_advance(problem.selection, kept);
+  if (problem.vectors) problem.most_vectors = selected ? selected->size() : kept;
   if (operands.u.is_array()) {
     if (selected) check_room(*selected, operands.u.columns);
     problem.most_vectors = lesser(problem.most_vectors, operands.u.columns);
@@ -30,14 +36,27 @@ Problem problem_of(const Call& call) {
   return problem;
 }
 
-// Returns the part of this process's host array of U that the solve is known to write. A selection by value
-// may write none.
-Matrix<std::byte> filled_output(const Problem& problem, MatrixRef u) {
-  if (u.place != Place::host || problem.most_vectors == 0 ||
-      !selected_in_advance(problem.selection, problem.n))
-    return {};
-  u.columns = problem.most_vectors;
-  return u.array();
+// Returns the parts of this process's host arrays that the solve is known to write. A selection by value may
+// write none of U.
+std::vector<Matrix<std::byte>> filled_outputs(const Problem& problem, const Operands& operands) {
+  std::vector<Matrix<std::byte>> arrays;
+  if (MatrixRef u = operands.u; u.place == Place::host && selected_in_advance(problem.selection, problem.n)) {
+    u.columns = problem.most_vectors;
+    arrays.push_back(u.array());
+  }
+  for (const auto& [f, matrix] : operands.functions) {
+    if (matrix.place == Place::host) arrays.push_back(matrix.array());
+  }
+  return arrays;
+}
+
+// Returns what the library's own matrices take in this process, unless the caller holds them as a
+// FactoredMetric.
+Index own_host_bytes(const Operands& operands) {
+  Index bytes = 0;
+  for (const MatrixRef* matrix : operands.all())
+    bytes += matrix->owner && matrix->is_array() && !operands.metric_condition ? matrix->local_bytes() : 0;
+  return bytes;
 }
 
 }  // namespace
@@ -48,7 +67,7 @@ Planner::Planner(const Call& call)
       copies(call, problem.most_vectors, checking),
       budget(call.context, call.settings),
       call_(call) {
-  if (!try_kept_memory()) budget.measure(filled_output(problem, call.operands.u));
+  if (!try_kept_memory()) budget.measure(filled_outputs(problem, call.operands));
   divide_host();
 }
 
@@ -69,20 +88,24 @@ bool Planner::try_kept_memory() {
 // The check's copy of U goes to disk unless it leaves half of the host's budget to the solve.
 void Planner::divide_host() {
   const Operands &given = call_.operands, &checked = copies.operands;
-  Index block_cyclic_arrays = given.factor.layout ? 1 : 0;
-  bool needs_ring = given.factor.needs_ring() || copies.copies_input();
-  for (const auto matrix : {&Operands::a, &Operands::b, &Operands::u}) {
-    block_cyclic_arrays += (given.*matrix).layout || (checked.*matrix).layout ? 1 : 0;
-    needs_ring = needs_ring || (given.*matrix).needs_ring() || (checking && (checked.*matrix).needs_ring());
-  }
+  Index block_cyclic_arrays = 0;
+  bool needs_ring = copies.copies_input();
+  const auto count = [&](const MatrixRef& solved, const MatrixRef& in_check) {
+    block_cyclic_arrays += solved.layout || in_check.layout ? 1 : 0;
+    needs_ring = needs_ring || solved.needs_ring() || (checking && in_check.needs_ring());
+  };
+  for (const auto matrix : {&Operands::a, &Operands::b, &Operands::u}) count(given.*matrix, checked.*matrix);
+  for (const MatrixRef* matrix : {&given.factor, &given.dropped.vectors}) count(*matrix, {});
+  for (const MatrixFunction& function : given.functions) count(function.matrix, {});
   Plan largest_tree{.problem = problem,
                     .leaf_size = call_.settings.sizes.leaf_size.value_or(kLargestLeaf),
                     .tile = call_.settings.sizes.tile.value_or(kDefaultDivideTile)};
   largest_tree.problem.n = greater(problem.n, 1);
   const Index ranks = call_.context.local_ranks();
-  HostNeeds needs =
-      host_needs(call_, ranks * MergeTree::host_bytes(largest_tree.tree_shape()) + copies.input_bytes(),
-                 block_cyclic_arrays, needs_ring);
+  HostNeeds needs = host_needs(
+      call_,
+      ranks * MergeTree::host_bytes(largest_tree.tree_shape()) + copies.input_bytes() + own_host_bytes(given),
+      block_cyclic_arrays, needs_ring);
 
   HostGroup& group = call_.context.group();
   const Index u_bytes = group.sum_on_host(copies.u_bytes());
@@ -130,7 +153,7 @@ StageTimes Planner::forecast_stages(const Plan& plan, const Machine& machine) co
   return stages;
 }
 
-Estimate estimate_solve(const Call& call) {
+Result::Details estimate_solve(const Call& call) {
   Planner planner(call);
   Result::Details outcome;
   planner.run(outcome, [&](Rank& rank, const Machine& machine, const Plan& plan) {
@@ -141,7 +164,7 @@ Estimate estimate_solve(const Call& call) {
     outcome.check_seconds = forecast_check(plan.problem, machine);
     outcome.communicated_bytes = forecast_communicated_bytes(plan);
   });
-  return Estimate(outcome);
+  return outcome;
 }
 
 }  // namespace eig::impl

@@ -17,12 +17,23 @@ Reduction reduction_of(const Result::Details& details) {
   return details.handed_off ? Reduction::one_stage : details.reduction;
 }
 
+std::optional<double> value_at(const Result::Details& details, Index index) {
+  if (index < 0 || index >= std::ssize(details.spectrum)) return std::nullopt;
+  return details.spectrum[static_cast<std::size_t>(index)];
+}
+
 }  // namespace
 
 Result::Result(const Details& details) : details_(std::make_shared<const Details>(details)) {}
 
 std::vector<double> Result::values() const { return details_->values; }
 Index Result::first_index() const noexcept { return details_->first_index; }
+std::optional<double> Result::value_below() const noexcept { return value_at(*details_, first_index() - 1); }
+std::optional<double> Result::value_above() const noexcept {
+  return value_at(*details_, first_index() + std::ssize(details_->values));
+}
+bool Result::splits_level() const noexcept { return details_->splits_level; }
+Index Result::dropped() const noexcept { return details_->dropped; }
 Backend Result::backend() const noexcept { return details_->backend; }
 Reduction Result::reduction() const noexcept { return reduction_of(*details_); }
 int Result::ranks() const noexcept { return details_->ranks; }

@@ -1,6 +1,7 @@
 // A solve from the outside: its memory, its ranks' results, the full check, and the report of a failure.
 #include "call/check_call.hpp"
 #include "call/host_needs.hpp"
+#include "call/levels.hpp"
 #include "call/planner.hpp"
 #include "generalized/condition.hpp"
 #include "solve/solve.hpp"
@@ -47,10 +48,14 @@ class SolveCall {
     rank.communicator.barrier();  // All memory is allocated before the first collective.
 
     OpenOperands operands;
+    operands.given = &call_.operands;
     open(operands.a, call_.operands.a, call_, rank);
     open(operands.b, call_.operands.b, call_, rank);
+    open(operands.dropped, call_.operands.dropped.vectors, call_, rank);
     open(operands.u, call_.operands.u, call_, rank);
     open(operands.factor, call_.operands.factor, call_, rank);
+    for (const MatrixFunction& function : call_.operands.functions)
+      open(operands.functions.emplace_back(), function.matrix, call_, rank);
     if (planner_.copies.copies_u()) open(operands.copy_of_u, planner_.copies.operands.u, call_, rank);
     if (plan.hands_off()) operands.vendor = call_.context.vendor();
 
@@ -80,7 +85,12 @@ class SolveCall {
                        first.values.begin() + first.selected.end};
     outcome_.spectrum = first.values;
     outcome_.first_index = first.selected.begin;
+    const double epsilon = call_.type.is_single ? kEpsilon<float> : kEpsilon<double>;
+    outcome_.splits_level = splits_level(first.values, first.selected, epsilon, first.is_graded);
     outcome_.metric_condition = first.metric_condition;
+    outcome_.dropped = planner_.problem.dropped;
+    outcome_.metric_diagonal = first.metric_diagonal;
+    outcome_.passes_threshold = first.passes_threshold;
     outcome_.seconds = watch_.seconds();
     merge_times();
   }
@@ -122,6 +132,8 @@ class SolveCall {
     for (const RankResult& result : results_) {
       details.input_overwritten |= (result.wrote_u && replaces_input(operands.u)) ||
                                    (result.wrote_factor && replaces_input(operands.factor));
+      for (const MatrixFunction& function : operands.functions)
+        details.input_overwritten |= result.wrote_functions && replaces_input(function.matrix);
     }
     std::shared_ptr<const Result> refused;
     if (error.code() == ErrorCode::check_failed) {

@@ -9,6 +9,7 @@
 namespace eig::impl {
 
 enum class Stage {
+  metric_threshold,
   load,
   certificate,
   cholesky,
@@ -24,13 +25,15 @@ enum class Stage {
   bulge_reflectors,
   panel_reflectors,
   metric_vectors,
+  function,
   deliver,
   check,
 };
 
 // Returns the name that users see.
 constexpr const char* name_of(Stage stage) {
-  constexpr std::array kNames{"load",
+  constexpr std::array kNames{"metric_threshold",
+                              "load",
                               "certificate",
                               "cholesky",
                               "standard_form",
@@ -45,6 +48,7 @@ constexpr const char* name_of(Stage stage) {
                               "bulge_reflectors",
                               "panel_reflectors",
                               "metric_vectors",
+                              "function",
                               "deliver",
                               "check"};
   static_assert(kNames.size() == static_cast<std::size_t>(Stage::check) + 1);

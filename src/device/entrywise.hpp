@@ -56,6 +56,30 @@ struct Mirror {
   }
 };
 
+// Sets the entries above the diagonal of a to zero.
+template <class T>
+struct ClearUpper {
+  Matrix<T> a;
+
+  [[nodiscard]] Extent extent() const { return {a.rows, a.columns}; }
+  EIG_HD void operator()(Index i, Index j) const {
+    if (i < j) a(i, j) = T{};
+  }
+};
+
+// to = diag(rows) from diag(columns), rounded once. Empty weights count as ones.
+template <class T>
+struct Weigh {
+  Matrix<T> from, to;
+  Vector<double> rows, columns;
+
+  [[nodiscard]] Extent extent() const { return {to.rows, to.columns}; }
+  EIG_HD void operator()(Index i, Index j) const {
+    to(i, j) = convert<T>(convert<Wide<T>>(from(i, j)) * (rows.size > 0 ? rows[i] : 1.0) *
+                          (columns.size > 0 ? columns[j] : 1.0));
+  }
+};
+
 template <class T>
 void fill(Queue& queue, Matrix<T> a, std::type_identity_t<T> value) {
   queue.run<Fill<T>>(a, value, value);

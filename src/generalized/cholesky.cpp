@@ -1,5 +1,6 @@
 #include "generalized/cholesky.hpp"
 
+#include "generalized/condition.hpp"
 #include "generalized/factor_square.hpp"
 #include "generalized/look_ahead.hpp"
 
@@ -7,6 +8,16 @@ namespace eig::impl {
 
 template <class T>
 void Cholesky<T>::factor(Rank& rank, const LowerTriangle<T>& b) const {
+  const int minor = try_to_factor(rank, b);
+  if (minor == 0) return;
+  throw Error({.code = ErrorCode::not_positive_definite, .leading_minor = minor},
+              concatenate("B is not positive definite: its leading minor of order ", minor,
+                          " is not positive, so B is indefinite or singular to working precision",
+                          kDependentBasisAdvice));
+}
+
+template <class T>
+int Cholesky<T>::try_to_factor(Rank& rank, const LowerTriangle<T>& b) const {
   Queue& queue = rank.queue;
   const Distribution& dist = b.distribution();
   fill(queue, minor_, 0);
@@ -30,17 +41,15 @@ void Cholesky<T>::factor(Rank& rank, const LowerTriangle<T>& b) const {
     });
   };
   // A failed block column spoils the next one, which may already have been factored.
-  const auto require_definite = [&](Index /*k*/) {
-    int first = 0;
+  int first = 0;
+  const auto is_definite = [&](Index /*k*/) {
     for (const int minor : rank.communicator.all_gather(queue.download(minor_))) {
       if (minor != 0 && (first == 0 || minor < first)) first = minor;
     }
-    if (first == 0) return;
-    throw Error({.code = ErrorCode::not_positive_definite, .leading_minor = first},
-                concatenate("B is not positive definite: its leading minor of order ", first,
-                            " is not positive, so B is indefinite or singular to working precision"));
+    return first == 0;
   };
-  run_with_look_ahead(rank, dist, {prepare, send, update, require_definite});
+  run_with_look_ahead(rank, dist, {prepare, send, update, is_definite});
+  return first;
 }
 
 EIG_INSTANTIATE_CLASS(Cholesky)

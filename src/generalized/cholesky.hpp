@@ -13,6 +13,8 @@ class Cholesky {
 
   // Replaces b with L, which is zero above its diagonal. If B has no factor, all throw not_positive_definite.
   void factor(Rank& rank, const LowerTriangle<T>& b) const;
+  // Does the same, but returns the order of the first leading minor that is not positive, or else 0.
+  [[nodiscard]] int try_to_factor(Rank& rank, const LowerTriangle<T>& b) const;
 
  private:
   SharedPanel<T> panel_;

@@ -13,6 +13,9 @@ namespace eig::impl {
 template <class T>
 constexpr double kSingularCondition = 1 / (8 * kEpsilon<T>);
 
+constexpr const char* kDependentBasisAdvice =
+    "; for a nearly dependent basis, set or raise metric-threshold (--metric-threshold 1e-7)";
+
 template <class T>
 std::string describe_singular(double condition) {
   return concatenate(

@@ -11,7 +11,7 @@ struct PanelSteps {
   std::function<void(Index k, Queue& queue)> send;  // All ranks broadcast them.
   std::function<void(Index k, Range blocks)>
       update;                           // It applies them to some blocks, and must not communicate.
-  std::function<void(Index k)> finish;  // It may communicate.
+  std::function<bool(Index k)> finish;  // It may communicate, and returns whether to go on.
 };
 
 // With several ranks, block column k + 1 is updated and prepared first, and is sent during the rest of step
@@ -33,7 +33,7 @@ inline void run_with_look_ahead(Rank& rank, const Distribution& dist, const Pane
     steps.update(k, rest);
     steps.update(k, {0, k});
     rank.queue.wait(arrived);
-    steps.finish(k);
+    if (!steps.finish(k)) return;
     rank.progress(cubic_progress(dist, k));
   }
 }

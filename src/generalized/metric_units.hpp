@@ -17,17 +17,21 @@ class MetricUnits {
   MetricUnits(Arena& arena, Index n, Form form)
       : form_(form), shifts_(arena.vector<int>(n)), inverse_(arena.vector<int>(n)) {}
 
-  // Chooses D to bring each positive entry of B's diagonal into [1/2, 2). Returns the new diagonal.
-  std::vector<double> choose(Queue& queue, const Profile& b) const {
-    std::vector<int> shifts, inverse;
-    std::vector<double> diagonal;
-    for (const ColumnScan& column : b.columns) {
-      inverse.push_back(column.diagonal > 0 ? (std::ilogb(column.diagonal) + 1) >> 1 : 0);
-      shifts.push_back(-inverse.back());
-      diagonal.push_back(std::scalbn(column.diagonal, 2 * shifts.back()));
+  // Chooses D to bring each positive entry of B's diagonal into [1/2, 2).
+  void choose(Queue& queue, const std::vector<double>& diagonal) {
+    std::vector<int> inverse;
+    on_host_.clear();
+    for (const double entry : diagonal) {
+      inverse.push_back(entry > 0 ? (std::ilogb(entry) + 1) >> 1 : 0);
+      on_host_.push_back(-inverse.back());
     }
-    queue.upload(shifts, shifts_);
+    queue.upload(on_host_, shifts_);
     queue.upload(inverse, inverse_);
+  }
+
+  // Returns a diagonal of B in the new units.
+  [[nodiscard]] std::vector<double> converted(std::vector<double> diagonal) const {
+    for (std::size_t i = 0; i < diagonal.size(); ++i) diagonal[i] = std::scalbn(diagonal[i], 2 * on_host_[i]);
     return diagonal;
   }
 
@@ -41,6 +45,7 @@ class MetricUnits {
  private:
   Form form_;
   Vector<int> shifts_, inverse_;
+  std::vector<int> on_host_;  // A copy of the shifts.
 };
 
 }  // namespace eig::impl

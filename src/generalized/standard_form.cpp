@@ -59,7 +59,7 @@ void StandardForm<T>::solve(Rank& rank, const LowerTriangle<T>& l, const LowerTr
       }
     });
   };
-  run_with_look_ahead(rank, dist, {prepare, send, update, [](Index) {}});
+  run_with_look_ahead(rank, dist, {prepare, send, update, [](Index) { return true; }});
 }
 
 // The next block column of L travels while W is formed, and W is summed while A10 is.

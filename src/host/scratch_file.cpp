@@ -65,9 +65,10 @@ void ScratchDirectory::refuse(Index needed, Index available) const {
                   "give a scratch directory with more room, or more host or device memory");
 }
 
-ScratchFile::ScratchFile(ScratchDirectory directory, Index bytes)
+ScratchFile::ScratchFile(ScratchDirectory directory, Index bytes, Reserve reserve)
     : directory_(std::move(directory)), bytes_(bytes), descriptor_(open_nameless(directory_.path)) {
   if (descriptor_ < 0) fail_to("create", errno);
+  if (reserve == Reserve::nothing) return;
   int error = EINTR;
   while (error == EINTR) error = fallocate(descriptor_, 0, 0, greater(bytes, 1)) == 0 ? 0 : errno;
   if (error == 0 || error == EOPNOTSUPP || error == ENOSYS) return;

@@ -25,11 +25,13 @@ struct ScratchDirectory {
   bool is_from_environment = false;
 };
 
+// Whether a file takes all its space at once, where the file system can, or only what is written.
+enum class Reserve { all, nothing };
+
 // Any thread may read and write.
 class ScratchFile {
  public:
-  // Reserves the space, where the file system can.
-  ScratchFile(ScratchDirectory directory, Index bytes);
+  ScratchFile(ScratchDirectory directory, Index bytes, Reserve reserve = Reserve::all);
   ScratchFile(const ScratchFile&) = delete;
   ScratchFile& operator=(const ScratchFile&) = delete;
   ~ScratchFile();

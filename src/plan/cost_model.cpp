@@ -145,23 +145,31 @@ class Model : Costs {
     const double sweeps_evicted = plan_.two_stage() && m_ > 0 ? chase_bytes_evicted() : 0;
     const double b_evicted = plan_.problem.form ? evicted(plan_.metric.kept) : 0;
     const double b_on_disk = std::max(a_evicted + b_evicted - host_, 0.0) - a_on_disk;
-    const double all_evicted = a_evicted + b_evicted + sweeps_evicted;
-    const double sweeps_on_disk = std::max(all_evicted - host_, 0.0) - a_on_disk - b_on_disk;
+    const double sweeps_on_disk =
+        std::max(a_evicted + b_evicted + sweeps_evicted - host_, 0.0) - a_on_disk - b_on_disk;
+    const double functions = plan_.problem.functions, sum_evicted = evicted(plan_.function.kept);
+    const double all_evicted = a_evicted + b_evicted + sweeps_evicted + functions * sum_evicted;
     const double pinning = std::min(all_evicted, host_) / rates.pinning;
 
     const double loaded = plan_.problem.form ? 2 * triangle_ : triangle_;
     StageTimes all;
     all[Stage::load] =
         pinning + loaded / rates.host_array + traffic(a_evicted + b_evicted, a_on_disk + b_on_disk);
+    const double cube = n_ * n_ * n_;
+    if (plan_.problem.only_factors()) {
+      all[Stage::cholesky] = by_block_columns(cube / 3, 1.0 / 3, plan_.triangle, a_on_disk);
+      return all;
+    }
     if (plan_.problem.form) {
-      const double cube = n_ * n_ * n_;
-      all[Stage::cholesky] = by_block_columns(cube / 3, 1.0 / 3, plan_.metric, b_on_disk);
+      if (!plan_.problem.is_factored)
+        all[Stage::cholesky] = by_block_columns(cube / 3, 1.0 / 3, plan_.metric, b_on_disk);
       all[Stage::standard_form] = by_block_columns(cube, 1, plan_.triangle, a_on_disk);
     }
     if (plan_.hands_off()) {
       all[Stage::cusolver] = cusolver();
       if (m_ > 0 && plan_.problem.form) all[Stage::metric_vectors] = gemm(n_ * n_ * m_, m_);
-      if (m_ > 0) all[Stage::deliver] = n_ * m_ * entry_ / rates.host_array;
+      if (functions > 0) all[Stage::function] = functions * gemm(n_ * n_ * m_, std::max(m_, 1.0));
+      if (m_ > 0) all[Stage::deliver] = n_ * (m_ + functions * n_) * entry_ / rates.host_array;
       return all;
     }
     if (plan_.two_stage()) {
@@ -197,7 +205,12 @@ class Model : Costs {
       const double products = gemm(n_ * n_ * m_, 1 / (1 / width_ + 1 / slab));
       all[Stage::metric_vectors] = streamed(products, rounds, b_evicted, b_on_disk);
     }
-    all[Stage::deliver] = delivering;
+    if (functions > 0) {
+      const double on_disk = std::clamp((all_evicted - host_) / functions, 0.0, sum_evicted);
+      const double products = gemm(n_ * n_ * m_, 1 / (1 / width_ + 1 / slab));
+      all[Stage::function] = functions * streamed(products, 2 * rounds, sum_evicted, on_disk);
+    }
+    all[Stage::deliver] = delivering + functions * n_ * n_ * entry_ / rates.host_array;
     return all;
   }
 

@@ -14,17 +14,32 @@
 
 namespace eig::impl {
 
+// What a call does with its matrix. All but the first are given B in the place of A.
+enum class Task {
+  solve,
+  test_threshold,  // It finds out whether B, at a unit diagonal, has no eigenvalue below the threshold.
+  find_dependent,  // It solves for the eigenpairs of B at a unit diagonal.
+  factor,
+};
+
 struct Problem {
   Index n = 0;
   ScalarType type = {};
+  Task task = Task::solve;
   bool upper = false;  // Whether A or B comes in its upper triangle.
   Selection selection = {};
   bool vectors = false;
   Index most_vectors = 0;
   std::optional<Form> form = std::nullopt;  // Only a generalized problem has one.
   bool accepts_singular_metric = false;
+  double metric_threshold = 0;
+  Index dropped = 0;           // So many directions are dropped from the basis.
+  bool is_factored = false;    // Whether B comes as its Cholesky factor.
+  int functions = 0;           // So many functions of the matrix are summed.
   bool factor = false;         // Whether the caller takes B's Cholesky factor.
   Index other_disk_bytes = 0;  // What the call keeps in the scratch directory, whatever the plan.
+
+  [[nodiscard]] bool only_factors() const { return task == Task::test_threshold || task == Task::factor; }
 };
 
 struct Plan {
@@ -56,7 +71,7 @@ struct Plan {
   Index segment = 1;             // The blocks of 32 rows of a vector's factor that are kept at once.
   Index batch = 0;               // The vectors from before a slab that are made again at once.
 
-  Residence triangle = {}, sweeps = {}, metric = {};
+  Residence triangle = {}, sweeps = {}, metric = {}, function = {};
   int slots = 0;             // The device's slots for block columns that are not resident; 0 if all are.
   Index host_allowance = 0;  // The most of those that a rank keeps in host memory. The rest go to disk.
 

@@ -24,6 +24,7 @@ Index saved_band_bytes(const Plan& plan) {
 
 // Returns the methods that the options allow. The first is the fastest when memory is no concern.
 std::vector<Method> methods_for(const Problem& problem, const Settings& settings, const Machine& machine) {
+  if (problem.only_factors()) return {{Reduction::two_stage}};  // Its sizes allow a triangle out of core.
   const Method iteration{Reduction::two_stage, problem.most_vectors > 0};
   const bool can_iterate =
       settings.reduction != Reduction::one_stage && settings.sizes.bandwidth.value_or(1) <= kIterationBand;
@@ -159,12 +160,13 @@ class Search {
     const bool has_sweeps = plan.two_stage() && plan.slab_width > 0;
     const Index sweeps = has_sweeps && plan.keeps_sweeps ? triangle : 0;
     const Index bands = has_sweeps && !plan.keeps_sweeps ? saved_band_bytes(plan) : 0;
-    const Index metric = problem_.form ? triangle : 0;
+    const Index metric = problem_.form ? triangle : 0, functions = problem_.functions * triangle;
     const MemoryUse in_core = count_(plan, 0);
     if (plan.iterates && (plan.keeps_sweeps || plan.segment > segment_choices(problem_.n).back()))
       return in_core.device <= machine_.device_budget;
     const Index reducing = in_core.reducing - triangle - metric + kSlots * block;
-    const Index afterwards = in_core.afterwards - triangle - sweeps - bands - metric + kSlots * block;
+    const Index afterwards =
+        in_core.afterwards - triangle - sweeps - bands - metric - functions + kSlots * block;
 
     // The one-stage reduction reads the whole trailing matrix for each column.
     const Index least =
@@ -180,10 +182,13 @@ class Search {
     plan.sweeps = {lesser(budget - afterwards - kept, sweeps)};
     plan.metric.at_first = lesser(budget - reducing - at_first, metric);
     plan.metric.kept = lesser(plan.metric.at_first, budget - afterwards - kept - plan.sweeps.kept);
+    const Index left = budget - afterwards - kept - plan.sweeps.kept - plan.metric.kept;
+    plan.function = {lesser(left, functions) / greater(problem_.functions, 1)};
 
     // Whole blocks leave some device and host memory unused, so near the limit only a count will tell.
-    const Index beyond = triangle - kept + 2 * bands + sweeps - plan.sweeps.kept + metric - plan.metric.kept -
-                         plan.host_allowance + (problem_.form ? 4 : 3) * block;
+    const Index beyond = triangle - kept + 2 * bands + sweeps - plan.sweeps.kept + metric - plan.metric.kept +
+                         problem_.functions * (triangle - plan.function.kept + block) - plan.host_allowance +
+                         (problem_.form ? 4 : 3) * block;
     if (plan.ranks * beyond + problem_.other_disk_bytes <= machine_.disk_budget && beyond > 0) return true;
     const Index disk = beyond > 0 ? counted(plan).disk_bytes : problem_.other_disk_bytes;
     if (disk > machine_.disk_budget) least_disk_ = lesser(least_disk_, disk);

@@ -20,8 +20,13 @@ struct ValueSelection {
 struct FractionSelection {
   double low, high;
 };
+struct EndSelection {
+  Index count;
+  bool is_largest;
+};
 // The first alternative selects all eigenpairs.
-using Selection = std::variant<std::monostate, IndexSelection, ValueSelection, FractionSelection>;
+using Selection =
+    std::variant<std::monostate, IndexSelection, ValueSelection, FractionSelection, EndSelection>;
 
 // Returns nothing for a selection by value, which must wait for the eigenvalues.
 inline std::optional<Range> selected_in_advance(const Selection& selection, Index n) {
@@ -38,6 +43,11 @@ inline std::optional<Range> selected_in_advance(const Selection& selection, Inde
       return static_cast<Index>(part * static_cast<double>(n) * (1 + 4 * kEpsilon<double>));
     };
     return Range{place(fraction->low), place(fraction->high)};
+  }
+  if (const auto* end = std::get_if<EndSelection>(&selection)) {
+    if (end->count > n)
+      fail(ErrorCode::invalid_argument, end->count, " eigenpairs are selected, but there are only ", n);
+    return end->is_largest ? Range{n - end->count, n} : Range{0, end->count};
   }
   if (std::holds_alternative<ValueSelection>(selection)) return std::nullopt;
   return Range{0, n};

@@ -27,6 +27,7 @@ struct Settings {
   std::string scratch;  // It is empty for the default.
   std::function<bool(const Progress&)> progress;
   Selection selection;
+  double metric_threshold = 0;
   bool check = false;
   double tolerance = 30;
   // The drop-ins take any B whose Cholesky factor exists, as LAPACK does.

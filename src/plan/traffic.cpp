@@ -20,6 +20,9 @@ std::vector<Traffic> traffic_of(const Plan& plan) {
   const double rounds =
       plan.slab_width > 0 ? real(ceil_div(problem.most_vectors, plan.slab_width * plan.ranks)) : 0;
 
+  const Traffic cholesky{Stage::cholesky, triangle, 0, blocks, true};
+  if (problem.only_factors()) return {cholesky};
+
   std::vector<Traffic> all;
   if (plan.two_stage()) {
     const double band = 2 * b * n * entry;
@@ -34,10 +37,12 @@ std::vector<Traffic> traffic_of(const Plan& plan) {
     all = {{Stage::tridiagonalization, half, half, 2 * n}};
   }
   all.push_back({Stage::panel_reflectors, rounds * half * (1 + 3 / groups), 0, 2 * rounds * groups, true});
+  const double sums = problem.functions * rounds;
+  if (sums > 0) all.push_back({Stage::function, 0, sums * triangle, sums * blocks});
   if (!problem.form) return all;
 
   const bool first_form = problem.form == Form::ax_lambda_bx;
-  all.push_back({Stage::cholesky, triangle, 0, blocks, true});
+  if (!problem.is_factored) all.push_back(cholesky);
   all.push_back({Stage::standard_form, first_form ? 2 * triangle : triangle, first_form ? 0 : triangle,
                  2 * blocks, true});
   all.push_back({Stage::metric_vectors, rounds * triangle, 0, rounds * blocks, true});

@@ -59,15 +59,19 @@ Index MemoryBudget::ring_bytes_held() const {
   return held;
 }
 
-void MemoryBudget::measure(const Matrix<std::byte>& output) {
+void MemoryBudget::measure(const std::vector<Matrix<std::byte>>& outputs) {
   Index reused = ring_bytes_held();
   for (const RankResources& own : context_.resources())
     reused += context_.on_gpu() ? 0 : own.memory.kept_bytes();
   address_space_ = claim_address_space(context_.local_ranks(), !context_.on_gpu(), reused);
 
   const Index free = free_host_bytes_under("/") + context_.group().sum_on_host(ring_bytes_held());
-  const Index bytes = output.rows * output.columns;
-  const Index untouched = context_.group().sum_on_host(bytes > free / 64 ? untouched_bytes(output) : bytes);
+  Index own = 0;
+  for (const Matrix<std::byte>& output : outputs) {
+    const Index bytes = output.rows * output.columns;
+    own += bytes > free / 64 ? untouched_bytes(output) : bytes;
+  }
+  const Index untouched = context_.group().sum_on_host(own);
   if (untouched > free) {
     fail_for_memory(ErrorCode::host_memory, "on the host for the array of eigenvectors", untouched, free,
                     "solve in place, or have them passed to a callback");

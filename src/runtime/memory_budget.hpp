@@ -18,8 +18,8 @@ class MemoryBudget {
  public:
   MemoryBudget(Context& context, const Settings& settings);
 
-  // Finds the host memory that is free once the call has written all of `output`.
-  void measure(const Matrix<std::byte>& output = {});
+  // Finds the host memory that is free once the call has written all of `outputs`.
+  void measure(const std::vector<Matrix<std::byte>>& outputs = {});
   // Returns a machine that has only the memory that earlier calls have left. There is none for several
   // processes, which would have to agree, or for a process whose address space is limited.
   [[nodiscard]] std::optional<Machine> kept_machine() const;

@@ -59,11 +59,10 @@ class BandSource final : public SlabSource<T> {
   // If most vectors need the tree, the iteration of the others saves less than their windows cost.
   void choose_routes() {
     Spectrum& spectrum = *vectors_.spectrum;
-    const Range selected = runner_.result.selected;
-    const bool pays =
-        2 * spectrum.count_iterated(selected) >= selected.size() || runner_.plan.route_is_forced;
+    const Range built = runner_.result.built;
+    const bool pays = 2 * spectrum.count_iterated(built) >= built.size() || runner_.plan.route_is_forced;
     if (is_graded_ || !pays) spectrum.leave_to_tree({0, runner_.dist.n});
-    measured_.first = selected.begin;
+    measured_.first = built.begin;
   }
 
   // Gives every rank the measurements of the whole round, and the route that each vector took.
@@ -79,7 +78,7 @@ class BandSource final : public SlabSource<T> {
                                                  spectrum.is_iterated(i)};
     for (const Report& report : rank.communicator.all_gather(own)) {
       const Index i = measured_.end();
-      if (i == runner_.result.selected.end) break;
+      if (i == runner_.result.built.end) break;
       measured_.list.push_back(report.measured);
       if (report.is_iterated == 0 && spectrum.is_iterated(i)) spectrum.leave_to_tree(spectrum.cluster(i));
       runner_.result.iterated_vectors += report.is_iterated;

@@ -139,7 +139,7 @@ class BandVectors {
     const auto work = [&](Rank& rank) {
       swap(rank.queue, true);
       // Residuals serve only to bound the overlaps with iterated vectors.
-      if (spectrum->count_iterated(runner_.result.selected) == 0) return;
+      if (spectrum->count_iterated(runner_.result.built) == 0) return;
       std::vector<Range> each;
       each.reserve(indices.size());
       for (const Index i : indices) each.push_back({i, i + 1});

@@ -34,7 +34,7 @@ class Certification final : public SlabConsumer<T> {
   }
 
   void finish() override {
-    runner_.run(Stage::certificate, [&](Rank& rank) { certificate_.finish(rank, runner_.result.selected); });
+    runner_.run(Stage::certificate, [&](Rank& rank) { certificate_.finish(rank, runner_.result.built); });
   }
 
  private:

@@ -16,6 +16,7 @@ class Delivery final : public SlabConsumer<T> {
       : runner_(runner), to_(to), weight_(weight) {}
 
   void start(std::span<const double> /*scaled_values*/) override { round_.reset(); }
+  Range needed() override { return runner_.result.selected; }
 
   void take(const Round& round, Matrix<T> x) override {
     round_ = round;

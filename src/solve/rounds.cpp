@@ -33,22 +33,26 @@ void unscale_and_select(const Problem& problem, std::span<const double> scaled, 
 
 }  // namespace
 
-std::vector<Round> select_eigenpairs(StageRunner& runner, std::span<const double> scaled_values,
-                                     int exponent) {
+void select_eigenpairs(StageRunner& runner, std::span<const double> scaled_values, int exponent) {
+  if (runner.is_counting()) return;
+  const Problem& problem = runner.plan.problem;
+  unscale_and_select(problem, scaled_values.first(static_cast<std::size_t>(problem.n - problem.dropped)),
+                     exponent, runner.result);
+  if (problem.vectors) check_room(runner.result.selected, problem.most_vectors);
+}
+
+std::vector<Round> deal_rounds(StageRunner& runner, Range built) {
   const Plan& plan = runner.plan;
   // Every round takes the same memory, so a count needs only one.
   if (runner.is_counting()) return std::vector<Round>(plan.slab_width > 0 ? 1 : 0, {{}, plan.slab_width, 1});
 
-  unscale_and_select(plan.problem, scaled_values, exponent, runner.result);
-  const Range selected = runner.result.selected;
-  if (!plan.problem.vectors || selected.empty()) return {};
-  check_room(selected, plan.problem.most_vectors);
-
-  const Index count = ceil_div(selected.size(), plan.slab_width * plan.ranks);
-  const Index width = lesser(even_slab_width(selected.size(), count * plan.ranks), plan.slab_width);
+  runner.result.built = built;
+  if (built.empty()) return {};
+  const Index count = ceil_div(built.size(), plan.slab_width * plan.ranks);
+  const Index width = lesser(even_slab_width(built.size(), count * plan.ranks), plan.slab_width);
   std::vector<Round> rounds;
   for (Index k = 0; k < count; ++k)
-    rounds.push_back({selected.piece(k * plan.ranks + runner.dist.rank, width), width, share_of(1, count)});
+    rounds.push_back({built.piece(k * plan.ranks + runner.dist.rank, width), width, share_of(1, count)});
   return rounds;
 }
 

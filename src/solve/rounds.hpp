@@ -5,9 +5,12 @@
 
 namespace eig::impl {
 
-// Puts the eigenvalues, times 2^exponent, and the selection among them into the runner's result. Returns this
-// rank's part in each round. The rounds are as few as will do, and of equal width.
-std::vector<Round> select_eigenpairs(StageRunner& runner, std::span<const double> scaled_values,
-                                     int exponent);
+// Puts the eigenvalues, times 2^exponent, and the selection among them into the runner's result. Those of
+// dropped directions are left out.
+void select_eigenpairs(StageRunner& runner, std::span<const double> scaled_values, int exponent);
+
+// Returns this rank's part in each round that builds some eigenvectors. The rounds are as few as will do, and
+// of equal width.
+std::vector<Round> deal_rounds(StageRunner& runner, Range built);
 
 }  // namespace eig::impl

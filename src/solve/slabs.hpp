@@ -20,6 +20,8 @@ class SlabConsumer {
 
   // Takes all eigenvalues of the scaled standard problem. If their source is refused, this comes again.
   virtual void start(std::span<const double> scaled_values) = 0;
+  // Once the eigenpairs are selected, this returns those whose vectors must be built for this consumer.
+  virtual Range needed() { return {}; }
   // A consumer may change the slab, for those that follow it.
   virtual void take(const Round& round, Matrix<T> x) = 0;
   // This follows the last slab.
@@ -42,6 +44,16 @@ struct Consumers {
   }
   void start(std::span<const double> scaled_values) const {
     for (SlabConsumer<T>* consumer : list) consumer->start(scaled_values);
+  }
+  // Returns the least range that serves all.
+  [[nodiscard]] Range needed() const {
+    Range all;
+    for (SlabConsumer<T>* consumer : list) {
+      const Range own = consumer->needed();
+      if (!own.empty())
+        all = all.empty() ? own : Range{lesser(all.begin, own.begin), greater(all.end, own.end)};
+    }
+    return all;
   }
   void take(const Round& round, Matrix<T> x) const {
     for (SlabConsumer<T>* consumer : list) consumer->take(round, x);

@@ -3,10 +3,12 @@
 #include "solve/band_source.hpp"
 #include "solve/certification.hpp"
 #include "solve/delivery.hpp"
+#include "solve/function_sum.hpp"
 #include "solve/metric.hpp"
 #include "solve/rounds.hpp"
 #include "solve/tree_source.hpp"
 #include "solve/tridiagonalize.hpp"
+#include "solve/unit_diagonal.hpp"
 #include "solve/vendor_source.hpp"
 
 namespace eig::impl {
@@ -18,7 +20,8 @@ template <class T>
 void make_eigenpairs(StageRunner& runner, SlabSource<T>& z, int exponent, const Transforms<T>& q,
                      const Consumers<T>& consumers) {
   consumers.start(z.values());
-  for (const Round& round : select_eigenpairs(runner, z.values(), exponent)) {
+  select_eigenpairs(runner, z.values(), exponent);
+  for (const Round& round : deal_rounds(runner, consumers.needed())) {
     const Matrix<T> x = z.build(round, consumers);
     for (const auto& factor : q) factor->apply(round, x);
     consumers.take(round, x);
@@ -60,7 +63,7 @@ void solve_standard(StageRunner& runner, VendorSolver* vendor, ScaledMatrix<T> a
   if (hand_off(runner, vendor, a, certification, consumers)) return;
 
   const int exponent = a.exponent;
-  const bool is_graded = a.grading.is_graded;
+  const bool is_graded = runner.result.is_graded = a.grading.is_graded;
   auto [band, q] = reduce_to_band(runner, std::move(a));
   const auto z = runner.plan.iterates ? iterate_on_band(runner, band, is_graded)
                                       : divide_and_conquer<T>(runner, tridiagonalize(runner, band, q));
@@ -71,27 +74,56 @@ void solve_standard(StageRunner& runner, VendorSolver* vendor, ScaledMatrix<T> a
 template <class T>
 void solve_generalized(StageRunner& runner, OpenOperands& operands, const Consumers<T>& outputs) {
   ScaledMatrix<T> a{runner.triangle<T>(runner.plan.triangle)};
-  Metric<T> metric(runner);
-  metric.load(operands.a, operands.b, a);
-  metric.factor();
+  Metric<T> metric(runner, operands);
+  metric.load(a);
+  metric.b.factor();
   solve_standard(runner, operands.vendor, metric.to_standard_form(std::move(a)), outputs.after(metric));
-  if (runner.plan.problem.factor) metric.deliver_factor(operands.factor);
+  if (runner.plan.problem.factor) metric.b.deliver();
 }
 
 template <class T>
 void solve_as(StageRunner& runner, OpenOperands& operands) {
+  const Problem& problem = runner.plan.problem;
   std::optional<Delivery<T>> to_copy, to_caller;
+  std::deque<FunctionSum<T>> sums;
   Consumers<T> outputs;
+  operands.functions.resize(static_cast<std::size_t>(problem.functions));
+  for (std::size_t k = 0; k < operands.functions.size(); ++k)
+    outputs.list.push_back(
+        &sums.emplace_back(runner, operands.given ? &operands.given->functions[k] : nullptr));
   if (operands.copy_of_u) outputs.list.push_back(&to_copy.emplace(runner, *operands.copy_of_u, 0));
   if (operands.u) outputs.list.push_back(&to_caller.emplace(runner, *operands.u, 1));
-  if (runner.plan.problem.form) return solve_generalized(runner, operands, outputs);
-  solve_standard(runner, operands.vendor, load<T>(runner, operands.a), outputs);
+
+  if (problem.form) {
+    solve_generalized(runner, operands, outputs);
+  } else {
+    const auto load_a = problem.task == Task::find_dependent ? load_at_unit_diagonal<T> : load<T>;
+    solve_standard(runner, operands.vendor, load_a(runner, operands.a), outputs);
+  }
+  for (std::size_t k = 0; k < sums.size(); ++k) sums[k].deliver(operands.functions[k]);
+}
+
+// The tasks that only factor B have no stage after that, so all their memory counts as the reduction's.
+template <class T>
+void factor_as(StageRunner& runner, OpenOperands& operands) {
+  if (runner.plan.problem.task == Task::test_threshold) {
+    test_threshold<T>(runner, operands.a);
+  } else {
+    MetricFactor<T> b(runner, operands, runner.plan.triangle);
+    b.load(operands.a);
+    b.factor();
+    b.deliver();
+  }
+  runner.reducing_bytes = runner.lasting.memory().end_phase();
 }
 
 }  // namespace
 
 void solve(StageRunner& runner, OpenOperands& operands) {
-  runner.plan.problem.type.visit([&]<class T>(T) { solve_as<T>(runner, operands); });
+  const Problem& problem = runner.plan.problem;
+  problem.type.visit([&]<class T>(T) {
+    problem.only_factors() ? factor_as<T>(runner, operands) : solve_as<T>(runner, operands);
+  });
 }
 
 MemoryUse dry_run(const Plan& plan, int rank, DeviceMemory& memory, BackingStore& store) {

@@ -14,10 +14,14 @@ namespace eig::impl {
 struct RankResult {
   std::vector<double> values;  // The whole spectrum, in the caller's units.
   Range selected;
+  Range built;  // Those of the selected whose vectors are made.
+  bool is_graded = false;
   std::optional<double> metric_condition;
+  std::vector<double> metric_diagonal;  // Only the tasks on B at a unit diagonal give this.
+  bool passes_threshold = false;
   Index iterated_vectors = 0;  // It counts those of all ranks.
   bool handed_off = false;
-  bool wrote_u = false, wrote_factor = false;  // Whether delivery has begun.
+  bool wrote_u = false, wrote_factor = false, wrote_functions = false;  // Whether delivery has begun.
   StageMonitor monitor;
 };
 

@@ -78,6 +78,13 @@ struct Profile {
       columns;                 // Each exponent is that of the whole column, on both sides of the diagonal.
   int exponent = kNoExponent;  // The exponent of the largest entry.
   bool is_finite = true;
+
+  [[nodiscard]] std::vector<double> diagonal() const {
+    std::vector<double> entries;
+    entries.reserve(columns.size());
+    for (const ColumnScan& column : columns) entries.push_back(column.diagonal);
+    return entries;
+  }
 };
 
 // Ranks scan their block columns, which are `width` wide, in any order, and then combine what they found.

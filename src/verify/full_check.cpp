@@ -57,7 +57,7 @@ class Check final : public FullCheck<T>::Method {
         values_(arena.vector<double>(shape.m)),
         column_norms_(arena, shape.n) {}
 
-  Accuracy run(Rank& rank, MatrixAccess& a, MatrixAccess* /*b*/, MatrixAccess& u,
+  Accuracy run(Rank& rank, MatrixAccess& a, CheckedMetric /*metric*/, MatrixAccess& u,
                std::span<const double> values, std::optional<double> norm2, double tolerance) override {
     expect(a.matrix.rows == shape_.n && std::ssize(values) == shape_.m && shape_.m <= shape_.n &&
                rank.count == shape_.ranks,

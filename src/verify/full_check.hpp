@@ -26,6 +26,13 @@ struct CheckShape {
   std::optional<Form> form = std::nullopt;  // It is set for a generalized problem.
 };
 
+// What the check of a generalized problem reads beside A and U.
+struct CheckedMetric {
+  MatrixAccess* b = nullptr;        // It is B, or B's factor.
+  MatrixAccess* dropped = nullptr;  // These are the vectors of `directions`, if a threshold has dropped any.
+  const DependentDirections* directions = nullptr;
+};
+
 // Returns `shape` with the block width and panel that suit `budget` bytes on each device, or with the
 // smallest if none fits.
 template <class T>
@@ -43,16 +50,16 @@ class FullCheck {
   // All ranks call this, and get the same result. `values` are the m eigenvalues, not scaled, and `norm2` is
   // the largest |eigenvalue| of the whole spectrum. Throws not_finite for A; NaN in the rest is not `ok`.
   // The matrices are read in the copy-in lane, so that reading overlaps the products.
-  // `b` is given if the shape has a form.
+  // `metric` is given if the shape has a form.
   Accuracy run(Rank& rank, MatrixAccess& a, MatrixAccess& u, std::span<const double> values,
-               std::optional<double> norm2, double tolerance = kCheckTolerance, MatrixAccess* b = nullptr) {
-    return method_->run(rank, a, b, u, values, norm2, tolerance);
+               std::optional<double> norm2, double tolerance = kCheckTolerance, CheckedMetric metric = {}) {
+    return method_->run(rank, a, metric, u, values, norm2, tolerance);
   }
 
   // The check, in the precision that the shape asks for.
   struct Method {
     virtual ~Method() = default;
-    virtual Accuracy run(Rank& rank, MatrixAccess& a, MatrixAccess* b, MatrixAccess& u,
+    virtual Accuracy run(Rank& rank, MatrixAccess& a, CheckedMetric metric, MatrixAccess& u,
                          std::span<const double> values, std::optional<double> norm2, double tolerance) = 0;
   };
 

@@ -74,39 +74,71 @@ double GeneralizedCertificate<T>::distance(Rank& rank, Matrix<W> spent, Matrix<W
   return frobenius_norm(rank, column_norms_, spent) / (kProbeRoot * std::sqrt(static_cast<double>(n_)));
 }
 
+// With a factor, this borrows of_l_ before that is in use.
+template <class T>
+void GeneralizedCertificate<T>::multiply_by_metric(Rank& rank, const LowerTriangle<T>& b, Matrix<W> x,
+                                                   Matrix<W> y) const {
+  if (!is_factored_) return multiply(rank, b, Reading::hermitian, x, y);
+  multiply(rank, b, Reading::adjoint, x, of_l_);
+  multiply(rank, b, Reading::lower, of_l_, y);
+}
+
+// x = P x, or P^H x. This borrows of_l_ too.
+template <class T>
+void GeneralizedCertificate<T>::project(Rank& rank, const DroppedPanels<T>& dropped, bool take_adjoint,
+                                        Matrix<W> x) const {
+  dropped.for_each(rank, [&](Matrix<T> z, Matrix<T> n) {
+    const Matrix<W> inner = of_l_.row_range({0, z.columns});
+    tiles_.project(rank.queue, take_adjoint ? n : z, x, inner);
+    tiles_.for_each(rank.queue, take_adjoint ? z : n, [&](Range rows, Range columns, Matrix<W> tile) {
+      gemm(rank.queue, -1, tile, inner.row_range(columns), 1, x.row_range(rows));
+    });
+  });
+}
+
+template <class T>
+void GeneralizedCertificate<T>::sample_metric(Rank& rank, const LowerTriangle<T>& b, bool is_factor,
+                                              const DroppedPanels<T>* dropped) {
+  is_factored_ = is_factor;
+  const auto times_b = [&](Matrix<W> x, Matrix<W> y) { multiply_by_metric(rank, b, x, y); };
+  norm_b_ = estimate_norm2(rank, column_norms_, x_, spare_, times_b);
+  rank.queue.run<FillGaussian<W>>(x_, kSeed, Index{0});
+  if (dropped != nullptr) project(rank, *dropped, false, x_);
+  times_b(x_, of_b_);
+}
+
 template <class T>
 void GeneralizedCertificate<T>::sample(Rank& rank, const LowerTriangle<T>& a, const LowerTriangle<T>& b,
-                                       Vector<int> u_shifts) {
+                                       Vector<int> u_shifts, const DroppedPanels<T>* dropped) {
   Queue& queue = rank.queue;
-  const auto times = [&](const LowerTriangle<T>& m) {
-    return [&, of = &m](Matrix<W> x, Matrix<W> y) { multiply(rank, *of, Reading::hermitian, x, y); };
-  };
-  norm_a_ = estimate_norm2(rank, column_norms_, x_, spare_, times(a));
-  norm_b_ = estimate_norm2(rank, column_norms_, x_, spare_, times(b));
-
-  queue.run<FillGaussian<W>>(x_, kSeed, Index{0});
-  times(b)(x_, of_b_);
+  const auto times_a = [&](Matrix<W> x, Matrix<W> y) { multiply(rank, a, Reading::hermitian, x, y); };
+  norm_a_ = estimate_norm2(rank, column_norms_, of_a_, spare_, times_a);
   if (form_ == Form::ax_lambda_bx) {
-    times(a)(x_, of_a_);
+    times_a(x_, of_a_);
   } else {
-    times(a)(of_b_, spare_);
-    times(b)(spare_, of_a_);
+    times_a(of_b_, spare_);
+    multiply_by_metric(rank, b, spare_, of_a_);
   }
   // [Y Z] is [A X, B X], [B A B X, B X] or [A B X, X].
   const bool third = form_ == Form::bax_lambda_x;
   copy(queue, third ? spare_ : of_a_, group(sides_, 0));
   copy(queue, third ? x_ : of_b_, group(sides_, 1));
   u_shifts_ = u_shifts;
+  if (dropped != nullptr) project(rank, *dropped, true, of_a_);
+}
+
+template <class T>
+void GeneralizedCertificate<T>::check_factor(Rank& rank, const LowerTriangle<T>& l) {
+  multiply(rank, l, Reading::adjoint, x_, of_l_);
+  if (is_factored_) return;
+  multiply(rank, l, Reading::lower, of_l_, spare_);
+  require(distance(rank, spare_, of_b_) / norm_b_, probe_limit<T>(n_), "the error of the Cholesky factor");
 }
 
 template <class T>
 void GeneralizedCertificate<T>::sample_reduced(Rank& rank, const LowerTriangle<T>& l,
                                                const LowerTriangle<T>& c, int exponent) {
   Queue& queue = rank.queue;
-  multiply(rank, l, Reading::adjoint, x_, of_l_);
-  multiply(rank, l, Reading::lower, of_l_, spare_);
-  require(distance(rank, spare_, of_b_) / norm_b_, probe_limit<T>(n_), "the error of the Cholesky factor");
-
   // Whichever of A and C is the smaller is scaled down to match the other, so that no square overflows.
   const double a_unit = std::ldexp(1.0, -std::max(exponent, 0));
   value_unit_ = std::ldexp(1.0, std::min(exponent, 0));

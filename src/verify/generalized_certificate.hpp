@@ -6,6 +6,7 @@
 #include <span>
 
 #include "eig/matrix.hpp"
+#include "generalized/dropped_panels.hpp"
 #include "storage/lower_triangle.hpp"
 #include "verify/probing.hpp"
 
@@ -17,9 +18,18 @@ class GeneralizedCertificate {
  public:
   GeneralizedCertificate(Arena& arena, const Distribution& dist, Form form, Index slab_width);
 
-  // `a` and `b` are loaded and scaled. Row i of an eigenvector as it is delivered, times 2^u_shifts[i], is in
-  // their units.
-  void sample(Rank& rank, const LowerTriangle<T>& a, const LowerTriangle<T>& b, Vector<int> u_shifts);
+  // `b` is B or its factor, loaded and scaled. With `dropped`, the probes stay within the basis that is kept,
+  // so that the deflation is tested too.
+  void sample_metric(Rank& rank, const LowerTriangle<T>& b, bool is_factor = false,
+                     const DroppedPanels<T>* dropped = nullptr);
+
+  // `a` is loaded and scaled. Row i of an eigenvector as it is delivered, times 2^u_shifts[i], is in its
+  // units.
+  void sample(Rank& rank, const LowerTriangle<T>& a, const LowerTriangle<T>& b, Vector<int> u_shifts,
+              const DroppedPanels<T>* dropped = nullptr);
+
+  // Takes the factor, and tests it unless it was given.
+  void check_factor(Rank& rank, const LowerTriangle<T>& l);
 
   // `c` is 2^-exponent C.
   void sample_reduced(Rank& rank, const LowerTriangle<T>& l, const LowerTriangle<T>& c, int exponent);
@@ -39,11 +49,14 @@ class GeneralizedCertificate {
   enum class Reading { hermitian, lower, adjoint };
 
   void multiply(Rank& rank, const LowerTriangle<T>& m, Reading reading, Matrix<W> x, Matrix<W> y) const;
+  void multiply_by_metric(Rank& rank, const LowerTriangle<T>& b, Matrix<W> x, Matrix<W> y) const;
+  void project(Rank& rank, const DroppedPanels<T>& dropped, bool take_adjoint, Matrix<W> x) const;
   double distance(Rank& rank, Matrix<W> spent, Matrix<W> kept) const;
   [[nodiscard]] Matrix<W> take_probes(Arena& arena, Index groups) const;
 
   Index n_;
   Form form_;
+  bool is_factored_ = false;
   verify::WideTiles<T> tiles_;
   // X is a matrix of Gaussian probes.
   Matrix<W> sides_;        // [Y Z], such that a true pair has u^H Y = lambda u^H Z.

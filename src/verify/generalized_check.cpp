@@ -34,28 +34,31 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
         u_(arena.matrix<W>(n_, lesser(shape.block_width * shape.panel_blocks, ceil_div(m_, shape.ranks)))),
         v_(arena.matrix<W>(n_, u_.columns)),
         w_(arena.matrix<W>(n_, u_.columns)),
-        overlaps_(arena.matrix<W>(shape.block_width, u_.columns)),
+        overlaps_(arena.matrix<W>(shape.block_width, greater(u_.columns, kPowerVectors))),
         power_(arena.vector<W>(n_ * 2 * kPowerVectors).as_matrix(n_, 2 * kPowerVectors, n_)),
         values_(arena.vector<double>(m_)),
         weights_(arena.vector<double>(m_)),
+        roots_(arena.vector<double>(n_)),
+        inverse_roots_(arena.vector<double>(n_)),
         column_norms_(arena, greater(n_, kPowerVectors)),
         overlap_norms_(arena, m_) {}
 
-  Accuracy run(Rank& rank, MatrixAccess& stored_a, MatrixAccess* stored_b, MatrixAccess& u,
+  Accuracy run(Rank& rank, MatrixAccess& stored_a, CheckedMetric metric, MatrixAccess& u,
                std::span<const double> values, std::optional<double> largest_value,
                double tolerance) override {
-    expect(stored_b != nullptr && std::ssize(values) == m_,
+    expect(metric.b != nullptr && std::ssize(values) == m_,
            "the full check runs on the shape it was made for");
     if (m_ == 0) return {.ok = true};
     Queue& queue = rank.queue;
     reader_.start(queue);
     steps_done_ = 0;
-    const Profile of_b = profile(rank, *stored_b, {});
+    const std::vector<double> of_b = diagonal_of(rank, *metric.b);
     units_.choose(queue, of_b);
+    if (metric.dropped != nullptr) take_roots(queue, units_.converted(metric.directions->diagonal));
     const Profile of_a = profile(rank, stored_a, units_.of_a());
     const int exponent = std::max(of_a.exponent, std::ilogb(kSmallestNormal));
     const Scaled<T> a = with_norms(rank, {stored_a, units_.of_a(), exponent}),
-                    b = with_norms(rank, {*stored_b, units_.of_b()});
+                    b = with_norms(rank, {*metric.b, units_.of_b()});
 
     const int to_scaled = -exponent;
     std::vector<double> scaled_values;
@@ -68,7 +71,7 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
     const double product2 = std::max(a.norm2 * b.norm2, smallest);
     double size2 = product2, size1 = std::max(a.norm1 * b.norm1, smallest);
     if (form_ == Form::ax_lambda_bx) {
-      const double most = largest_value ? *largest_value : least_largest_value(of_a, of_b, values);
+      const double most = largest_value ? *largest_value : least_largest_value(of_a.diagonal(), of_b, values);
       const double scaled_most = std::max(std::ldexp(most, to_scaled), smallest);
       size2 = a.norm2 + scaled_most * b.norm2;
       size1 = a.norm1 + scaled_most * b.norm1;
@@ -85,6 +88,7 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
       const Range own = Range{0, m_}.piece(round * rank.count + rank.index, u_.columns);
       read_vectors(rank, u, own, u_);
       const Matrix<W> residuals = multiply_out(rank, a, b, own);
+      if (metric.dropped != nullptr) keep_to_basis(rank, *metric.dropped, own, b.norm2, residuals);
       queue.run<ScaleColumns<W>>(residuals, residuals, weights_.slice(own), 1 / size2);
       column_norms_.add_columns(queue, residuals, own.begin);
       by_completeness ? add_completeness(rank, b, u, own) : add_overlaps(rank, u, own);
@@ -122,12 +126,17 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
     }
   }
 
-  // Reads some columns of h, from the diagonal down.
+  // Reads some columns of h, or of its factor, from the diagonal down.
   Matrix<W> read_lower(Rank& rank, const Scaled<T>& h, Range columns) {
     const Matrix<W> block = chunk_.top_left(n_ - columns.begin, columns.size());
     reader_.read(rank, h.stored, columns.begin, columns.begin, block, h.stored.matrix.upper);
     rank.queue.run<Mirror<W>>(block.top_left(block.columns, block.columns));
-    rescale_block(rank.queue, block, columns.begin, -h.exponent, h.shifts);
+    if (h.stored.matrix.is_factor) {
+      rank.queue.run<ClearUpper<W>>(block.top_left(block.columns, block.columns));
+      if (h.shifts.size > 0) rank.queue.run<Rescale<W>>(block, 0, h.shifts.from(columns.begin));
+    } else {
+      rescale_block(rank.queue, block, columns.begin, -h.exponent, h.shifts);
+    }
     return block;
   }
 
@@ -144,6 +153,11 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
   // y += the part of h x that some columns of h's lower triangle stand for.
   void add_part(Rank& rank, const Scaled<T>& h, Range columns, Matrix<W> x, Matrix<W> y) {
     const Matrix<W> block = read_lower(rank, h, columns);
+    if (h.stored.matrix.is_factor) {
+      const Matrix<W> inner = overlaps_.top_left(block.columns, x.columns);
+      gemm(rank.queue, 1, adjoint(block), x.rows_from(columns.begin), 0, inner);
+      return gemm(rank.queue, 1, block, inner, 1, y.rows_from(columns.begin));
+    }
     gemm(rank.queue, 1, block, x.row_range(columns), 1, y.rows_from(columns.begin));
     gemm(rank.queue, 1, adjoint(block.rows_from(block.columns)), x.rows_from(columns.end), 1,
          y.row_range(columns));
@@ -168,6 +182,45 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
     return profiler_.finish(rank);
   }
 
+  std::vector<double> diagonal_of(Rank& rank, MatrixAccess& b) {
+    const Profile of_entries = profile(rank, b, {});
+    if (!b.matrix.is_factor) return of_entries.diagonal();
+    column_norms_.clear(rank.queue);
+    for_own_chunks(rank, n_, [&](Range columns) {
+      column_norms_.add_rows(rank.queue, read_lower(rank, {b}, columns), columns.begin);
+    });
+    std::vector<double> diagonal = column_norms_.combine(rank).squares;
+    if (std::isinf(worst(diagonal))) fail(ErrorCode::overflow, "the product of B's factors overflows");
+    return diagonal;
+  }
+
+  void take_roots(Queue& queue, std::vector<double> diagonal) {
+    for (double& entry : diagonal) entry = std::sqrt(entry);
+    queue.upload(diagonal, roots_);
+    for (double& entry : diagonal) entry = 1 / entry;
+    queue.upload(diagonal, inverse_roots_);
+  }
+
+  // With directions V dropped, a residual need only vanish on the basis that is kept, so this projects it.
+  // In return each vector must lie in that basis, and its part outside counts among its residual. Both happen
+  // at a unit diagonal, where V is orthonormal.
+  void keep_to_basis(Rank& rank, MatrixAccess& dropped, Range own, double norm_of_b, Matrix<W> residuals) {
+    Queue& queue = rank.queue;
+    const Matrix<W> u = u_.column_range({0, own.size()});
+    queue.run<Weigh<W>>(u, u, roots_, weights_.slice(own));
+    queue.run<Weigh<W>>(residuals, residuals, inverse_roots_, Vector<double>{});
+    for_all_chunks(dropped.matrix.columns, !own.empty(), [&](Range columns) {
+      const Matrix<W> v = chunk_.column_range({0, columns.size()}),
+                      inner = overlaps_.top_left(v.columns, u.columns);
+      reader_.read(rank, dropped, 0, columns.begin, v);
+      gemm(queue, 1, adjoint(v), residuals, 0, inner);
+      gemm(queue, -1, v, inner, 1, residuals);
+      gemm(queue, 1 / norm_of_b, adjoint(v), u, 0, inner);
+      column_norms_.add_columns(queue, inner, own.begin);
+    });
+    queue.run<Weigh<W>>(residuals, residuals, roots_, Vector<double>{});
+  }
+
   Scaled<T> with_norms(Rank& rank, Scaled<T> h) {
     Queue& queue = rank.queue;
     column_norms_.clear(queue);
@@ -185,16 +238,18 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
     };
     h.norm2 = estimate_norm2(rank, column_norms_, power_.column_range({0, kPowerVectors}),
                              power_.column_range({kPowerVectors, 2 * kPowerVectors}), multiply);
+    // A factor does not show B's 1-norm. The 2-norm is no greater, so it makes the check no weaker.
+    if (h.stored.matrix.is_factor) h.norm1 = h.norm2;
     return h;
   }
 
   // Returns a lower bound on the largest |eigenvalue| of type 1. Each a_ii / b_ii is a Rayleigh quotient.
-  static double least_largest_value(const Profile& a, const Profile& b, std::span<const double> values) {
+  static double least_largest_value(const std::vector<double>& a, const std::vector<double>& b,
+                                    std::span<const double> values) {
     double most = 0;
     const auto consider = [&](double x) { most = std::isfinite(x) ? std::max(most, std::abs(x)) : most; };
     for (const double value : values) consider(value);
-    for (std::size_t i = 0; i < a.columns.size(); ++i)
-      consider(a.columns[i].diagonal / b.columns[i].diagonal);
+    for (std::size_t i = 0; i < a.size(); ++i) consider(a[i] / b[i]);
     return most;
   }
 
@@ -242,11 +297,19 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
   // Adds the norms of some columns of B - U U^H, which is zero exactly if U^H B^-1 U = I.
   void add_completeness(Rank& rank, const Scaled<T>& b, MatrixAccess& u, Range own) {
     const Matrix<W> remainder = v_.column_range({0, own.size()});
-    for_all_chunks(v_.columns, true, [&](Range place) {
-      place = {lesser(place.begin, own.size()), lesser(place.end, own.size())};
-      reader_.read_hermitian(rank, b.stored, place.shifted(own.begin), v_.column_range(place));
-    });
-    rank.queue.run<Rescale<W>>(remainder, 0, b.shifts, b.shifts.slice(own));
+    if (b.stored.matrix.is_factor) {
+      const Matrix<W> unit = u_.column_range({0, own.size()});
+      fill(rank.queue, unit, W{});
+      rank.queue.run<Fill<W>>(unit.row_range(own), W{}, W{1});
+      fill(rank.queue, remainder, W{});
+      for_all_chunks(n_, !own.empty(), [&](Range columns) { add_part(rank, b, columns, unit, remainder); });
+    } else {
+      for_all_chunks(v_.columns, true, [&](Range place) {
+        place = {lesser(place.begin, own.size()), lesser(place.end, own.size())};
+        reader_.read_hermitian(rank, b.stored, place.shifted(own.begin), v_.column_range(place));
+      });
+      rank.queue.run<Rescale<W>>(remainder, 0, b.shifts, b.shifts.slice(own));
+    }
     for_all_chunks(m_, !own.empty(), [&](Range columns) {
       const Matrix<W> chunk = read_vectors(rank, u, columns, chunk_);
       gemm(rank.queue, -1, chunk, adjoint(chunk.row_range(own)), 1, remainder);
@@ -263,6 +326,7 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
   Matrix<W> u_, v_, w_;  // This round's vectors, and two products of them.
   Matrix<W> overlaps_, power_;
   Vector<double> values_, weights_;
+  Vector<double> roots_, inverse_roots_;  // Those of B's diagonal, if directions are dropped.
   ColumnNorms column_norms_, overlap_norms_;
   Index steps_done_ = 0;
 };

@@ -116,6 +116,59 @@ static void generalized(char type, char uplo) {
         eigmg_figure(solver, "leading_minor") == 7);
 }
 
+static int inverse(void* calls, int64_t count, const double* values, double* weights) {
+  for (int64_t k = 0; k < count; ++k) weights[k] = 1 / values[k];
+  return ++*(int*)calls == 1;
+}
+
+/* With U^H B U = I, the sum of u u^H / w is the inverse of A, whatever B is. */
+static int inverts_a(const void* p) {
+  int right = 1;
+  for (int i = 0; i < N; ++i) {
+    for (int j = 0; j < N; ++j) {
+      double complex sum = -(i == j);
+      for (int k = 0; k < N; ++k) sum += matrix_a('z', i, k) * entry('z', p, k, j);
+      right &= cabs(sum) < 1e-10;
+    }
+  }
+  return right;
+}
+
+static void metrics_and_functions(void) {
+  void *matrix = fill('z', &a, matrix_a, 'U'), *metric = fill('z', &b, matrix_b, 'U'), *p = &before,
+       *values = &w;
+  int calls = 0;
+  CHECK(eigmg_zfunm(solver, 'U', N, matrix, LD, NULL, 0, inverse, &calls, p, LD) == EIGMG_SUCCESS &&
+        inverts_a(p));
+  CHECK(eigmg_zfunm(solver, 'U', N, matrix, LD, metric, LD, inverse, &calls, p, LD) == EIGMG_CANCELLED);
+
+  eigmg_metric* kept = NULL;
+  CHECK(eigmg_zfactor(solver, 'U', N, metric, LD, &kept) == EIGMG_SUCCESS &&
+        eigmg_figure(solver, "dropped") == 0);
+  CHECK(eigmg_use_metric(solver, kept) == EIGMG_SUCCESS);
+  eigmg_destroy_metric(kept);
+  CHECK(fails(solve_with_b('z', 1, 'U', LD), EIGMG_INVALID_ARGUMENT, "both"));
+  CHECK(eigmg_zhegv(solver, 1, 'U', N, matrix, LD, NULL, 0, values, p, LD, N, NULL) == EIGMG_SUCCESS);
+  CHECK(solves('z', matrix_b, N, values, p));
+  calls = 0;
+  CHECK(eigmg_zfunm(solver, 'U', N, matrix, LD, NULL, 0, inverse, &calls, p, LD) == EIGMG_SUCCESS &&
+        inverts_a(p));
+  CHECK(fails(solve_with_b('d', 1, 'U', LD), EIGMG_INVALID_ARGUMENT, "precision"));
+  CHECK(eigmg_use_metric(solver, NULL) == EIGMG_SUCCESS);
+
+  /* A factor of 2 I divides the eigenvalues by 4. */
+  fill('d', &b, identity, 'L');
+  CHECK(solve_with_b('d', 1, 'L', LD) == EIGMG_SUCCESS);
+  const double top = value('d', values, N - 1), next = value('d', values, N - 2);
+  for (int i = 0; i < N; ++i) set_entry('d', &b, i, i, 2);
+  CHECK(eigmg_use_metric_factor(solver, 1) == EIGMG_SUCCESS &&
+        eigmg_select_largest(solver, 1) == EIGMG_SUCCESS);
+  CHECK(solve_with_b('d', 1, 'L', LD) == EIGMG_SUCCESS && fabs(4 * value('d', values, 0) - top) < 1e-13);
+  CHECK(fabs(4 * eigmg_figure(solver, "value_below") - next) < 1e-13 &&
+        isnan(eigmg_figure(solver, "value_above")));
+  CHECK(eigmg_use_metric_factor(solver, 0) == EIGMG_SUCCESS && eigmg_select_all(solver) == EIGMG_SUCCESS);
+}
+
 int main(void) {
   CHECK(strcmp(eigmg_version(), EIGMG_VERSION) == 0);
   solver = eigmg_create();
@@ -126,6 +179,7 @@ int main(void) {
       generalized(*type, *uplo);
     }
   }
+  metrics_and_functions();
   progress();
   subsets_and_figures();
   eigmg_destroy(solver);

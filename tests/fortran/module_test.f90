@@ -1,7 +1,19 @@
 ! The Fortran module. With an argument, it makes a call that must stop the program.
+module functions
+  use, intrinsic :: iso_fortran_env, only: real64
+  implicit none
+contains
+  subroutine itself(values, weights)
+    real(real64), intent(in) :: values(:)
+    real(real64), intent(out) :: weights(:)
+    weights = values
+  end subroutine
+end module
+
 program module_test
   use, intrinsic :: iso_fortran_env, only: real32, real64
   use eigmg
+  use functions
   implicit none
   integer, parameter :: n = 12
   complex(real64) :: a(n, n), b(n, n)
@@ -18,6 +30,7 @@ program module_test
   call sections()
   call subsets()
   call generalized()
+  call metrics_and_functions()
   call errors()
 
 contains
@@ -128,6 +141,31 @@ contains
     call check(all(abs(w32 - 2*w) < 1d-4), 'form 1, real')
     call eigmg_eigvalsh(a, w, -b, stat=stat)
     call check(stat == eigmg_not_positive_definite, 'a b that is not positive definite')
+  end subroutine
+
+  subroutine metrics_and_functions()
+    type(eigmg_solver) :: solver
+    type(eigmg_metric) :: metric
+    complex(real64) :: z(n, n), p(n, n)
+    real(real64) :: w(n), top(2)
+    integer :: stat
+    z = a
+    call eigmg_funm(z, itself)
+    call check(all(abs(z - a) < 1d-13), 'the identity function')
+    call eigmg_eigh(z, w, metric=metric, stat=stat)
+    call check(stat == eigmg_invalid_argument, 'a metric that is not factored')
+
+    call eigmg_factor(b, metric)
+    call eigmg_funm(z, itself, p, metric=metric, solver=solver)
+    call check(all(abs(matmul(b, matmul(p, b)) - a) < 1d-12), 'a function with a metric')
+    call eigmg_eigh(z, w, metric=metric, solver=solver)
+    call check(solves(a, w, z, 1d-12, b), 'a kept metric')
+    call solver%select_largest(2)
+    call eigmg_eigvalsh(a, top, b, solver=solver)
+    call check(all(abs(top - w(n - 1:)) < 1d-12), 'the largest')
+    call check(abs(solver%figure('value_below') - w(n - 2)) < 1d-12, 'the value below')
+    call metric%destroy()
+    call solver%destroy()
   end subroutine
 
   subroutine errors()

@@ -66,9 +66,11 @@ std::string complaint(Form form, Fault fault, int ranks) {
       };
 
       GeneralizedCertificate<T> certificate(arena, dist, form, kOrder);
+      certificate.sample_metric(rank, b);
       certificate.sample(rank, a, b, {});
       Cholesky<T>(arena, dist).factor(rank, b);
       spoil(Fault::factor, corner(b));
+      certificate.check_factor(rank, b);
       StandardForm<T>(arena, dist, form).reduce(rank, b, a);
       spoil(Fault::standard_form, corner(a));
       certificate.sample_reduced(rank, b, a, 0);

@@ -6,6 +6,7 @@
 
 #include "io/input_file.hpp"
 #include "io/matrix_file.hpp"
+#include "solve/arrays.hpp"
 #include "solve/harness.hpp"
 #include "support/data.hpp"
 #include "support/hermitian_file.hpp"
@@ -217,6 +218,14 @@ TEST_CASE("hydrogen chains in a nearly dependent basis", "[published][metric]") 
   const Error error = failure_of(solver, read_dense(*folder / "h12_H.npy.gz"), {.metric = {.b = &s}});
   CHECK(error.code() == ErrorCode::not_positive_definite);
   CHECK_THAT(error.what(), contains("singular to working precision"));
+
+  solver.configure(setup.plain().metric_threshold(1e-7).check(true));
+  const Square<double> h(read_dense(*folder / "h12_H.npy.gz")), overlaps(s);
+  Square<double> u(s.rows);
+  const Result result = solver.solve(h.input().with_metric(overlaps.input()), u.output());
+  const Index kept = s.rows - result.dropped();
+  CHECK(std::abs(result.values().at(0) + 5.443641) < 1e-6);
+  CHECK(distance(adjoint(u.first(kept)) * s * u.first(kept), unit_matrix(kept)) < 1e-6);
 }
 
 TEST_CASE("the 61 normal modes of NM1", "[published][generalized][.large]") {

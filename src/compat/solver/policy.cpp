@@ -22,7 +22,7 @@ Options environment_options(const Arguments& call) {
     impl::fail(ErrorCode::invalid_argument, "EIGMG_MIN_N takes a whole number from 0, not \"",
                std::getenv("EIGMG_MIN_N"), '"');
   }
-  Options::Details details = Options::from_environment().select_all().details();
+  Options::Details details = Options::from_environment().select_all().metric_threshold(0).details();
   details.accepts_singular_metric = true;
   details.routine = call.routine();
   return Options(details);
