@@ -21,6 +21,7 @@ option(EIGMG_DROP_INS "Build the stand-ins for LAPACK, MAGMA, ScaLAPACK and ELPA
 option(EIGMG_FORTRAN "Build the Fortran module if a compiler is found" ${outside_wheel})
 option(EIGMG_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(EIGMG_MPI "Build libeigmg_mpi if MPI is found" ON)
+option(EIGMG_HDF5 "Let eigmg read and write HDF5 if libhdf5 is found" ON)
 option(EIGMG_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(EIGMG_WERROR "Treat warnings as errors" OFF)
 
@@ -54,6 +55,7 @@ if(EIGMG_PROGRAMS OR EIGMG_TESTS)
   # The static library is preferred, so that the programs run where libcsv is not installed.
   find_library(EIGMG_CSV NAMES libcsv.a csv REQUIRED)
   find_path(EIGMG_CSV_INCLUDE csv.h REQUIRED)
+  enable_language(C)  # The search for libhdf5 needs it.
   add_subdirectory(cli/io)
 endif()
 

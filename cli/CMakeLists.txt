@@ -10,6 +10,7 @@ endif()
 # Nothing here is timed, and these header-only libraries take twice as long to compile at -O3.
 target_compile_options(eigmg_program PUBLIC -O1)
 
-add_executable(eigmg_cli main.cpp commands.cpp outputs.cpp plot.cpp run.cpp selftest.cpp)
+add_executable(eigmg_cli main.cpp commands.cpp destination.cpp matrix_output.cpp outputs.cpp plot.cpp
+                         run.cpp selftest.cpp)
 set_target_properties(eigmg_cli PROPERTIES OUTPUT_NAME eigmg)
 target_link_libraries(eigmg_cli PRIVATE eigmg_program eigmg_host)

@@ -21,11 +21,17 @@ void require_ok(const Accuracy& accuracy) {
   if (!accuracy.ok) fail(ErrorCode::check_failed, "the check failed: ", describe_accuracy(accuracy));
 }
 
+// Adds what the files' copies take to what the solver takes.
+void add_copies(const io::FileBudget& file_budget, Costs& costs) {
+  costs.host_bytes += file_budget.memory_taken * file_budget.ranks;
+  costs.disk_bytes += file_budget.disk_taken * file_budget.ranks;
+}
+
 // The solver's own full check would keep a copy of U. Here it reads the file instead, which covers the
 // writing too.
 template <Scalar T>
-void solve_files(const Request& request, Problem& problem, Outputs& outputs,
-                 const std::shared_ptr<io::FileBudget>& file_budget, Report& report) {
+Result solve_files(const Request& request, Problem& problem, Outputs& outputs,
+                   const std::shared_ptr<io::FileBudget>& file_budget, Report& report) {
   Options options = request.settings.options();
   const bool check = options.get("check") == "on";
   const bool vectors = request.vectors || (check && request.settings.find("check"));
@@ -40,25 +46,27 @@ void solve_files(const Request& request, Problem& problem, Outputs& outputs,
 
   const Input<T> a = problem.read<T>();
   file_budget->require_inputs_unchanged();
-  file_budget->memory = file_budget->memory_taken;  // The rest is the solver's.
+  // The rest is the solver's, for as long as it exists.
+  const Index files_share = std::exchange(file_budget->memory, file_budget->memory_taken);
   solver.configure(beside(*file_budget, options));
-  const Result result = solver.solve(a, solver_checks ? outline_of_output<T>(true) : outputs.sink<T>());
-  outputs.publish();
+  MatrixOutput* const u = outputs.vectors();
+  const Result result = solver.solve(a, u != nullptr ? u->sink<T>() : outline_of_output<T>(solver_checks));
+  const std::vector<double> values = result.values();
+  if (u != nullptr) u->publish(std::ssize(values));
   report.take(result);
   Costs& costs = report.costs.value();
-  costs.host_bytes += file_budget->memory_taken * file_budget->ranks;
-  costs.disk_bytes += file_budget->disk_taken * file_budget->ranks;
+  add_copies(*file_budget, costs);
 
-  if (vectors && check && !solver_checks) {
+  if (u != nullptr && check) {
     const auto start = std::chrono::steady_clock::now();
-    const std::vector<double> values = result.values();
-    const Accuracy accuracy = solver.check<T>(a, values, columns_of<T>(outputs.vectors(std::ssize(values))));
+    const Accuracy accuracy = solver.check<T>(a, values, columns_of<T>(u->matrix()));
     report.accuracy = accuracy;
     costs.stages.push_back(
         {"check", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()});
     require_ok(accuracy);
   }
-  outputs.commit(result);
+  file_budget->memory = files_share;
+  return result;
 }
 
 template <Scalar T>
@@ -73,11 +81,37 @@ Accuracy check_files(const Options& options, Problem& problem, io::MatrixFile& v
   return solver.check<T>(a, {w.data(), static_cast<std::size_t>(u.columns)}, columns_of<T>(u));
 }
 
+// What a plan needs to know of a problem.
+struct Sketch {
+  Index n;
+  io::Precision precision;
+  std::optional<Form> form;
+  Triangle triangle;
+  std::shared_ptr<io::FileBudget> copies = std::make_shared<io::FileBudget>();
+};
+
+Sketch sketch_of_size(const Request& request, Index n) {
+  return {n, request.settings.precision.value_or(io::Precision::d), request.form,
+          request.settings.triangle.value_or(Triangle::lower)};
+}
+
+Sketch sketch_of_files(const Request& request) {
+  check_standard_input({request.matrix, request.metric});
+  const std::shared_ptr<io::FileBudget> file_budget = make_file_budget(request.settings.options());
+  Notes skipped;
+  const Problem problem(request, file_budget, skipped);
+  problem.count_copies();
+  // The copy of a table is given back when its file is closed, so the counts are taken now.
+  const auto copies = std::make_shared<io::FileBudget>(std::move(*file_budget));
+  return {problem.size(), request.settings.precision.value_or(problem.precision()),
+          request.metric ? problem.form() : request.form, problem.triangle(), copies};
+}
+
 // As in solve_files(), the check keeps no copy of U.
 template <Scalar T>
-Estimate plan_files(const Request& request, Index n, bool vectors) {
-  const Input<T> a = outline<T>(n, request.form, request.settings.triangle.value_or(Triangle::lower));
-  return Solver(request.settings.options().check(false), processes()).plan(a, outline_of_output<T>(vectors));
+Estimate plan_files(Options options, const Sketch& sketch, bool vectors) {
+  const Input<T> a = outline<T>(sketch.n, sketch.form, sketch.triangle);
+  return Solver(options.check(false), processes()).plan(a, outline_of_output<T>(vectors));
 }
 
 // Returns whether --ngpu asks for GPUs that are not here.
@@ -103,12 +137,16 @@ void require_matching(Index n, const io::MatrixFile& w, const io::MatrixFile& u)
   }
 }
 
+void print_matrix(const Request& request, const Report& report, const char* label, std::FILE* to) {
+  fmt::print(to, "{}{}, N = {}, precision {}\n", label, printable(io::input_name(request.matrix)),
+             report.n.value(), static_cast<char>(report.precision.value()));
+}
+
 // Every line but an eigenvalue starts with '#', so that the output can be loaded as a column of numbers.
 void print_text(const Request& request, const Report& report, const Notes& skipped, std::FILE* to) {
   if (!report.result && !report.accuracy) return;
   const io::Precision precision = report.precision.value();
-  fmt::print(to, "# matrix: {}, N = {}, precision {}\n", printable(io::input_name(request.matrix)),
-             report.n.value(), static_cast<char>(precision));
+  print_matrix(request, report, "# matrix: ", to);
   if (request.metric) {
     const std::optional<double> condition = report.metric_condition();
     fmt::print(to, "# metric: {}, type {}{}\n", printable(io::input_name(*request.metric)),
@@ -176,8 +214,9 @@ Status solve(const Request& request) {
       Problem problem(request, file_budget, skipped);
       report.n = problem.size();
       report.precision = request.settings.precision.value_or(problem.precision());
-      io::with_type(*report.precision,
-                    [&]<class T>(T) { solve_files<T>(request, problem, outputs, file_budget, report); });
+      outputs.commit(io::with_type(*report.precision, [&]<class T>(T) {
+        return solve_files<T>(request, problem, outputs, file_budget, report);
+      }));
     });
   });
   return print(request, report, skipped, on_standard_output(request).empty() ? stdout : stderr);
@@ -194,8 +233,10 @@ Status check(const Request& request) {
       Problem problem(request, file_budget, skipped);
       const io::TableOptions table{
           .square = false, .decimal = request.table.decimal, .separator = request.table.separator};
-      const auto w = open_input(request.values.value(), request, table, file_budget, skipped);
-      const auto u = open_input(request.vectors.value(), request, table, file_budget, skipped);
+      const auto w = open_input(request.values.value(), request, table, {.usual_dataset = "/values"},
+                                file_budget, skipped);
+      const auto u = open_input(request.vectors.value(), request, table, {.usual_dataset = "/vectors"},
+                                file_budget, skipped);
       require_matching(problem.size(), *w, *u);
       report.n = problem.size();
       report.more.emplace_back("pairs", u->columns);
@@ -211,16 +252,16 @@ Status check(const Request& request) {
   return print(request, report, skipped, stdout);
 }
 
-Status plan(const Request& request, Index n, bool vectors) {
-  const io::Precision precision = request.settings.precision.value_or(io::Precision::d);
+Status plan(const Request& request, std::optional<Index> size, bool vectors) {
   Report report;
-  report.n = n;
-  report.precision = precision;
   std::optional<Index> vector_bytes;
   std::optional<double> solve_seconds, check_seconds;
   std::optional<std::string> assumed;
   report.attempt(kProgram, [&] {
-    const Options options = request.settings.options();
+    const Sketch sketch = size ? sketch_of_size(request, *size) : sketch_of_files(request);
+    const Index n = report.n.emplace(sketch.n);
+    const io::Precision precision = report.precision.emplace(sketch.precision);
+    const Options options = beside(*sketch.copies, request.settings.options());
     if (needs_projection(request.settings)) {
       const int gpus = std::stoi(options.get("ngpu"));
       assumed = fmt::format("{} x {}, {} in a host, with links of {:g} GB/s", gpus, ProjectedMachine::kCard,
@@ -228,11 +269,12 @@ Status plan(const Request& request, Index n, bool vectors) {
                             std::stod(options.get("link-speed")) / 1e9);
     }
     const Estimate estimate = io::with_type(precision, [&]<class T>(T) {
-      if (assumed) return project<T>(options, n, vectors, request.form);
-      return plan_files<T>(request, n, vectors);
+      if (assumed) return project<T>(options, n, vectors, sketch.form);
+      return plan_files<T>(options, sketch, vectors);
     });
     // A job's time limit is taken from `seconds`, so here it covers the check too.
     Costs& costs = report.costs.emplace(estimate);
+    add_copies(*sketch.copies, costs);
     solve_seconds = estimate.seconds();
     check_seconds = options.get("check") == "on" ? estimate.check_seconds() : 0;
     costs.seconds += *check_seconds;
@@ -247,6 +289,7 @@ Status plan(const Request& request, Index n, bool vectors) {
   if (request.settings.json) {
     fmt::print("{}\n", to_json(report));
   } else if (report.costs) {
+    if (!size) print_matrix(request, report, "matrix:  ", stdout);
     if (assumed) fmt::print("A projection for GPUs that this machine does not have: {}\n", *assumed);
     print_plan(*report.costs, vector_bytes, check_seconds.value_or(0));
   }

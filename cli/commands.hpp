@@ -17,12 +17,14 @@ struct Request {
   std::optional<Form> form;
   bool sum_duplicates = false;
   io::TableOptions table;
+  io::BinaryOptions binary;
 };
 
 // Each prints its result or its failure.
 program::Status solve(const Request& request);
 program::Status check(const Request& request);
-program::Status plan(const Request& request, Index n, bool vectors);
+// Plans for the order `n`, or if there is none, for the request's files.
+program::Status plan(const Request& request, std::optional<Index> n, bool vectors);
 program::Status selftest(const Request& request);
 
 // Takes the arguments from "run" on, and returns only if the program cannot be started.

@@ -9,6 +9,7 @@
 #include "host/resources.hpp"
 #include "host/scratch_file.hpp"
 #include "io/hermitian.hpp"
+#include "io/location.hpp"
 
 namespace eig::cli {
 
@@ -30,7 +31,8 @@ inline std::shared_ptr<io::FileBudget> make_file_budget(const Options& options) 
   file_budget->ranks = all.size();
   file_budget->ranks_on_host = all.count_on_host();
   file_budget->share = [all](std::string bytes, int root) { return all.share(std::move(bytes), root); };
-  file_budget->memory = std::min(host_budget(options).value_or(free), free) / 4 / file_budget->ranks_on_host;
+  file_budget->memory = std::min(host_budget(options).value_or(free), free) / io::FileBudget::kShares /
+                        file_budget->ranks_on_host;
   file_budget->scratch = impl::ScratchDirectory(options.get("scratch")).path;
   file_budget->report = [](const std::string& task, double fraction) {
     program::progress_display().show(task, "", fraction);
@@ -40,7 +42,9 @@ inline std::shared_ptr<io::FileBudget> make_file_budget(const Options& options) 
 
 // Refuses "-" where standard input cannot serve.
 inline void check_standard_input(std::initializer_list<std::optional<std::string>> inputs) {
-  const auto readers = std::ranges::count(inputs, std::optional<std::string>(io::kStandardStream));
+  const auto readers = std::ranges::count_if(inputs, [](const std::optional<std::string>& name) {
+    return name && io::locate(*name).file == io::kStandardStream;
+  });
   if (readers > 1) impl::fail(ErrorCode::invalid_argument, "only one input can be standard input (-)");
   if (readers > 0 && program::launched() && program::launched()->size() > 1)
     impl::fail(ErrorCode::invalid_argument, "several processes cannot share standard input (-); name a file");
@@ -59,9 +63,10 @@ inline void blaming_changed_inputs(const io::FileBudget& file_budget, const std:
 // Opens an input, and notes what part of it is skipped.
 inline std::unique_ptr<io::MatrixFile> open_input(const std::string& path, const Request& request,
                                                   const io::TableOptions& table,
+                                                  const io::BinaryOptions& binary,
                                                   const std::shared_ptr<io::FileBudget>& file_budget,
                                                   Notes& skipped) {
-  std::unique_ptr<io::MatrixFile> file = io::open_matrix(path, file_budget, table);
+  std::unique_ptr<io::MatrixFile> file = io::open_matrix(path, file_budget, table, binary);
   file->sum_duplicates = request.sum_duplicates;
   for (const std::string& part : file->skipped) skipped.push_back(file->name + ": " + part);
   return file;
@@ -79,21 +84,26 @@ Input<T> columns_of(const io::StoredMatrix& u) {
   return Input<T>::callback(u.rows, [u](const Block<T>& block) { u.read(block); });
 }
 
-// Checks the matrix, and then lets the solver read along the file's lines. Those of a file by rows are the
-// columns of A^H once they are conjugated, and A^H has A's lower triangle as its upper one.
+// The solver reads along the file's lines. Those of a file by rows are the columns of A^H once they are
+// conjugated, and A^H has A's lower triangle as its upper one.
+inline Triangle triangle_of_lines(const io::Description& a, std::optional<Triangle> triangle) {
+  const bool only_above = a.first_line_above > 0 && a.first_line_below == 0;
+  const bool upper = triangle ? triangle == Triangle::upper : only_above;
+  return upper != a.by_rows ? Triangle::upper : Triangle::lower;
+}
+
+// Checks the matrix, and returns it for the solver to read.
 template <Scalar T>
 Input<T> hermitian_input(io::MatrixFile& file, std::optional<Triangle> triangle) {
   const io::StoredMatrix a(file);
   io::require_hermitian(a, io::kPrecision<T>, triangle);
-  const bool only_above = a.first_line_above > 0 && a.first_line_below == 0;
-  const bool upper = triangle ? triangle == Triangle::upper : only_above;
   const auto fill = [a](const Block<T>& block) {
     a.read_lines(block);
     for (Index j = 0; a.by_rows && io::is_complex(a.precision) && j < block.columns; ++j) {
       for (Index i = 0; i < block.rows; ++i) block(i, j) = io::conjugate(block(i, j));
     }
   };
-  return Input<T>::callback(a.rows, fill, upper != a.by_rows ? Triangle::upper : Triangle::lower);
+  return Input<T>::callback(a.rows, fill, triangle_of_lines(a, triangle));
 }
 
 // Returns an input that can be planned for, and not read.
@@ -125,6 +135,18 @@ class Problem {
     return io::make_precision(io::is_single(a) && io::is_single(b), io::is_complex(a) || io::is_complex(b));
   }
 
+  [[nodiscard]] Triangle triangle() const { return triangle_of_lines(*a_, triangle_); }
+
+  // Counts the copies that read() would make against the FileBudget, without making them.
+  void count_copies() const {
+    for (const io::MatrixFile* file : {a_.get(), b_.get()}) {
+      if (file == nullptr) continue;
+      io::FileBudget& budget = *file->file_budget;
+      const Index bytes = file->copy_bytes();
+      (bytes <= budget.memory_left() ? budget.memory_taken : budget.disk_taken) += bytes;
+    }
+  }
+
   // Reads the matrices. It may be called only once.
   template <Scalar T>
   Input<T> read() {
@@ -138,7 +160,8 @@ class Problem {
                                               Notes& skipped) {
     io::TableOptions table = request.table;
     table.triangle = request.settings.triangle;
-    std::unique_ptr<io::MatrixFile> file = open_input(path, request, table, file_budget, skipped);
+    std::unique_ptr<io::MatrixFile> file =
+        open_input(path, request, table, request.binary, file_budget, skipped);
     if (table.size > 0 && (file->rows != table.size || file->columns != table.size)) {
       impl::fail(ErrorCode::invalid_argument, file->title(), ": the matrix is ", file->rows, " x ",
                  file->columns, ", and --size is ", table.size);

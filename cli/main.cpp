@@ -28,23 +28,42 @@ void add_character(CLI::App& command, const std::string& name, char& character,
   command.add_option_function<std::string>(name, keep, help)->check(CLI::IsMember(choices))->group("Tables");
 }
 
-CLI::Option* add_form(CLI::App& command, Request& request) {
+void add_form(CLI::App& command, Request& request) {
   const auto keep = [&request](int itype) { request.form = Form{itype}; };
-  return command
+  command
       .add_option_function<int>("--itype", keep,
                                 "1: A x = w B x (the default); 2: A B x = w x; 3: B A x = w x")
       ->check(CLI::Range(1, 3));
 }
 
+void add_raw(CLI::App& command, io::BinaryOptions& binary) {
+  std::vector<std::string> types;
+  for (const io::Dtype& dtype : io::all_dtypes()) types.emplace_back(dtype.name);
+  const auto keep_type = [&binary](const std::string& text) {
+    binary.raw = *std::ranges::find(io::all_dtypes(), text, &io::Dtype::name);
+  };
+  CLI::Option* const raw =
+      command
+          .add_option_function<std::string>("--raw", keep_type, "Read a square binary array with no header")
+          ->type_name("TYPE")
+          ->check(CLI::IsMember(types));
+  const auto keep_order = [&binary](const std::string& text) { binary.raw_by_rows = text == "rows"; };
+  command
+      .add_option_function<std::string>("--raw-order", keep_order,
+                                        "rows, as NumPy and C write (the default); columns, as Fortran does")
+      ->check(CLI::IsMember({"rows", "columns"}))
+      ->needs(raw);
+}
+
 void add_matrices(CLI::App& command, Request& request) {
   command
       .add_option("matrix", request.matrix,
-                  "The matrix: .npy, Matrix Market, text or CSV, gzipped or not; - is standard input")
-      ->type_name("FILE")
-      ->required();
-  add_form(command, request)
-      ->needs(
-          add_file(command, "--metric", request.metric, "The positive definite B of a generalized problem"));
+                  "The matrix: .npy, A.h5:/name, .grm.bin, .rel.bin, Matrix Market, text or CSV, gzipped or "
+                  "not; - is standard input")
+      ->type_name("FILE");
+  add_file(command, "--metric", request.metric, "The positive definite B of a generalized problem");
+  add_form(command, request);
+  add_raw(command, request.binary);
   command.add_flag("--sum-duplicates", request.sum_duplicates,
                    "Add Matrix Market entries that repeat with the same value");
   command.add_option("--size", request.table.size, "The matrix is a table's last N rows and columns")
@@ -66,9 +85,11 @@ Status dispatch(int argc, const char* const* argv) {
 
   CLI::App& solving = *app.add_subcommand("solve", "Solve the matrix in a file");
   add_matrices(solving, request);
-  add_file(solving, "--values", request.values,
-           "Write the eigenvalues as .npy, .txt or .csv, and do not list them; - is standard output");
-  add_file(solving, "--vectors", request.vectors, "Compute the eigenvectors, and write them as .npy");
+  add_file(
+      solving, "--values", request.values,
+      "Write the eigenvalues as .npy, .txt, .csv or F.h5:/name, and do not list them; - is standard output");
+  add_file(solving, "--vectors", request.vectors,
+           "Compute the eigenvectors, and write them as .npy, .txt, .csv or F.h5:/name");
   add_file(solving, "--plot", request.plot, "Draw the spectrum and the density of states as SVG");
   add_solve_flags(solving, request.settings);
 
@@ -78,15 +99,25 @@ Status dispatch(int argc, const char* const* argv) {
   add_file(checking, "vectors", request.vectors, "The eigenvectors, as columns");
   add_common_flags(checking, request.settings);
 
+  for (CLI::App* command : {&solving, &checking}) {
+    command->get_option("matrix")->required();
+    command->get_option("--itype")->needs("--metric");
+  }
+
   CLI::App& planning = *app.add_subcommand("plan", "Show the memory and the time that a solve would take");
   Index n = 0;
   std::string job = "V";
-  planning.add_option("-N,-n", n, "The size of the matrix")
-      ->required()
-      ->check(CLI::Range(Index{0}, kLargestSize));
+  add_matrices(planning, request);
+  const CLI::Option* const size =
+      planning.add_option("-N,-n", n, "The size of the matrix, in place of a file")
+          ->check(CLI::Range(Index{0}, kLargestSize))
+          ->excludes("matrix", "--metric", "--raw");
+  planning.callback([&] {
+    if (size->empty() && planning.count("matrix") == 0) throw CLI::RequiredError("A file or -N");
+  });
   planning.add_option("-J", job, "-JV for eigenvectors (the default), -JN for eigenvalues alone")
       ->check(CLI::IsMember({"V", "N"}));
-  add_form(planning, request)->description("Plan a generalized problem of this type");
+  planning.get_option("--itype")->description("Plan a generalized problem of this type");
   add_solve_flags(planning, request.settings);
   add_option_group(planning, request.settings, "Model");
 
@@ -100,7 +131,7 @@ Status dispatch(int argc, const char* const* argv) {
   if (const std::optional<Status> status = parse(app, argc, argv)) return *status;
   if (solving.parsed()) return solve(request);
   if (checking.parsed()) return check(request);
-  if (planning.parsed()) return plan(request, n, job == "V");
+  if (planning.parsed()) return plan(request, size->empty() ? std::nullopt : std::optional(n), job == "V");
   if (testing.parsed()) return selftest(request);
   const std::string system = describe_system();
   std::cout << system << (system.ends_with('\n') ? "" : "\n");

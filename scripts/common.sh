@@ -49,6 +49,8 @@ install_build_tools() {
   has_file include nlohmann/json.hpp || missing+=(nlohmann-json3-dev)
   has_file include catch2 || missing+=(catch2)
   install_packages "${missing[@]}"
+  has_file include hdf5.h || has_file include/hdf5 hdf5.h || (install_packages libhdf5-dev) ||
+    say "Going on without HDF5."
 }
 
 # The tests that need these are skipped without them.
@@ -57,6 +59,9 @@ install_test_tools() {
   has_program "${FC:-gfortran}" || missing+=(gfortran)
   has_file lib lapack/xeigtstd || missing+=(liblapack-test)
   /usr/bin/python3 -c 'import numpy' 2>/dev/null || missing+=(python3-numpy)
+  /usr/bin/python3 -c 'import h5py' 2>/dev/null || missing+=(python3-h5py)
+  has_program plink1.9 || missing+=(plink1.9)
+  has_program plink2 || missing+=(plink2)
   # Debian's openmpi-bin has the compiler wrapper, but not the headers.
   mpicxx -E -x c++ - <<<'#include <mpi.h>' &>/dev/null || missing+=(libopenmpi-dev openmpi-bin)
   has_file lib 'libscalapack*.so' || missing+=(libscalapack-openmpi-dev)

@@ -50,12 +50,16 @@ class SparseEntries final : public RawEntries {
 
 }  // namespace
 
+bool Coordinates::stay_a_list(const MatrixFile& file, Index count) {
+  const Index dense_bytes = file.rows * file.columns * dtype_of(file.precision).bytes;
+  return count <= lesser(file.file_budget->memory_left(), dense_bytes) / kBytes<Entry>;
+}
+
 Coordinates::Coordinates(const MatrixFile& file, Index count)
     : file_(file), dtype_(dtype_of(file.precision)), batch_(count) {
-  const Index dense_bytes = file.rows * file.columns * dtype_.bytes;
-  if (count > lesser(file.file_budget->memory_left(), dense_bytes) / kBytes<Entry>) {
+  if (!stay_a_list(file, count)) {
     dense_ = std::make_shared<Store>(file.file_budget);
-    dense_->grow(dense_bytes);
+    dense_->grow(file.rows * file.columns * dtype_.bytes);
     batch_ = std::clamp(file.file_budget->memory_left() / kBytes<Entry>, kSmallestBatch, kLargestBatch);
   }
   entries_.reserve(static_cast<std::size_t>(lesser(batch_, count)));

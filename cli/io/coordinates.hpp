@@ -15,6 +15,7 @@ class Coordinates {
   };
 
   Coordinates(const MatrixFile& file, Index count);
+  static bool stay_a_list(const MatrixFile& file, Index count);
 
   void add(Index i, Index j, std::complex<double> value, Index line);
   std::unique_ptr<RawEntries> finish();

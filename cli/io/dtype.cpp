@@ -39,23 +39,25 @@ void decode(const char* from, bool swapped, std::span<std::complex<double>> to) 
 
 // The first dtype of each precision is the one in which that precision lies in memory.
 constexpr std::array<Dtype, 14> kDtypes{{
-    {"f4", 4, Precision::s, decode<float>},
-    {"f8", 8, Precision::d, decode<double>},
-    {"c8", 8, Precision::c, decode<float, true>},
-    {"c16", 16, Precision::z, decode<double, true>},
-    {"f2", 2, Precision::s, decode<Half>},
-    {"b1", 1, Precision::d, decode<std::uint8_t>},
-    {"i1", 1, Precision::d, decode<std::int8_t>},
-    {"i2", 2, Precision::d, decode<std::int16_t>},
-    {"i4", 4, Precision::d, decode<std::int32_t>},
-    {"i8", 8, Precision::d, decode<std::int64_t>},
-    {"u1", 1, Precision::d, decode<std::uint8_t>},
-    {"u2", 2, Precision::d, decode<std::uint16_t>},
-    {"u4", 4, Precision::d, decode<std::uint32_t>},
-    {"u8", 8, Precision::d, decode<std::uint64_t>},
+    {"f4", "float32", 4, Precision::s, decode<float>},
+    {"f8", "float64", 8, Precision::d, decode<double>},
+    {"c8", "complex64", 8, Precision::c, decode<float, true>},
+    {"c16", "complex128", 16, Precision::z, decode<double, true>},
+    {"f2", "float16", 2, Precision::s, decode<Half>},
+    {"b1", "bool", 1, Precision::d, decode<std::uint8_t>},
+    {"i1", "int8", 1, Precision::d, decode<std::int8_t>},
+    {"i2", "int16", 2, Precision::d, decode<std::int16_t>},
+    {"i4", "int32", 4, Precision::d, decode<std::int32_t>},
+    {"i8", "int64", 8, Precision::d, decode<std::int64_t>},
+    {"u1", "uint8", 1, Precision::d, decode<std::uint8_t>},
+    {"u2", "uint16", 2, Precision::d, decode<std::uint16_t>},
+    {"u4", "uint32", 4, Precision::d, decode<std::uint32_t>},
+    {"u8", "uint64", 8, Precision::d, decode<std::uint64_t>},
 }};
 
 }  // namespace
+
+std::span<const Dtype> all_dtypes() { return kDtypes; }
 
 std::optional<Dtype> find_encoding(std::string_view code) {
   for (const Dtype& dtype : kDtypes) {

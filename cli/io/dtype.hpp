@@ -11,8 +11,8 @@
 namespace eig::io {
 
 struct Dtype {
-  // NumPy's name, without the byte order: "f8".
-  std::string_view code;
+  // NumPy's names, without the byte order: "f8" and "float64".
+  std::string_view code, name;
   Index bytes = 0;
   // The type that it is solved in.
   Precision precision = Precision::d;
@@ -20,6 +20,7 @@ struct Dtype {
   bool swapped = false;
 };
 
+std::span<const Dtype> all_dtypes();
 std::optional<Dtype> find_encoding(std::string_view code);
 // Returns the dtype in which a precision lies in memory.
 Dtype dtype_of(Precision precision);

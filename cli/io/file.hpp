@@ -13,6 +13,9 @@ namespace eig::io {
 // As a file's name, this stands for standard input or standard output.
 constexpr const char* kStandardStream = "-";
 
+// A file that has no name can be opened by the number of its descriptor in this folder.
+constexpr const char* kDescriptorFolder = "/proc/self/fd/";
+
 // A lack of space is a disk_space error, and any other failure an io error.
 class File {
  public:
@@ -31,6 +34,8 @@ class File {
 
   explicit operator bool() const { return descriptor_ >= 0; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  // Returns a path that leads to the file within this process, even if the file has no name.
+  [[nodiscard]] std::string path() const { return kDescriptorFolder + std::to_string(descriptor_); }
   [[nodiscard]] File duplicate() const;
 
   void read(Index offset, void* to, Index bytes) const;

@@ -34,6 +34,8 @@ class InputFile {
   std::string_view take(Index count);
   // Returns a line without its ending, which is LF, CRLF or CR, or nothing at the end of the file.
   std::optional<std::string_view> next_line();
+  // Copies what is left to the start of a store, and returns its length.
+  Index copy_to(Store& store);
   // Reads to the end, where gzip keeps its checksum.
   void finish();
 
@@ -53,16 +55,19 @@ class InputFile {
  private:
   // Returns false at the end of the file.
   bool read_more();
+  // Reads up to one chunk, and returns its length.
+  Index read_chunk(char* to);
 
   std::string name_;
   std::shared_ptr<FileBudget> file_budget_;
   File raw_;
   std::optional<Index> raw_bytes_;  // It is unknown for a pipe.
+  // This is null if zlib would mistake the file for a gzipped one.
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
   // Bytes [start_, size) are read and not yet taken.
   std::vector<char> buffer_;
   std::size_t start_ = 0;
-  Index most_bytes_ = std::numeric_limits<Index>::max(), taken_ = 0, line_ = 0;
+  Index most_bytes_ = std::numeric_limits<Index>::max(), fetched_ = 0, taken_ = 0, line_ = 0;
 };
 
 // Gives the name by which messages call an input.

@@ -1,4 +1,4 @@
-// Opening a matrix in .npy, Matrix Market or a table of text, gzipped or not:
+// Opening a matrix in any of the formats, gzipped or not:
 //
 //   const auto file = open_matrix(path);
 //   const HostArray<double> a = read_matrix<double>(*file);
@@ -47,6 +47,15 @@ struct TableOptions {
   char decimal = 0, separator = 0;
 };
 
+// The user's choices for a binary file.
+struct BinaryOptions {
+  // This is the type of an input that has no header, and the way in which its lines run.
+  std::optional<Dtype> raw = std::nullopt;
+  bool raw_by_rows = true;
+  // An HDF5 file gives the dataset of this name, if it has one and the user names none.
+  std::string usual_dataset = {};
+};
+
 // A file whose size is known, and no larger than the file could hold. A table has been read to learn it.
 class MatrixFile : public Description {
  public:
@@ -56,14 +65,18 @@ class MatrixFile : public Description {
   explicit MatrixFile(const InputFile& file)
       : Description{.name = file.name(), .file_budget = file.file_budget()} {}
   virtual ~MatrixFile() = default;
+  // Returns the bytes that load() would take from the FileBudget.
+  [[nodiscard]] virtual Index copy_bytes() const { return 0; }
   // Reads the entries. It may be called only once.
   virtual std::unique_ptr<RawEntries> load() = 0;
 };
 
-// The content decides the format, and not the name.
+// The content decides the format, unless the file has no header. The path may name a dataset, as locate()
+// describes.
 std::unique_ptr<MatrixFile> open_matrix(
     const std::filesystem::path& path,
-    std::shared_ptr<FileBudget> file_budget = std::make_shared<FileBudget>(), const TableOptions& table = {});
+    std::shared_ptr<FileBudget> file_budget = std::make_shared<FileBudget>(), const TableOptions& table = {},
+    const BinaryOptions& binary = {});
 
 // Each throws invalid_argument if the file does not meet its requirement.
 void require_square(const Description& file);

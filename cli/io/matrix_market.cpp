@@ -21,6 +21,12 @@ class MatrixMarket final : public MatrixFile {
     read_sizes();
   }
 
+  [[nodiscard]] Index copy_bytes() const override {
+    if (coordinate_ && Coordinates::stay_a_list(*this, count_))
+      return count_ * impl::kBytes<Coordinates::Entry>;
+    return rows * columns * dtype_of(precision).bytes;
+  }
+
   std::unique_ptr<RawEntries> load() override {
     std::unique_ptr<RawEntries> cells = coordinate_ ? load_coordinates() : load_array();
     if (next_words()) file_.refuse_line("there are more entries than the ", count_, " that the header gives");

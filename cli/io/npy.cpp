@@ -35,6 +35,10 @@ class Npy final : public MatrixFile {
     }
   }
 
+  [[nodiscard]] Index copy_bytes() const override {
+    return file_.random_access() ? 0 : rows * columns * type_.bytes;
+  }
+
   std::unique_ptr<RawEntries> load() override {
     const Index length = by_rows ? columns : rows, bytes = rows * columns * type_.bytes;
     if (std::optional<File> plain = file_.random_access()) {

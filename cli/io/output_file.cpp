@@ -41,9 +41,6 @@ fs::path resolve(fs::path path) {
   return error ? path : resolved;
 }
 
-// Returns the path through which a nameless file can be given a name.
-std::string link_to(int descriptor) { return concatenate("/proc/self/fd/", descriptor); }
-
 bool leads_to(const fs::path& path, int descriptor) {
   struct stat named {};
   struct stat own {};
@@ -86,7 +83,7 @@ OutputFile::OutputFile(const fs::path& path, Draft draft)
   if (draft == Draft::nameless) {
     file_ = File(open(target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode), name_);
   }
-  if (!file_ || access(link_to(file_.descriptor()).c_str(), F_OK) != 0) {
+  if (!file_ || access(file_.path().c_str(), F_OK) != 0) {
     name_draft();
     const int descriptor = open(draft_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor < 0) {
@@ -148,8 +145,7 @@ void OutputFile::commit() {
   // A link cannot replace a file, and a renaming can.
   if (draft_.empty()) {
     name_draft();
-    if (linkat(AT_FDCWD, link_to(file_.descriptor()).c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) !=
-        0) {
+    if (linkat(AT_FDCWD, file_.path().c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       file_.fail_to("write");
     }
   }

@@ -26,8 +26,11 @@ class OutputFile {
   [[nodiscard]] bool is_stream() const { return stream_; }
   // Returns the file, to write in any order and to read back. It must not be a stream.
   [[nodiscard]] const File& file() const { return file_; }
-  // Returns the path of a named draft, for other processes to write to.
-  [[nodiscard]] const std::filesystem::path& draft() const { return draft_; }
+  // Returns a path that leads to the draft. Other processes can use it only if the draft is named.
+  [[nodiscard]] std::filesystem::path draft_path() const {
+    return draft_.empty() ? file_.path() : draft_.string();
+  }
+  [[nodiscard]] const std::filesystem::path& target() const { return target_; }
 
   // Reserves disk space for a file of this size, or throws disk_space.
   void reserve(Index bytes) const;

@@ -11,6 +11,9 @@ namespace eig::io {
 
 // What all the files of one job may take.
 struct FileBudget {
+  // `memory` is one of this many shares of the host's budget. The solver takes the others.
+  static constexpr Index kShares = 4;
+
   Index memory = Index{1} << 30;
   std::filesystem::path scratch = "/var/tmp";
   // This is told how far a long task has come, on the thread that asked for it.
@@ -27,6 +30,8 @@ struct FileBudget {
   std::vector<FileVersion> inputs = {};
 
   [[nodiscard]] Index memory_left() const { return memory - memory_taken; }
+  // Returns what may be taken for a moment, before the solver starts.
+  [[nodiscard]] Index memory_before_solve() const { return (kShares - 1) * memory; }
   void require_inputs_unchanged() const {
     for (const FileVersion& input : inputs) input.require_unchanged();
   }

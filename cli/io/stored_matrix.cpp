@@ -99,21 +99,32 @@ StoredMatrix StoredMatrix::by_columns() const {
   const Dtype dtype = dtype_of(precision);
   const auto store = std::make_shared<Store>(file_budget);
   store->grow(rows * columns * dtype.bytes);
+  write_columns(*store, 0, "transposing " + name);
+  return {{name, rows, columns, precision, file_budget}, dense_entries(store, dtype, rows)};
+}
+
+StoredMatrix StoredMatrix::transposed() const {
+  StoredMatrix transpose = *this;
+  std::swap(transpose.rows, transpose.columns);
+  transpose.by_rows = !by_rows;
+  return transpose;
+}
+
+void StoredMatrix::write_columns(Store& store, Index offset, const std::string& task) const {
   const Index edge = tile_edge();
   with_type(precision, [&]<class T>(T) {
     std::vector<T> entries(static_cast<std::size_t>(lesser(edge, rows) * lesser(edge, columns)));
     for (Index top = 0; top < rows; top += edge) {
-      file_budget->report("transposing " + name, static_cast<double>(top) / static_cast<double>(rows));
+      file_budget->report(task, static_cast<double>(top) / static_cast<double>(rows));
       for (Index left = 0, height = lesser(edge, rows - top); left < columns; left += edge) {
         const Block<T> tile{entries.data(), top, left, height, lesser(edge, columns - left), height};
         read(tile);
         for (Index j = 0; j < tile.columns; ++j) {
-          store->write((top + (left + j) * rows) * kBytes<T>, &tile(0, j), height * kBytes<T>);
+          store.write(offset + (top + (left + j) * rows) * kBytes<T>, &tile(0, j), height * kBytes<T>);
         }
       }
     }
   });
-  return {{name, rows, columns, precision, file_budget}, dense_entries(store, dtype, rows)};
 }
 
 #define EIG_BLOCK_READERS(T)                                     \

@@ -28,6 +28,10 @@ class StoredMatrix : public Description {
 
   // Returns this matrix, or if it is by rows, a copy by columns within the FileBudget.
   [[nodiscard]] StoredMatrix by_columns() const;
+  // Returns the transpose of a matrix without a symmetry. It shares the entries.
+  [[nodiscard]] StoredMatrix transposed() const;
+  // Writes the columns one after the other, from `offset` on. `task` names the work in reports of progress.
+  void write_columns(Store& store, Index offset, const std::string& task) const;
   // Returns the edge of a square tile, of which the FileBudget has memory for two.
   [[nodiscard]] Index tile_edge() const;
 

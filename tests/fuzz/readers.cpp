@@ -15,10 +15,12 @@ using Z = std::complex<double>;
 constexpr Index kLargestSize = 200;
 
 // The bytes of the entries, or nothing.
-std::optional<std::string> read(const std::string& path, Index memory, std::optional<Triangle> triangle) {
+std::optional<std::string> read(const std::string& path, Index memory, std::optional<Triangle> triangle,
+                                const std::optional<io::Dtype>& raw) {
   try {
-    const auto file = io::open_matrix(
-        path, std::make_shared<io::FileBudget>(io::FileBudget{.memory = memory}), {.triangle = triangle});
+    const auto file =
+        io::open_matrix(path, std::make_shared<io::FileBudget>(io::FileBudget{.memory = memory}),
+                        {.triangle = triangle}, {.raw = raw});
     if (file->rows > kLargestSize || file->columns > kLargestSize) return std::nullopt;
     const io::StoredMatrix a = io::StoredMatrix(*file).by_columns();
     std::vector<Z> entries(static_cast<std::size_t>(a.rows * a.columns));
@@ -41,7 +43,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string path = "/proc/self/fd/" + std::to_string(file.descriptor());
   const std::optional<Triangle> triangle =
       size % 3 == 0 ? std::nullopt : std::optional(size % 3 == 1 ? Triangle::upper : Triangle::lower);
-  const std::optional<std::string> in_memory = read(path, Index{1} << 24, triangle);
-  if (in_memory && read(path, 0, triangle) != in_memory) std::abort();
+  const std::optional<io::Dtype> raw = size % 8 == 4 ? io::find_encoding("f4") : std::nullopt;
+  const std::optional<std::string> in_memory = read(path, Index{1} << 24, triangle, raw);
+  if (in_memory && read(path, 0, triangle, raw) != in_memory) std::abort();
   return 0;
 }

@@ -54,6 +54,17 @@ once err "$cause"
 cmp w.npy before.npy
 [[ $(echo *) == 'A.txt U.npy before.npy err out w.npy' ]] || fail "a failed solve left $(echo *)"
 
+exits 0 "${launch[@]}" 3 eigmg solve A.txt --values w.npy --vectors U.txt --irange 1,99 --slab-width 20
+exits 0 eigmg check A.txt w.npy U.txt
+if eigmg solve A.txt --values out.h5:/earlier >out 2>err; then
+  exits 0 "${launch[@]}" 3 eigmg solve A.txt --values out.h5:/w --vectors out.h5:/U --slab-width 40
+  exits 0 "${launch[@]}" 2 eigmg check A.txt out.h5:/earlier out.h5:/U
+else
+  once err 'built without HDF5'
+  echo "SKIPPED: HDF5 under a launcher, because the program is built without it"
+fi
+if compgen -G '*.partial'; then fail "a draft was left"; fi
+
 exits 0 "${launch[@]}" 2 eigmg selftest
 once out '^ok  *connecting: 2 ranks on the CPU, transport mpi'
 once out '^The selftest passed'

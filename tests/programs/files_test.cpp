@@ -130,7 +130,7 @@ TEST_CASE("a job that cannot be done is refused before its matrix is read", "[cp
   fails("ulimit -f 500; eigmg solve a.mtx --vectors u.npy", 3, "u.npy", folder);
   fails("eigmg solve a.mtx --device-memory 1KiB", 3, "needed", folder);
   fails("eigmg solve huge.mtx", 3, "needed", folder);
-  fails("eigmg solve a.mtx --vectors u.csv", 2, "written as .npy", folder);
+  fails("eigmg solve a.mtx --vectors u.mtx", 2, "written as .npy", folder);
   fails("eigmg solve a.mtx --plot a.mtx", 2, "replace the input", folder);
   CHECK(folder.file_count() == 2);
 }
@@ -147,6 +147,49 @@ TEST_CASE("eigmg plan foresees the bytes of eigmg solve", "[cpu]") {
   CHECK(succeeds("eigmg plan -N 500 -JN" + budgets).object().at("seconds") < plan.at("seconds"));
   CHECK(contains(succeeds("eigmg plan -N 1024 --precision z --irange 1,64").out, "vectors: 1.0 MiB"));
   fails("eigmg plan -N 110000 --device-memory 1KiB", 3, "needed");
+}
+
+TEST_CASE("eigmg plan takes the size, the type and the copies from a file", "[cpu]") {
+  const Scratch folder;
+  write_matrix<Z>(folder / "a.npy", 200, Order::c);
+  folder.write("b.mtx", "%%MatrixMarket matrix coordinate real symmetric\n1 1 1\n1 1 2\n");
+  folder.write("c.txt", "2 1\n1 2\n");
+  succeeds("gzip -k1 a.npy", folder);
+  for (const std::string input : {"a.npy", "a.npy.gz", "b.mtx --metric b.mtx", "c.txt"}) {
+    const std::string arguments = input + " --device-memory 2MiB --host-memory 2MiB --json";
+    const nlohmann::json plan = succeeds("eigmg plan " + arguments, folder).object();
+    const nlohmann::json solved = succeeds("eigmg solve --vectors u.npy " + arguments, folder).object();
+    for (const char* key : {"n", "precision", "peak_device_bytes", "peak_host_bytes", "disk_bytes"}) {
+      CAPTURE(input, key);
+      CHECK(plan.at(key) == solved.at(key));
+    }
+  }
+  fails("eigmg plan", 2, "A file or -N is required");
+  fails("eigmg plan a.npy -N 5", 2, "excludes", folder);
+  fails("eigmg plan absent", 2, "cannot open");
+}
+
+TEST_CASE("eigenvectors as text are those of .npy, to the last bit", "[cpu]") {
+  const Scratch folder;
+  const auto entries = [&](const std::string& name) {
+    const auto u = io::read_matrix<Z>(
+        *io::open_matrix(folder / name, std::make_shared<io::FileBudget>(), {.square = false}));
+    return std::pair(u.rows(), std::vector(u.data(), u.data() + u.rows() * u.columns()));
+  };
+  write_matrix<double>(folder / "d.npy", 30, Order::fortran);
+  write_matrix<Z>(folder / "z.npy", 30, Order::fortran);
+  for (const std::string input : {"d.npy", "z.npy"}) {
+    const std::string command = "eigmg solve " + input + " --irange 3,9 --values w.tsv --vectors ";
+    succeeds(command + "u.npy", folder);
+    for (const std::string name : {"u.txt", "u.csv", "u.tsv"}) {
+      succeeds(command + name, folder);
+      CHECK(entries(name) == entries("u.npy"));
+    }
+    CHECK(occurrences(file_content(folder / "u.csv"), ",") == 30 * 6);
+    succeeds("eigmg check " + input + " w.tsv u.txt", folder);
+  }
+  fails("eigmg solve d.npy --vectors v.txt --tol 1e-9", 1, "the check failed", folder);
+  CHECK(folder.file_count() == 7);
 }
 
 TEST_CASE("progress is a bar on a terminal, and plain lines in a log", "[cpu]") {
@@ -211,13 +254,13 @@ TEST_CASE("eigenvalues are written as text or CSV, and eigenvectors to a pipe", 
 TEST_CASE("an output's name must not promise another format", "[cpu]") {
   const Scratch folder;
   for (const std::string name :
-       {"x.h5", "x.MAT", "x.mtx", "x.npz", "x.npy.gz", "x.xlsx", "x.json", "x.png"}) {
+       {"x.nc", "x.npy:/a", "x.MTX", "x.npz", "x.npy.gz", "x.xlsx", "x.json", "x.png"}) {
     fails("eigmg solve absent --values " + name, 2, "written as .npy, .txt or .csv", folder);
     fails("eigmg solve absent --vectors " + name, 2, "written as .npy", folder);
     fails("eigmg solve absent --plot " + name, 2, "written as .svg", folder);
   }
   fails("eigmg solve absent --values w.svg", 2, "written as", folder);
-  fails("eigmg solve absent --vectors u.dat", 2, "written as", folder);
+  fails("eigmg solve absent --plot p.h5", 2, "written as", folder);
   fails("eigmg solve absent --plot p.npy", 2, "written as", folder);
   CHECK(folder.file_count() == 0);
   succeeds("echo 7 | eigmg solve - --values w.run1 --vectors u", folder);
