@@ -27,7 +27,7 @@ TEST_CASE("a relationship matrix from PLINK gives PLINK's own leading eigenvalue
   const std::string program = plink + " --silent --threads 1 --memory 640 --out x ";
   const std::string from_genotypes = program + "--bfile g ";
   succeeds(plink + " --silent --threads 1 --memory 640 --out g --dummy 150 2000 --seed 1 --make-bed", folder);
-  succeeds(from_genotypes + "--pca 10", folder);
+  succeeds(from_genotypes + "--pca 10 2>&1", folder);
   const std::vector<double> expected = numbers_in(folder / "x.eigenval");
   REQUIRE(expected.size() == 10);
 
