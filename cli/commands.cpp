@@ -50,7 +50,7 @@ Result solve_files(const Request& request, Problem& problem, Outputs& outputs,
   const Index files_share = std::exchange(file_budget->memory, file_budget->memory_taken);
   solver.configure(beside(*file_budget, options));
   MatrixOutput* const u = outputs.vectors();
-  const Result result = solver.solve(a, u != nullptr ? u->sink<T>() : outline_of_output<T>(solver_checks));
+  Result result = solver.solve(a, u != nullptr ? u->sink<T>() : outline_of_output<T>(solver_checks));
   const std::vector<double> values = result.values();
   if (u != nullptr) u->publish(std::ssize(values));
   report.take(result);

@@ -185,7 +185,7 @@ TEST_CASE("eigenvectors as text are those of .npy, to the last bit", "[cpu]") {
       succeeds(command + name, folder);
       CHECK(entries(name) == entries("u.npy"));
     }
-    CHECK(occurrences(file_content(folder / "u.csv"), ",") == 30 * 6);
+    CHECK(occurrences(file_content(folder / "u.csv"), ",") == std::size_t{30} * 6);
     succeeds("eigmg check " + input + " w.tsv u.txt", folder);
   }
   fails("eigmg solve d.npy --vectors v.txt --tol 1e-9", 1, "the check failed", folder);

@@ -96,7 +96,8 @@ std::string Container::obvious_among(const std::vector<std::string>& names) cons
 
 std::string Container::describe(std::vector<std::string> names) const {
   if (names.empty()) return "it holds no dataset";
-  std::ranges::stable_partition(names, [this](const std::string& name) { return is_square(name); });
+  std::stable_partition(names.begin(), names.end(),
+                        [this](const std::string& name) { return is_square(name); });
   std::string text = "it holds ";
   for (std::size_t k = 0; k < std::min(names.size(), kMostListed); ++k) {
     const Handle object = own(H5Oopen(file_, names[k].c_str(), H5P_DEFAULT));
