@@ -17,6 +17,12 @@ Output<T> outline_of_output(bool vectors) {
   return vectors ? Output<T>::callback([](const Block<const T>&, std::span<const double>) {}) : Output<T>();
 }
 
+template <Scalar T>
+Output<T> with_density(const Output<T>& u, const Output<T>& density) {
+  return u.with_function([](auto /*values*/, std::span<double> weights) { std::ranges::fill(weights, 1); },
+                         density);
+}
+
 void require_ok(const Accuracy& accuracy) {
   if (!accuracy.ok) fail(ErrorCode::check_failed, "the check failed: ", describe_accuracy(accuracy));
 }
@@ -35,14 +41,18 @@ Result solve_files(const Request& request, Problem& problem, Outputs& outputs,
   Options options = request.settings.options();
   const bool check = options.get("check") == "on";
   const bool vectors = request.vectors || (check && request.settings.find("check"));
-  // Launched processes can see one another's eigenvectors only in that file.
-  const bool solver_checks = check && vectors && launched() && !request.vectors;
+  // Launched processes can see one another's eigenvectors only in that file. And only the solve knows the
+  // very directions that it has dropped.
+  const bool may_drop = request.metric && options.get("metric-threshold") != "0";
+  const bool solver_checks = check && vectors && (may_drop || (launched() && !request.vectors));
   Solver solver(options.check(solver_checks), processes());
   // A job that cannot be done is refused before the matrix is read.
   const Index n = problem.size();
-  static_cast<void>(solver.plan(outline<T>(n, problem.form()), outline_of_output<T>(vectors)));
+  Output<T> planned = outline_of_output<T>(vectors);
+  if (request.density_matrix) planned = with_density(planned, outline_of_output<T>(true));
+  static_cast<void>(solver.plan(outline<T>(n, problem.form()), planned));
   const std::optional<Index> count = options.selected_count(n);
-  outputs.prepare(io::kPrecision<T>, n, count, vectors && !solver_checks, file_budget);
+  outputs.prepare(io::kPrecision<T>, n, count, request.vectors || (vectors && !solver_checks), file_budget);
 
   const Input<T> a = problem.read<T>();
   file_budget->require_inputs_unchanged();
@@ -50,14 +60,17 @@ Result solve_files(const Request& request, Problem& problem, Outputs& outputs,
   const Index files_share = std::exchange(file_budget->memory, file_budget->memory_taken);
   solver.configure(beside(*file_budget, options));
   MatrixOutput* const u = outputs.vectors();
-  Result result = solver.solve(a, u != nullptr ? u->sink<T>() : outline_of_output<T>(solver_checks));
+  MatrixOutput* const density = outputs.density();
+  const Output<T> to = u != nullptr ? u->sink<T>() : outline_of_output<T>(solver_checks);
+  Result result = solver.solve(a, density != nullptr ? with_density(to, density->sink<T>()) : to);
   const std::vector<double> values = result.values();
   if (u != nullptr) u->publish(std::ssize(values));
+  if (density != nullptr) density->publish(n);
   report.take(result);
   Costs& costs = report.costs.value();
   add_copies(*file_budget, costs);
 
-  if (u != nullptr && check) {
+  if (u != nullptr && check && !solver_checks) {
     const auto start = std::chrono::steady_clock::now();
     const Accuracy accuracy = solver.check<T>(a, values, columns_of<T>(u->matrix()));
     report.accuracy = accuracy;
@@ -152,6 +165,8 @@ void print_text(const Request& request, const Report& report, const Notes& skipp
     fmt::print(to, "# metric: {}, type {}{}\n", printable(io::input_name(*request.metric)),
                static_cast<int>(request.form.value_or(Form::ax_lambda_bx)),
                condition ? fmt::format(", condition number about {:.1e}", *condition) : "");
+    if (report.result && report.result->dropped() > 0)
+      fmt::print(to, "# dropped: {} of its directions, below the threshold\n", report.result->dropped());
   }
   for (const std::string& note : skipped) fmt::print(to, "# skipped: {}\n", printable(note));
   if (const std::optional<Costs>& costs = report.costs) {
@@ -165,6 +180,12 @@ void print_text(const Request& request, const Report& report, const Notes& skipp
     fmt::print(
         to, "# values: {}{}\n", values.size(),
         values.empty() ? "" : fmt::format(", from {} to {}", text(values.front()), text(values.back())));
+    if (const std::optional<double> below = report.result->value_below())
+      fmt::print(to, "# next below: {}\n", text(*below));
+    if (const std::optional<double> above = report.result->value_above())
+      fmt::print(to, "# next above: {}\n", text(*above));
+    if (report.result->splits_level())
+      fmt::print(to, "# warning: the subset splits a degenerate level, and takes an arbitrary part of it\n");
     if (!request.values) {
       for (const double value : values) fmt::print(to, "{}\n", text(value));
     }

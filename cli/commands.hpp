@@ -13,7 +13,7 @@ struct Request {
   std::string matrix;
   // Outputs of a solve, and inputs of a check.
   std::optional<std::string> values, vectors;
-  std::optional<std::string> metric, plot;
+  std::optional<std::string> metric, plot, density_matrix;
   std::optional<Form> form;
   bool sum_duplicates = false;
   io::TableOptions table;

@@ -51,6 +51,7 @@ std::vector<Wanted> wanted_outputs(const Request& request) {
   std::vector<Wanted> all;
   if (request.values) all.push_back({"--values", *request.values, Content::vector});
   if (request.vectors) all.push_back({"--vectors", *request.vectors, Content::matrix});
+  if (request.density_matrix) all.push_back({"--density-matrix", *request.density_matrix, Content::matrix});
   if (request.plot) all.push_back({"--plot", *request.plot, Content::picture});
   return all;
 }

@@ -90,6 +90,8 @@ Status dispatch(int argc, const char* const* argv) {
       "Write the eigenvalues as .npy, .txt, .csv or F.h5:/name, and do not list them; - is standard output");
   add_file(solving, "--vectors", request.vectors,
            "Compute the eigenvectors, and write them as .npy, .txt, .csv or F.h5:/name");
+  add_file(solving, "--density-matrix", request.density_matrix,
+           "Write U U^H over the selected eigenvectors, in the same formats");
   add_file(solving, "--plot", request.plot, "Draw the spectrum and the density of states as SVG");
   add_solve_flags(solving, request.settings);
 
@@ -101,7 +103,8 @@ Status dispatch(int argc, const char* const* argv) {
 
   for (CLI::App* command : {&solving, &checking}) {
     command->get_option("matrix")->required();
-    command->get_option("--itype")->needs("--metric");
+    add_option_group(*command, request.settings, "Metric");
+    for (const char* flag : {"--itype", "--metric-threshold"}) command->get_option(flag)->needs("--metric");
   }
 
   CLI::App& planning = *app.add_subcommand("plan", "Show the memory and the time that a solve would take");
@@ -119,6 +122,7 @@ Status dispatch(int argc, const char* const* argv) {
       ->check(CLI::IsMember({"V", "N"}));
   planning.get_option("--itype")->description("Plan a generalized problem of this type");
   add_solve_flags(planning, request.settings);
+  add_option_group(planning, request.settings, "Metric");
   add_option_group(planning, request.settings, "Model");
 
   CLI::App& testing = *app.add_subcommand("selftest", "Try the links and every way to solve, on all GPUs");

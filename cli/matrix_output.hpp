@@ -1,4 +1,4 @@
-// A matrix that the solver delivers in blocks of whole columns, such as the eigenvectors.
+// A matrix that the solver delivers in blocks, such as the eigenvectors.
 #pragma once
 
 #include "destination.hpp"
@@ -6,7 +6,7 @@
 namespace eig::cli {
 
 // The columns gather in the form of .npy: in the output itself if it is a plain .npy, beside it if it is
-// another plain file, and otherwise within the FileBudget. Each launched process writes its own columns.
+// another plain file, and otherwise within the FileBudget. Each launched process writes its own blocks.
 class MatrixOutput {
  public:
   // All processes call this together. `is_wanted` says whether the first one has a destination. Disk space is
@@ -18,7 +18,8 @@ class MatrixOutput {
     return Output<T>::callback([this](const Block<const T>& slab, std::span<const double>) {
       const auto write = [&] {
         for (Index j = 0; j < slab.columns; ++j)
-          store_->write(column_offset(slab.first_column + j), &slab(0, j), column_bytes_);
+          store_->write(column_offset(slab.first_column + j) + slab.first_row * impl::kBytes<T>, &slab(0, j),
+                        slab.rows * impl::kBytes<T>);
       };
       shared_ ? shared_.with_lock(column_offset(slab.first_column), slab.columns * column_bytes_, write)
               : write();

@@ -39,6 +39,10 @@ void Outputs::prepare(io::Precision precision, Index n, std::optional<Index> cou
     vectors_.emplace(destinations_.find("--vectors"), request_.vectors.has_value(),
                      io::Description{"the eigenvectors", n, count.value_or(0), precision, file_budget});
   }
+  if (request_.density_matrix) {
+    density_.emplace(destinations_.find("--density-matrix"), true,
+                     io::Description{"the density matrix", n, n, precision, file_budget});
+  }
   if (const Destination* to = destinations_.find("--values"))
     to->reserve(io::kNpyHeaderBytes + count.value_or(n) * kMostBytesPerValue);
   if (const Destination* to = destinations_.find("--plot")) to->reserve(kPlotBytes);
@@ -78,6 +82,7 @@ void Outputs::commit(const Result& result) {
   // This also shows that no process has failed.
   program::processes().run_collectively([&] { file_budget_->require_inputs_unchanged(); });
   if (vectors_) vectors_->flush();
+  if (density_) density_->flush();
   if (const Destination* to = destinations_.find("--values")) flush_values(*to, result);
   if (const Destination* to = destinations_.find("--plot")) flush_plot(*to, result);
   destinations_.commit(*file_budget_);

@@ -60,8 +60,11 @@ inline void add_solve_flags(CLI::App& app, Settings& settings) {
   check->excludes(nocheck);
 
   add_option_group(app, settings, "Subsets");
-  app.get_option("--irange")->excludes("--vrange", "--fraction");
-  app.get_option("--vrange")->excludes("--fraction");
+  const auto subsets =
+      app.get_options([](const CLI::Option* flag) { return flag->get_group() == "Subsets"; });
+  for (auto flag = subsets.begin(); flag != subsets.end(); ++flag) {
+    for (auto other = subsets.begin(); other != flag; ++other) (*other)->excludes(*flag);
+  }
   add_option_group(app, settings, "Tuning");
 }
 

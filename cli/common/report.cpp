@@ -82,7 +82,11 @@ std::string to_json(const Report& report) {
                           "disk_bytes",
                           "communicated_bytes",
                           "pairs",
+                          "value_below",
+                          "value_above",
+                          "splits_level",
                           "metric_condition",
+                          "dropped",
                           "error"}) {
     json[key] = nullptr;
   }
@@ -106,6 +110,10 @@ std::string to_json(const Report& report) {
   if (report.result) {
     json["pairs"] = report.result->values().size();
     json["iterated_vectors"] = report.result->iterated_vectors();
+    json["value_below"] = std::visit(FigureToJson{}, figure(report.result->value_below()));
+    json["value_above"] = std::visit(FigureToJson{}, figure(report.result->value_above()));
+    json["splits_level"] = report.result->splits_level();
+    json["dropped"] = report.result->dropped();
   }
   if (const std::optional<double> condition = report.metric_condition())
     json["metric_condition"] = *condition;

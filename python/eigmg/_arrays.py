@@ -152,6 +152,11 @@ def torch_is_compiling() -> bool:
     return hasattr(compiler, "is_dynamo_compiling") and bool(compiler.is_dynamo_compiling())
 
 
+def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Hides a function from torch.compile, which also enters the calls of a function that it has given up."""
+    return sys.modules["torch"].compiler.disable(function) if "torch._dynamo" in sys.modules else function
+
+
 class TorchArray(Array):
     @property
     def dtype(self) -> str:

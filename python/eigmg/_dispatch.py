@@ -1,9 +1,8 @@
 """Sends a request through PyTorch or JAX if either is tracing its arrays, and else straight to the solve."""
 
-import sys
 from typing import Any
 
-from ._arrays import Array, JaxArray, TorchArray, torch_is_compiling
+from ._arrays import Array, JaxArray, TorchArray, torch_is_compiling, uncompiled
 from ._errors import InputError
 from ._solve import Request, solve
 from ._solvers import setting
@@ -11,12 +10,8 @@ from ._solvers import setting
 
 def dispatch(request: Request, arrays: list[Array], out: Array | None) -> tuple[Any, ...]:
     traced = next((array for array in arrays if array.traced), None)
-    has_threshold = len(arrays) > 1 and setting(request.settings, "metric_threshold") not in (
-        None,
-        "",
-        "0",
-        "0.0",
-    )
+    threshold = setting(request.settings, "metric_threshold") if len(arrays) > 1 else None
+    has_threshold = threshold not in (None, "", "0", "0.0")
     has_other_metric = request.metric is not None or request.b_is_factor or has_threshold
     plain = (
         out is not None
@@ -25,9 +20,9 @@ def dispatch(request: Request, arrays: list[Array], out: Array | None) -> tuple[
         or not all(_can_join(array, traced) for array in arrays)
     )
     if plain and torch_is_compiling():
-        return tuple(sys.modules["torch"].compiler.disable(dispatch)(request, arrays, out))
+        return tuple(uncompiled(dispatch)(request, arrays, out))
     if traced is None:
-        return solve(request, arrays, out)
+        return tuple(uncompiled(solve)(request, arrays, out))
     if plain:
         cause = "out cannot be given" if out else "a and b must be arrays of that library or of NumPy"
         cause = "b cannot be factored or have a threshold" if has_other_metric else cause

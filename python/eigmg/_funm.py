@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, Region, torch_is_compiling
+from ._arrays import Array, Region, uncompiled
 from ._eigh import AnyMatrix, AnyMetric, Sliceable, SupportsDLPack
 from ._errors import InputError
 from ._plumbing import Blocks, writable_matrix
@@ -49,10 +48,12 @@ def funm(
     -------
     An array of the kind of `a`, on its device, or else `out`. It cannot be differentiated.
     """
-    if torch_is_compiling():
-        return sys.modules["torch"].compiler.disable(funm)(
-            a, f, b, out=out, complex_valued=complex_valued, **rest
-        )
+    return uncompiled(_funm)(a, f, b, out, complex_valued, rest)
+
+
+def _funm(
+    a: object, f: Callable[[Any], Any], b: object, out: object, complex_valued: bool, rest: ProblemArguments
+) -> Any:
     if not callable(f):
         raise TypeError(f"f must be a function, not {f!r}")
     if out is not None and not is_array(out):

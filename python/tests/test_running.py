@@ -92,7 +92,7 @@ def test_ctrl_c_from_another_thread_stops_the_solve(own_tuning, no_preemption):
         eigmg.eigh(a, out=out, backend="cpu")
     thread.join()
     signal.signal(signal.SIGINT, before)
-    assert raised.traceback[-1].name == "_solve"  # So the GIL was free during the solve.
+    assert raised.traceback[-1].name == "run"  # So the GIL was free during the solve.
     assert not out.any()
     assert_eigenpairs(hermitian(), *eigmg.eigh(hermitian(), backend="cpu"))
 

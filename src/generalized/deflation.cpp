@@ -9,10 +9,10 @@ namespace eig::impl {
 namespace {
 
 // The power iteration falls short of the norm by a factor of about 2 at most.
-constexpr Index kVectors = 4;
-constexpr int kSteps = 6;
+constexpr Index kNormVectors = 4;
+constexpr int kNormSteps = 6;
 constexpr double kShiftInNorms = 4;
-constexpr std::uint64_t kSeed = 0x44;
+constexpr std::uint64_t kNormSeed = 0x44;
 
 // y = h x, on all ranks.
 template <class T>
@@ -42,7 +42,7 @@ void update(Queue& queue, const LowerTriangle<T>& h, double factor, Matrix<T> x,
 template <class T>
 BasisDeflation<T>::BasisDeflation(Arena& arena, Index n, Index width)
     : n_(n),
-      product_(arena.vector<T>(n * greater(width, 2 * kVectors))),
+      product_(arena.vector<T>(n * greater(width, 2 * kNormVectors))),
       square_(arena.matrix<T>(width, width)) {}
 
 // P^H A P = A - W Z^H - Z W^H, with W = A N - Z (N^H A N) / 2.
@@ -82,11 +82,12 @@ double BasisDeflation<T>::lift(Rank& rank, const DroppedPanels<T>& dropped, cons
 
 template <class T>
 double BasisDeflation<T>::estimate_norm(Rank& rank, const LowerTriangle<T>& c) const {
-  const Matrix<T> x = product_for(kVectors),
-                  y = product_for(2 * kVectors).column_range({kVectors, 2 * kVectors});
+  const Matrix<T> x = product_for(kNormVectors),
+                  y = product_for(2 * kNormVectors).column_range({kNormVectors, 2 * kNormVectors});
   std::vector<T> entries;
-  entries.reserve(static_cast<std::size_t>(n_ * kVectors));
-  for (Index k = 0; k < n_ * kVectors; ++k) entries.push_back(convert<T>(gaussian(random_bits(kSeed, k, 0))));
+  entries.reserve(static_cast<std::size_t>(n_ * kNormVectors));
+  for (Index k = 0; k < n_ * kNormVectors; ++k)
+    entries.push_back(convert<T>(gaussian(random_bits(kNormSeed, k, 0))));
   // Scales the entries to a length of 1, and returns the length that they had.
   const auto normalize = [&] {
     double length = 0;
@@ -95,7 +96,7 @@ double BasisDeflation<T>::estimate_norm(Rank& rank, const LowerTriangle<T>& c) c
     return length;
   };
   double length = normalize();
-  for (int step = 0; step < kSteps; ++step) {
+  for (int step = 0; step < kNormSteps; ++step) {
     rank.queue.upload(entries, x.storage());
     multiply(rank, c, x, y);
     entries = rank.queue.download(y.storage());

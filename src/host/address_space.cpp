@@ -15,7 +15,7 @@ namespace {
 
 constexpr Index kMiB = Index{1} << 20;
 // The slack covers small allocations, the alignment of large ones, and the growth of the caller's stack.
-constexpr Index kSlack = 12 * kMiB, kSlackOfRank = 4 * kMiB;
+constexpr Index kMappingSlack = 12 * kMiB, kSlackOfRank = 4 * kMiB;
 // The heap keeps some of what a call frees. The first call sets that aside, so that the next one fits.
 constexpr Index kKeptByHeap = 8 * kMiB;
 // glibc keeps this much of the stacks of threads that have ended.
@@ -43,7 +43,7 @@ AddressSpace account(bool is_data_limit, Index limit, Index used, int ranks, Ind
                      .limit = limit,
                      .used = used,
                      .overhead = blas_bytes + stacks * stack + (arenas > 0 ? (arenas + 1) * arena : 0) +
-                                 kSlack + ranks * kSlackOfRank + (has_claimed ? 0 : kKeptByHeap)};
+                                 kMappingSlack + ranks * kSlackOfRank + (has_claimed ? 0 : kKeptByHeap)};
   space.extras =
       lesser(greater(space.spare(), 0) / kExtrasInSpare, kBlasBufferBytes * ranks * usable_cores());
   space.threads += static_cast<int>(space.extras / ranks / (stack + arena));

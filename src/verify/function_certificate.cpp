@@ -8,10 +8,7 @@ using namespace verify;
 
 namespace {
 
-constexpr std::uint64_t kSeed = 0x46;
-
-// The vectors in by_column_.
-enum : Index { kSums, kSquares, kLargest, kVectors };
+constexpr std::uint64_t kFunctionSeed = 0x46;
 
 // With no padding, the probes are one contiguous message.
 template <class W>
@@ -28,12 +25,12 @@ FunctionCertificate<T>::FunctionCertificate(Arena& arena, const Distribution& di
       expected_(take_probes<W>(arena, dist.n)),
       found_(take_probes<W>(arena, dist.n)),
       products_(arena.matrix<W>(slab_width, kProbes)),
-      by_column_(arena.vector<double>(kVectors * slab_width)),
+      by_column_(arena.vector<double>(3 * slab_width)),
       column_norms_(arena, kProbes) {}
 
 template <class T>
 void FunctionCertificate<T>::start(Queue& queue) {
-  queue.run<FillGaussian<W>>(x_, kSeed, Index{0});
+  queue.run<FillGaussian<W>>(x_, kFunctionSeed, Index{0});
   fill(queue, expected_, W{});
   size_ = 0;
 }
@@ -49,10 +46,10 @@ void FunctionCertificate<T>::add_slab(Queue& queue, Matrix<T> u, Vector<double> 
     gemm(queue, 1, tile, products.row_range(columns), 1, expected_.row_range(rows));
   });
 
-  const Matrix<double> table = by_column_.as_matrix(u.columns, kVectors, u.columns);
+  const Matrix<double> table = by_column_.as_matrix(u.columns, 3, u.columns);
   fill(queue, table, 0.0);
-  queue.run<AddNorms<T>>(u, false, table.column(kSums), table.column(kSquares), table.column(kLargest));
-  const std::vector<double> squares = queue.download(table.column(kSquares));
+  queue.run<AddNorms<T>>(u, false, table.column(0), table.column(1), table.column(2));
+  const std::vector<double> squares = queue.download(table.column(1));
   for (std::size_t j = 0; j < squares.size(); ++j) size_ = std::hypot(size_, on_host[j] * squares[j]);
 }
 

@@ -26,7 +26,7 @@ class FunctionCertificate {
   verify::WideTiles<T> tiles_;
   Matrix<W> x_, expected_, found_;
   Matrix<W> products_;
-  Vector<double> by_column_;
+  Vector<double> by_column_;  // The three results of AddNorms, of which the second is the squared lengths.
   verify::ColumnNorms column_norms_;
   double size_ = 0;  // The 2-norm of all weight |u|^2 that this rank has seen.
 };

@@ -190,6 +190,7 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
       column_norms_.add_rows(rank.queue, read_lower(rank, {b}, columns), columns.begin);
     });
     std::vector<double> diagonal = column_norms_.combine(rank).squares;
+    diagonal.resize(static_cast<std::size_t>(n_));
     if (std::isinf(worst(diagonal))) fail(ErrorCode::overflow, "the product of B's factors overflows");
     return diagonal;
   }

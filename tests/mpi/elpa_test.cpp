@@ -23,11 +23,11 @@ void elpa_generalized_eigenvectors_dc(void* handle, Entry* a, Entry* b, double* 
 
 namespace {
 
-constexpr int kOrder = 37, kWanted = 20, kBlock = 4, kVersion = 20221109;
+constexpr int kOrder = 37, kWanted = 20, kElpaBlock = 4, kVersion = 20221109;
 
 // ELPA takes whole matrices, with no gap between their columns.
 struct Array : Part<Entry> {
-  explicit Array(const Dense& whole) : Part(whole_grid(kBlock, kBlock), kOrder, kOrder) {
+  explicit Array(const Dense& whole) : Part(whole_grid(kElpaBlock, kElpaBlock), kOrder, kOrder) {
     ld = std::ssize(own_rows);
     for_each([&](Entry& entry, Index i, Index j) { entry = whole(i, j); });
   }
@@ -45,7 +45,7 @@ class Elpa {
     for (const auto& [name, value] : std::initializer_list<std::pair<const char*, Index>>{
              {"na", kOrder},
              {"nev", kWanted},
-             {"nblk", kBlock},
+             {"nblk", kElpaBlock},
              {"local_nrows", rows.held(kOrder)},
              {"local_ncols", columns.held(kOrder)},
              {"mpi_comm_parent", MPI_Comm_c2f(MPI_COMM_WORLD)},

@@ -56,6 +56,10 @@ cmp w.npy before.npy
 
 exits 0 "${launch[@]}" 3 eigmg solve A.txt --values w.npy --vectors U.txt --irange 1,99 --slab-width 20
 exits 0 eigmg check A.txt w.npy U.txt
+# A projector onto 99 vectors has so many eigenvalues of 1.
+exits 0 "${launch[@]}" 3 eigmg solve A.txt --smallest 99 --density-matrix P.npy --block-width 16
+exits 0 eigmg solve P.npy --vrange 0.999999999,1.000000001 --json
+once out '"pairs":99,'
 if eigmg solve A.txt --values out.h5:/earlier >out 2>err; then
   exits 0 "${launch[@]}" 3 eigmg solve A.txt --values out.h5:/w --vectors out.h5:/U --slab-width 40
   exits 0 "${launch[@]}" 2 eigmg check A.txt out.h5:/earlier out.h5:/U

@@ -7,10 +7,6 @@ namespace eig::solve_test {
 
 namespace {
 
-bool has_stage(const Result& result, const std::string& name) {
-  return std::ranges::count(result.stages(), name, &StageTime::name) > 0;
-}
-
 // Compares the eigenvalues, and the sum of u u^H weighted by them, which does not depend on the phases.
 void require_same(const Pairs& exact, const Result& result, const Dense& u, const Dense& units,
                   double tolerance) {
@@ -193,6 +189,14 @@ TEST_CASE("a metric that the host's budget cannot hold is kept on disk, for any 
   Square<double> u(n);
   const Result result = Solver(one_rank().check(true)).solve(in.input().with_metric(factored), u.output());
   require_same(canonical_pairs(a, b, 1e-7), result, u.first(n - 30), unit_matrix(n), 1e-10);
+}
+
+TEST_CASE("the full check takes a factor of the smallest orders", "[basis]") {
+  Solver solver(one_rank().check(true));
+  for (const Index n : {1, 2, 3}) {
+    Square<double> a(unit_matrix(n)), l(diagonal_matrix(n, [](Index) { return 2; })), u(n);
+    CHECK(solver.solve(a.input().with_metric_factor(l.input()), u.output()).values().back() == 0.25);
+  }
 }
 
 TEST_CASE("a factor that is singular or not finite is refused", "[basis]") {

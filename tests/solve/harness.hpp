@@ -1,6 +1,7 @@
 // Runs one solve in any precision and placement, so that the tests themselves need not be templates.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -92,6 +93,10 @@ inline auto contains(const std::string& part) {
 #else
   return Catch::Matchers::Contains(part);
 #endif
+}
+
+inline bool has_stage(const Result& result, const std::string& name) {
+  return std::ranges::count(result.stages(), name, &StageTime::name) > 0;
 }
 
 // The code of the Error that `action` throws, if it does.

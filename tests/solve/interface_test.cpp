@@ -14,12 +14,6 @@ bool same_bits(const std::vector<T>& a, const std::vector<T>& b) {
   return a.size() == b.size() && std::memcmp(a.data(), b.data(), a.size() * sizeof(T)) == 0;
 }
 
-bool has_stage(const Result& result, const std::string& name) {
-  const std::vector<StageTime> stages = result.stages();
-  return std::any_of(stages.begin(), stages.end(),
-                     [&](const StageTime& stage) { return stage.name == name; });
-}
-
 // Not derived from std::exception, so that only a faithful rethrow delivers it.
 struct Refusal {
   int call;

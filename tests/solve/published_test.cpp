@@ -179,6 +179,17 @@ TEST_CASE("the highly degenerate spectrum of Si64", "[published][generalized]") 
     expect_match(checked_values(setup.plain(), h, s), read_spectrum(*folder / "GammaOnly-Si64-Solution.dat"),
                  1e-5);
   }
+
+  // The 128 occupied pairs end at the band gap, and one fewer ends within a level.
+  const Square<double> in(h), metric(s);
+  Square<double> u(h.rows), p(h.rows);
+  const auto ones = [](auto, std::span<double> weights) { std::ranges::fill(weights, 1); };
+  const Input<double> input = in.input().with_metric(metric.input());
+  CHECK(Solver(one_rank().select_smallest(127)).solve(input).splits_level());
+  CHECK_FALSE(Solver(one_rank().select_smallest(128).check(true))
+                  .solve(input, u.output().with_function(ones, p.output()))
+                  .splits_level());
+  CHECK(distance(p.first(h.rows), outer_sum(u.first(128), [](Index) { return 1; })) < 1e-13);
 }
 
 TEST_CASE("the band energy of the ELSI pair, real and with phases", "[published][generalized]") {

@@ -10,10 +10,10 @@ namespace eig::solve_test {
 namespace {
 
 // Twenty block columns, which outweigh the stages' own memory.
-constexpr Index kOrder = 157;
+constexpr Index kTieredOrder = 157;
 constexpr Tuning kTuning{.leaf_size = 16, .slab_width = 30, .tile = 16};
 
-Estimate plan(const Options& options, Precision precision, Index n = kOrder, bool vectors = true) {
+Estimate plan(const Options& options, Precision precision, Index n = kTieredOrder, bool vectors = true) {
   Solver solver(options);
   if (precision == Precision::s) return solver.plan<float>(n, vectors);
   if (precision == Precision::d) return solver.plan<double>(n, vectors);
@@ -21,7 +21,7 @@ Estimate plan(const Options& options, Precision precision, Index n = kOrder, boo
   return solver.plan<std::complex<double>>(n, vectors);
 }
 
-Error refusal(const Options& options, Precision precision, Index n = kOrder, bool vectors = true) {
+Error refusal(const Options& options, Precision precision, Index n = kTieredOrder, bool vectors = true) {
   try {
     plan(options, precision, n, vectors);
   } catch (const Error& error) {
@@ -30,11 +30,11 @@ Error refusal(const Options& options, Precision precision, Index n = kOrder, boo
   throw std::logic_error("a plan that had to be refused was made");
 }
 
-Index least_device(Options options, Precision precision, Index n = kOrder, bool vectors = true) {
+Index least_device(Options options, Precision precision, Index n = kTieredOrder, bool vectors = true) {
   return refusal(options.device_memory(1), precision, n, vectors).bytes_needed();
 }
 
-Index least_host(Options options, Precision precision, Index n = kOrder, bool vectors = true) {
+Index least_host(Options options, Precision precision, Index n = kTieredOrder, bool vectors = true) {
   return refusal(options.host_memory(1), precision, n, vectors).bytes_needed();
 }
 
@@ -74,14 +74,14 @@ TEST_CASE("small budgets force each tier") {
   const Precision precision = type;
   CAPTURE(setup, precision);
   const Options options = setup.tuned(kTuning).set("checked", std::to_string(static_cast<int>(precision)));
-  const Dense a = random_hermitian(kOrder);
+  const Dense a = random_hermitian(kTieredOrder);
   const Estimate in_core = plan(options, precision);
   const Index device = least_device(options, precision), host = least_host(options, precision);
   REQUIRE(device < in_core.peak_device_bytes());
 
   const Solution in_host = solve_within(options, device, kAmple, a, precision);
   const Index spilled = in_host.result.peak_host_bytes() - in_core.peak_host_bytes();
-  CHECK(spilled >= kOrder * kOrder * 2);
+  CHECK(spilled >= kTieredOrder * kTieredOrder * 2);
   CHECK(in_host.result.disk_bytes() == 0);
 
   const Solution on_disk = solve_within(options, device, host, a, precision);
@@ -103,38 +103,38 @@ TEST_CASE("the plan finds sizes for any budget between the least and all", "[cpu
   const bool vectors = GENERATE(true, false);
   CAPTURE(setup, vectors);
   const Options options = setup.plain();
-  const Index least = least_device(options, Precision::d, kOrder, vectors);
-  const Index all = plan(options, Precision::d, kOrder, vectors).peak_device_bytes();
-  CHECK(refusal(Options(options).device_memory(least - 1), Precision::d, kOrder, vectors).bytes_needed() ==
-        least);
+  const Index least = least_device(options, Precision::d, kTieredOrder, vectors);
+  const Index all = plan(options, Precision::d, kTieredOrder, vectors).peak_device_bytes();
+  CHECK(refusal(Options(options).device_memory(least - 1), Precision::d, kTieredOrder, vectors)
+            .bytes_needed() == least);
   for (const Index device : {least, least + (all - least) / 16, least + (all - least) / 3}) {
-    solve_within(options, device, kAmple, random_hermitian(kOrder), Precision::d,
+    solve_within(options, device, kAmple, random_hermitian(kTieredOrder), Precision::d,
                  vectors ? Place::callback : Place::nowhere);
   }
 }
 
 TEST_CASE("the triangle leaves the device to make room for wide slabs") {
   EIG_FOR_EACH_SETUP(1, 3);
-  Options options = setup.tuned({.leaf_size = 16, .slab_width = kOrder, .tile = 64});
+  Options options = setup.tuned({.leaf_size = 16, .slab_width = kTieredOrder, .tile = 64});
   if (GENERATE(false, true))
     options = setup.plain().set("block-width", "8").set("bandwidth", "4").set("slab-width", "157");
   const Index device = least_device(options, Precision::z);
   const Solution solution = solve_within(options, device, least_host(options, Precision::z),
-                                         random_hermitian(kOrder), Precision::z);
-  CHECK(solution.result.disk_bytes() >= kOrder * kOrder * 8);
+                                         random_hermitian(kTieredOrder), Precision::z);
+  CHECK(solution.result.disk_bytes() >= kTieredOrder * kTieredOrder * 8);
 }
 
 TEST_CASE("the full check works out of core, and keeps on disk what went to a callback", "[cpu]") {
   const Setup setup{Reduction::two_stage, GENERATE(1, 3)};
   const Options unchecked = setup.tuned(kTuning), options = Options(unchecked).check(true);
   const Index device = least_device(options, Precision::c), host = least_host(options, Precision::c);
-  const Solution solution = solve_within(options, device, host, random_hermitian(kOrder), Precision::c);
+  const Solution solution = solve_within(options, device, host, random_hermitian(kTieredOrder), Precision::c);
   CHECK(solution.result.accuracy().value().ok);
   const Estimate alone = plan(Options(unchecked).device_memory(device).host_memory(host), Precision::c);
-  CHECK(solution.result.disk_bytes() == alone.disk_bytes() + kOrder * kOrder * 8);
+  CHECK(solution.result.disk_bytes() == alone.disk_bytes() + kTieredOrder * kTieredOrder * 8);
 
   Solver solver(Options(options).device_memory(2 * device));
-  verify(solve(solver, random_hermitian(kOrder),
+  verify(solve(solver, random_hermitian(kTieredOrder),
                {.precision = Precision::c, .triangle = Triangle::upper, .sink = Place::in_place}));
 }
 
@@ -156,7 +156,7 @@ TEST_CASE("scratch files have no name, and a cancelled solve closes them", "[cpu
     CHECK(folder.file_count() == 0);
     return now.stage() != "bulge_reflectors";
   }));
-  CHECK(failure_of(solver, random_hermitian(kOrder)).code() == ErrorCode::cancelled);
+  CHECK(failure_of(solver, random_hermitian(kTieredOrder)).code() == ErrorCode::cancelled);
   CHECK(open_files() == 0);
 }
 
@@ -172,7 +172,7 @@ TEST_CASE("too little disk space is refused before any callback", "[cpu]") {
     setrlimit(RLIMIT_FSIZE, &limited);
     std::optional<Error> failure;
     try {
-      Solver(options).solve(Input<double>::callback(kOrder,
+      Solver(options).solve(Input<double>::callback(kTieredOrder,
                                                     [&](const auto&) {
                                                       ++calls;
                                                       throw Error(ErrorCode::io, "reached");

@@ -2,20 +2,13 @@
 #include <algorithm>
 #include <iostream>
 
+#include "solve/arrays.hpp"
 #include "solve/hard_matrices.hpp"
 #include "solve/relative.hpp"
 #include "trust/trials.hpp"
 #include "trust/vendor_stand_in.hpp"
 
 namespace eig::solve_test {
-
-namespace {
-
-bool ran_stage(const Result& result, const std::string& name) {
-  return std::ranges::count(result.stages(), name, &StageTime::name) == 1;
-}
-
-}  // namespace
 
 TEST_CASE("only a GPU hands off by itself", "[hand-off]") {
   Solver solver(one_rank().check(true));
@@ -50,8 +43,8 @@ TEST_CASE("a hand-off serves every type, placement, subset and form", "[hand-off
       const Solution solution = solve(solver, a, call);
       verify(solution, first, last);
       CHECK(solution.result.handed_off());
-      CHECK(ran_stage(solution.result, "cusolver"));
-      CHECK_FALSE(ran_stage(solution.result, "divide_and_conquer"));
+      CHECK(has_stage(solution.result, "cusolver"));
+      CHECK_FALSE(has_stage(solution.result, "divide_and_conquer"));
       CHECK(same_bits(solve(solver, a, call), solution));
     }
   }
@@ -120,7 +113,7 @@ TEST_CASE("any failure of the vendor leads to the bits of our own stages", "[han
     const Solution solution = solve(solver, a, call);
     verify(solution, first, kSmall);
     CHECK_FALSE(solution.result.handed_off());
-    CHECK(ran_stage(solution.result, "cusolver") == tried);
+    CHECK(has_stage(solution.result, "cusolver") == tried);
     solver.configure(options.set("hand-off", "never"));
     const Solution own = solve(solver, a, call);
     CHECK(same_bits(solution, own));
@@ -130,6 +123,33 @@ TEST_CASE("any failure of the vendor leads to the bits of our own stages", "[han
   expect_fallback(one_rank(), {.precision = Precision::c, .sink = Place::callback}, 30);
   expect_fallback(one_rank(), {.precision = Precision::z, .sink = Place::in_place, .metric = {&b}}, 0);
   if (flaw < Flaw::wrong_vector) expect_fallback(one_rank(), {.sink = Place::nowhere}, 0);
+}
+
+TEST_CASE("a function under a metric threshold is right whether the vendor serves or not", "[hand-off]") {
+  Injector injector;
+  VendorStandIn vendor(injector);
+  vendor.flaw = GENERATE(Flaw::none, Flaw::info, Flaw::wrong_value);
+  const Dense a = random_hermitian(kSmall), b = dependent_overlaps(kSmall, 4, 0, Precision::z);
+  const Square<Entry> in(a), metric(b);
+  Square<Entry> p(kSmall);
+  const auto ones = [](auto, std::span<double> weights) { std::fill_n(weights.begin(), 9, 1); };
+  const Result result =
+      Solver(one_rank().metric_threshold(1e-7))
+          .solve(in.input().with_metric(metric.input()), Output<Entry>().with_function(ones, p.output()));
+  CHECK(result.handed_off() == (vendor.flaw == Flaw::none));
+  CHECK(distance(p.first(kSmall), outer_sum(canonical_pairs(a, b, 1e-7).u, [](Index k) { return k < 9; })) <
+        1e-12);
+}
+
+TEST_CASE("a sum over the vendor's refused vectors is thrown away", "[hand-off]") {
+  Injector injector;
+  VendorStandIn vendor(injector);
+  vendor.flaw = Flaw::repeated_vector;
+  Square<double> p(unit_matrix(kSmall));
+  const auto ones = [](auto, std::span<double> weights) { std::ranges::fill(weights, 1); };
+  CHECK_FALSE(
+      Solver(one_rank()).solve(p.input(), Output<double>().with_function(ones, p.output())).handed_off());
+  CHECK(distance(p.first(kSmall), unit_matrix(kSmall)) < 1e-14);
 }
 
 TEST_CASE("the plan hands off only small problems that are left to it, and that fit", "[hand-off]") {
