@@ -90,7 +90,9 @@ void Destinations::open(const Wanted& wanted, const std::vector<io::Location>& i
   if (to.format == Format::hdf5) {
     const bool is_named = !location.dataset.empty();
     to.hdf5 = &hdf5_file(to.path);
-    to.dataset = to.hdf5->announce(is_named ? location.dataset : '/' + to.flag.substr(2), is_named, inputs);
+    std::string usual = '/' + to.flag.substr(2);
+    std::ranges::replace(usual, '-', '_');  // MATLAB's names have no hyphens.
+    to.dataset = to.hdf5->announce(is_named ? location.dataset : usual, is_named, inputs);
   } else {
     // Launched processes write a matrix together, and so need a name for it.
     const bool is_shared =

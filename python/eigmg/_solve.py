@@ -171,7 +171,7 @@ def _solve_batch(request: Request, arrays: list[Array]) -> tuple[Any, ...]:
             count, first = len(solved[-1][0]), len(solved[0][0])
             if count != first:
                 raise InputError(
-                    f"its matrices have different numbers of selected eigenpairs: {count} here, {first} before"
+                    f"the matrices select different numbers of eigenpairs: {count} here, {first} before"
                 )
         except Error as error:
             error.batch_index = index

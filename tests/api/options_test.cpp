@@ -9,7 +9,7 @@ using namespace eig;
 TEST_CASE("every option reads back as it was set") {
   const std::map<std::string_view, std::string> examples{
       {"8GiB", "1024"},   {"100GiB", "2048"}, {"50GB", "1000"},    {"P", "3"},
-      {"K", "5"},         {"SEED", "7"},      {"SECONDS", "1.5"},  {"X", "2.5"},
+      {"K", "5"},         {"SEED", "7"},      {"SECONDS", "1.5"},  {"X", "0.5"},
       {"0,0,1", "0,0,1"}, {"DIR", "/a b "},   {"off|on|0|1", "on"}};
   for (const OptionInfo& option : Options::list()) {
     CAPTURE(option.name);
@@ -24,7 +24,7 @@ TEST_CASE("every option reads back as it was set") {
   CHECK_THROWS_WITH(Options().get("none"), "there is no option \"none\"");
 }
 
-TEST_CASE("only a selection by value has no count in advance") {
+TEST_CASE("a selection by value has no count in advance") {
   CHECK(Options().selected_count(10) == 10);
   CHECK(Options().select_indices(2, 5).selected_count(10) == 3);
   CHECK_FALSE(Options().select_values(0, 1).selected_count(10));
