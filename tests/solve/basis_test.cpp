@@ -28,8 +28,9 @@ TEST_CASE("a metric threshold gives canonical orthogonalization", "[basis]") {
   const Dense units = diagonal_matrix(kSmall, unit);
   for (const Precision precision : kPrecisions) {
     // The last count takes several panels, and its B is exactly singular but for rounding.
-    for (const auto& [dependent, rest] : {std::pair(0, 0.0), {1, 1e-4}, {19, 0.0}}) {
+    for (const Index dependent : {0, 1, 19}) {
       CAPTURE(precision, dependent);
+      const double rest = dependent == 1 ? 1e-4 : 0;
       const Dense a = rounded(in_units(random_hermitian(kSmall), unit), precision),
                   b = rounded(in_units(dependent_overlaps(kSmall, dependent, rest, precision), unit),
                               precision);

@@ -109,7 +109,7 @@ TEST_CASE("a function's sum spills to the host and the disk", "[function]") {
   const Input<double> input = in.input().with_metric(metric.input());
   const Output<double> output = Output<double>().with_function(each(fermi), p.output());
   Options options = setup.tuned({.slab_width = 40});
-  const auto least = [&](Options tight) {
+  const auto least = [&](const Options& tight) {
     try {
       Solver(tight).plan(input, output);
     } catch (const Error& error) {
