@@ -39,9 +39,15 @@ void print_json(const Job& job, const Row& row) {
 }
 
 void print_heading(const Job& job) {
-  fmt::print("% eigmg {}: precision {}, matrix {} on the {}, {} triangle, {}\n", version(),
-             static_cast<char>(job.precision()), job.matrix, job.resident ? "GPU" : "host",
-             job.triangle() == Triangle::lower ? "lower" : "upper", job.vectors ? "vectors" : "values only");
+  fmt::print("% eigmg {}: precision {}, matrix {} {}, {} triangle, {}\n", version(),
+             static_cast<char>(job.precision()), job.matrix,
+             job.streamed   ? "from a callback"
+             : job.resident ? "on the GPU"
+                            : "on the host",
+             job.triangle() == Triangle::lower ? "lower" : "upper",
+             job.density_matrix ? "density matrix"
+             : job.vectors      ? "vectors"
+                                : "values only");
   if (job.form) {
     fmt::print("% generalized problem of type {}, metric {}; the errors are scaled by B\n",
                static_cast<int>(*job.form), job.metric);

@@ -67,6 +67,9 @@ void complete(Job& job, const std::vector<std::string>& sizes) {
       count != job.settings.given.end() && count->second.starts_with('-')) {
     count->second.erase(0, 1);
   }
+  // The full check would need a copy of the vectors.
+  if ((job.streamed || job.density_matrix) && !job.settings.find("check"))
+    job.settings.given["check"] = "off";
   static_cast<void>(job.settings.options());  // A bad option stops the program before it prints anything.
   if (program::launched() &&
       (job.resident || job.compare || job.lapack || job.lda != 0 || job.simulated_ranks)) {
@@ -117,6 +120,11 @@ std::optional<program::Status> read_flags(int argc, const char* const* argv, Job
       ->type_name("P")
       ->check(CLI::Range(1, kMostSimulatedRanks))
       ->excludes("--itype", "--matrix", "--lapack", "--resident", "--compare", "--lda");
+  app.add_flag("--streamed", job.streamed,
+               "Hold neither the matrix nor the vectors; the full check is then off by default")
+      ->excludes("--resident", "--compare", "--lda", "--simulate-ranks");
+  app.add_flag("--density-matrix", job.density_matrix, "Make U U^H over the selected vectors, in place of U")
+      ->excludes("-J", "--compare", "--simulate-ranks");
   app.add_option("--version", magma_driver, "MAGMA's choice of driver; ignored")->type_name("K");
   program::add_solve_flags(app, job.settings);
   program::add_option_group(app, job.settings, "Model");

@@ -22,6 +22,7 @@ struct Job {
   int iterations = 1;
   std::optional<int> simulated_ranks;
   bool vectors = true, lapack = false, resident = false, compare = false, warm_up = true;
+  bool streamed = false, density_matrix = false;
 
   [[nodiscard]] io::Precision precision() const { return settings.precision.value_or(io::Precision::d); }
   [[nodiscard]] Triangle triangle() const { return settings.triangle.value_or(Triangle::lower); }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/launch.hpp"
+#include "common/signals.hpp"
 #include "core/error.hpp"
 #include "io/host_array.hpp"
 #include "job.hpp"
@@ -76,7 +77,7 @@ class Placement {
   }
 
   [[nodiscard]] Array array() const { return {data_, n_, ld_, io::kPrecision<T>}; }
-  [[nodiscard]] Input<T> input(Triangle triangle = Triangle::lower) const {
+  [[nodiscard]] Input<T> input(Triangle triangle) const {
     if (grid_) return Input<T>::block_cyclic(data_, n_, ld_, *grid_, triangle);
     return host_ ? Input<T>::host(data_, n_, ld_, triangle)
                  : Input<T>::device(data_, n_, ld_, where_, triangle);
@@ -111,23 +112,26 @@ template <Scalar T>
 class Problem {
  public:
   Problem(const Job& job, const Recipe& of_a, const Recipe& of_b, Index n, Index lda, Card* card, int ordinal)
-      : job_(job), form_(job.form.value_or(Form{})), a_(of_a, n, job.triangle(), lda, card, ordinal) {
-    if (job.form) b_.emplace(of_b, n, job.triangle(), lda, card, ordinal);
+      : job_(job), form_(job.form.value_or(Form{})), a_(job, of_a, n, lda, card, ordinal) {
+    if (job.form) b_.emplace(job, of_b, n, lda, card, ordinal);
   }
 
   Result solve(Solver& solver) const {
-    if (job_.vectors) a_.place.touch();
-    fill();
-    Input<T> input = a_.place.input(job_.triangle());
-    if (b_) input = input.with_metric(b_->place.input(job_.triangle()), form_);
+    if (job_.vectors && a_.place) a_.place->touch();
+    if (a_.place) fill();
+    Input<T> input = a_.input();
+    if (b_) input = input.with_metric(b_->input(), form_);
     if (!job_.vectors) return solver.solve(input);
-    return solver.solve(input.with_original(a_.generator.as_input()), a_.place.output());
+    const Output<T> output = a_.place ? a_.place->output() : Output<T>::callback([](const auto&, auto) {});
+    const auto ones = [](auto /*values*/, std::span<double> weights) { std::ranges::fill(weights, 1); };
+    return solver.solve(input.with_original(a_.generator.as_input()),
+                        job_.density_matrix ? Output<T>().with_function(ones, output) : output);
   }
 
   PeerResult solve_with_cusolver(Card& card) const {
     fill();
-    const std::optional<Metric> metric = b_ ? std::optional(Metric{b_->place.array(), form_}) : std::nullopt;
-    return card.cusolver(a_.place.array(), metric, job_.resident, job_.triangle(), job_.vectors);
+    const std::optional<Metric> metric = b_ ? std::optional(Metric{b_->place->array(), form_}) : std::nullopt;
+    return card.cusolver(a_.place->array(), metric, job_.resident, job_.triangle(), job_.vectors);
   }
 
   [[nodiscard]] PeerResult solve_with_lapack() const {
@@ -137,7 +141,7 @@ class Problem {
   // Runs the full check of the eigenvectors that are in A's array.
   Accuracy check(Solver& solver, const std::vector<double>& values) const {
     const Input<T> a = a_.generator.as_input();
-    return solver.check<T>(b_ ? a.with_metric(b_->generator.as_input(), form_) : a, values, a_.place.input());
+    return solver.check<T>(b_ ? a.with_metric(b_->generator.as_input(), form_) : a, values, a_.input());
   }
 
   [[nodiscard]] std::optional<std::vector<double>> spectrum() const {
@@ -152,15 +156,20 @@ class Problem {
 
  private:
   struct Part {
-    Part(const Recipe& recipe, Index n, Triangle triangle, Index lda, Card* card, int ordinal)
-        : place(n, lda, card, ordinal), generator(recipe, n, triangle) {}
-    Placement<T> place;
+    Part(const Job& job, const Recipe& recipe, Index n, Index lda, Card* card, int ordinal)
+        : place(job.streamed ? nullptr : std::make_unique<Placement<T>>(n, lda, card, ordinal)),
+          generator(recipe, n, job.triangle()) {}
+    [[nodiscard]] Input<T> input() const {
+      return place ? place->input(generator.triangle()) : generator.as_input();
+    }
+
+    std::unique_ptr<Placement<T>> place;  // A streamed matrix has none.
     Generator<T> generator;
   };
 
   void fill() const {
-    a_.place.fill(a_.generator);
-    if (b_) b_->place.fill(b_->generator);
+    a_.place->fill(a_.generator);
+    if (b_) b_->place->fill(b_->generator);
   }
 
   const Job& job_;
@@ -227,7 +236,8 @@ void Runner::start() {
 // of kernels.
 template <Scalar T>
 void Runner::warm_up(Index n) {
-  Options options = job_.settings.options().select_all().set("tol", concatenate(kUsualTolerance));
+  Options options =
+      job_.settings.options().select_all().checkpoint("").set("tol", concatenate(kUsualTolerance));
   const auto solve_once = [&](Index size, bool with_peer) -> std::optional<Result> {
     try {
       const Recipe definite{.kind = Recipe::Kind::poev, .spectrum = Recipe::Spectrum::arith, .condition = 2};
@@ -272,7 +282,10 @@ void Runner::measure(Index n, Row& row) {
     warm_size_ = size;
   }
   solver_->configure(job_.settings.options());
-  const Result result = problem.solve(*solver_);
+  const Result result = [&] {
+    const program::OrderlyStop orderly(job_.settings.has_checkpoint());
+    return problem.solve(*solver_);
+  }();
   row.report.take(result);
 
   std::optional<std::vector<double>> reference = problem.spectrum();

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/signals.hpp"
 #include "inputs.hpp"
 #include "outputs.hpp"
 
@@ -44,8 +45,10 @@ Result solve_files(const Request& request, Problem& problem, Outputs& outputs,
   // Launched processes can see one another's eigenvectors only in that file. And only the solve knows the
   // very directions that it has dropped.
   const bool may_drop = request.metric && options.get("metric-threshold") != "0";
-  const bool solver_checks = check && vectors && (may_drop || (launched() && !request.vectors));
-  Solver solver(options.check(solver_checks), processes());
+  // A checkpoint covers the solver's check, which then reads the very file that becomes the output.
+  const bool saves = request.settings.has_checkpoint();
+  const bool solver_checks = check && vectors && (saves || may_drop || (launched() && !request.vectors));
+  Solver solver(options.check(solver_checks).keep_checkpoint(saves), processes());
   // A job that cannot be done is refused before the matrix is read.
   const Index n = problem.size();
   Output<T> planned = outline_of_output<T>(vectors);
@@ -62,7 +65,10 @@ Result solve_files(const Request& request, Problem& problem, Outputs& outputs,
   MatrixOutput* const u = outputs.vectors();
   MatrixOutput* const density = outputs.density();
   const Output<T> to = u != nullptr ? u->sink<T>() : outline_of_output<T>(solver_checks);
-  Result result = solver.solve(a, density != nullptr ? with_density(to, density->sink<T>()) : to);
+  Result result = [&] {
+    const OrderlyStop orderly(saves);
+    return solver.solve(a, density != nullptr ? with_density(to, density->sink<T>()) : to);
+  }();
   const std::vector<double> values = result.values();
   if (u != nullptr) u->publish(std::ssize(values));
   if (density != nullptr) density->publish(n);
@@ -239,6 +245,8 @@ Status solve(const Request& request) {
         return solve_files<T>(request, problem, outputs, file_budget, report);
       }));
     });
+    if (const Options options = request.settings.options(); options.get("keep-checkpoint") == "off")
+      remove_checkpoint(options, processes());
   });
   return print(request, report, skipped, on_standard_output(request).empty() ? stdout : stderr);
 }

@@ -50,7 +50,8 @@ void check_standard_output(const Request& request) {
 std::vector<Wanted> wanted_outputs(const Request& request) {
   std::vector<Wanted> all;
   if (request.values) all.push_back({"--values", *request.values, Content::vector});
-  if (request.vectors) all.push_back({"--vectors", *request.vectors, Content::matrix});
+  if (request.vectors)
+    all.push_back({"--vectors", *request.vectors, Content::matrix, request.settings.has_checkpoint()});
   if (request.density_matrix) all.push_back({"--density-matrix", *request.density_matrix, Content::matrix});
   if (request.plot) all.push_back({"--plot", *request.plot, Content::picture});
   return all;
@@ -95,8 +96,8 @@ void Destinations::open(const Wanted& wanted, const std::vector<io::Location>& i
     to.dataset = to.hdf5->announce(is_named ? location.dataset : usual, is_named, inputs);
   } else {
     // Launched processes write a matrix together, and so need a name for it.
-    const bool is_shared =
-        wanted.content == Content::matrix && to.format == Format::npy && program::launched();
+    const bool is_shared = wanted.content == Content::matrix && !wanted.is_saved &&
+                           to.format == Format::npy && program::launched();
     using Draft = io::OutputFile::Draft;
     to.file = &files_.emplace_back(to.path, is_shared ? Draft::named : Draft::nameless);
     for (const io::Location& input : inputs) {

@@ -16,6 +16,7 @@ enum class Format { npy, text, hdf5, svg };
 struct Wanted {
   std::string flag, name;
   Content content;
+  bool is_saved = false;  // Whether it gathers in a checkpoint.
 };
 // Returns the outputs of a solve. A new output flag is one more row in there.
 std::vector<Wanted> wanted_outputs(const Request& request);

@@ -60,9 +60,7 @@ MatrixOutput::MatrixOutput(const Destination* to, bool is_wanted, io::Descriptio
                 ? to->file
                 : &beside_.emplace(to->path, is_shared ? Draft::named : Draft::nameless);
     draft->reserve(column_offset(matrix_.columns));
-    if (to->format == Format::hdf5) to->reserve(matrix_.columns * column_bytes_);
-    if (to->format == Format::text)
-      to->reserve(matrix_.rows * matrix_.columns * most_text_bytes(matrix_.precision));
+    reserve_converted();
   }
   if (is_shared) {
     shared_path_ = program::processes().share(draft != nullptr ? draft->draft_path().string() : "");
@@ -76,11 +74,28 @@ MatrixOutput::MatrixOutput(const Destination* to, bool is_wanted, io::Descriptio
   }
 }
 
+MatrixOutput::MatrixOutput(const Destination* to, io::Description matrix, std::filesystem::path saved)
+    : to_(to),
+      matrix_(std::move(matrix)),
+      column_bytes_(matrix_.rows * io::dtype_of(matrix_.precision).bytes),
+      saved_(std::move(saved)),
+      store_(std::make_shared<io::Store>(matrix_.file_budget)) {
+  if (to != nullptr) reserve_converted();
+}
+
+void MatrixOutput::reserve_converted() const {
+  if (to_->format == Format::hdf5) to_->reserve(matrix_.columns * column_bytes_);
+  if (to_->format == Format::text)
+    to_->reserve(matrix_.rows * matrix_.columns * most_text_bytes(matrix_.precision));
+}
+
 Index MatrixOutput::column_offset(Index j) const { return io::kNpyHeaderBytes + j * column_bytes_; }
 
 // A network file system shows another machine's writes only to those who open the file afterwards.
 void MatrixOutput::publish(Index columns) {
   matrix_.columns = columns;
+  if (!saved_.empty() && columns > 0)
+    store_ = std::make_shared<io::Store>(io::File::open(saved_, io::File::Access::read));
   if (!shared_) return;
   program::processes().run_collectively([&] { shared_.sync(); });
   store_ = std::make_shared<io::Store>(io::File::open(shared_path_, io::File::Access::read));
@@ -92,10 +107,11 @@ io::StoredMatrix MatrixOutput::matrix() const {
 }
 
 void MatrixOutput::flush_npy(io::OutputFile& file) const {
+  const bool has_columns = saved_.empty() ? !file.is_stream() : matrix_.columns > 0 && file.adopt(saved_);
   file.append(io::npy_header(matrix_.precision, matrix_.rows, matrix_.columns));
   const Index end = column_offset(matrix_.columns);
   std::string piece;
-  for (Index offset = column_offset(0); file.is_stream() && offset < end; offset += kPieceBytes) {
+  for (Index offset = column_offset(0); !has_columns && offset < end; offset += kPieceBytes) {
     piece.resize(static_cast<std::size_t>(std::min(kPieceBytes, end - offset)));
     store_->read(offset, piece.data(), std::ssize(piece));
     file.append(piece);

@@ -12,10 +12,13 @@ class MatrixOutput {
   // All processes call this together. `is_wanted` says whether the first one has a destination. Disk space is
   // reserved for `matrix.columns`, which is 0 if the number is not known yet.
   MatrixOutput(const Destination* to, bool is_wanted, io::Description matrix);
+  // The columns gather in the file `saved` of a checkpoint instead, which has room for a .npy header.
+  MatrixOutput(const Destination* to, io::Description matrix, std::filesystem::path saved);
 
   template <Scalar T>
   Output<T> sink() {
     return Output<T>::callback([this](const Block<const T>& slab, std::span<const double>) {
+      if (!saved_.empty()) return;
       const auto write = [&] {
         for (Index j = 0; j < slab.columns; ++j)
           store_->write(column_offset(slab.first_column + j) + slab.first_row * impl::kBytes<T>, &slab(0, j),
@@ -34,6 +37,7 @@ class MatrixOutput {
 
  private:
   [[nodiscard]] Index column_offset(Index j) const;
+  void reserve_converted() const;
   void flush_npy(io::OutputFile& file) const;
 
   const Destination* to_;
@@ -44,6 +48,7 @@ class MatrixOutput {
   // These are set if several processes write the columns.
   std::string shared_path_;
   io::File shared_;
+  std::filesystem::path saved_;
   std::shared_ptr<io::Store> store_;
 };
 

@@ -9,6 +9,8 @@ namespace eig::cli {
 namespace {
 
 constexpr Index kMostBytesPerValue = 48, kPlotBytes = Index{256} << 10;
+// A checkpoint that is kept has the eigenvectors in this file; see docs/reference/checkpoints.md.
+constexpr const char* kSavedVectors = "checkpoint-vectors.eigmg";
 
 // A separator other than a blank makes two columns under a heading.
 std::string values_as_text(const Result& result, io::Precision precision, char separator) {
@@ -35,9 +37,12 @@ void Outputs::prepare(io::Precision precision, Index n, std::optional<Index> cou
   precision_ = precision;
   n_ = n;
   file_budget_ = file_budget;
-  if (vectors) {
-    vectors_.emplace(destinations_.find("--vectors"), request_.vectors.has_value(),
-                     io::Description{"the eigenvectors", n, count.value_or(0), precision, file_budget});
+  const io::Description u{"the eigenvectors", n, count.value_or(0), precision, file_budget};
+  if (vectors && request_.settings.has_checkpoint()) {
+    const std::filesystem::path folder = request_.settings.find("checkpoint").value();
+    vectors_.emplace(destinations_.find("--vectors"), u, folder / kSavedVectors);
+  } else if (vectors) {
+    vectors_.emplace(destinations_.find("--vectors"), request_.vectors.has_value(), u);
   }
   if (request_.density_matrix) {
     density_.emplace(destinations_.find("--density-matrix"), true,

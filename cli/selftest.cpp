@@ -204,7 +204,7 @@ class Selftest {
 
 Status selftest(const Request& request) {
   const Settings& settings = request.settings;
-  Options options = settings.options().select_all().check(true).progress(nullptr);
+  Options options = settings.options().select_all().check(true).progress(nullptr).checkpoint("");
   if (!settings.find("time-limit")) options.set("time-limit", kTimeLimit);
   const bool is_placed =
       launched() || settings.find("ngpu") || settings.find("devices") || settings.find("ranks");

@@ -142,6 +142,7 @@ class Solver {
     nb::dict figures;
     figures["seconds"] = result.seconds();
     figures["iterated_vectors"] = result.iterated_vectors();
+    figures["resumed_from"] = result.resumed_from();
     figures["metric_condition"] = result.metric_condition();
     figures["dropped"] = result.dropped();
     figures["value_below"] = result.value_below();

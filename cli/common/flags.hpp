@@ -65,6 +65,7 @@ inline void add_solve_flags(CLI::App& app, Settings& settings) {
   for (auto flag = subsets.begin(); flag != subsets.end(); ++flag) {
     for (auto other = subsets.begin(); other != flag; ++other) (*other)->excludes(*flag);
   }
+  add_option_group(app, settings, "Checkpoint");
   add_option_group(app, settings, "Tuning");
 }
 

@@ -41,7 +41,8 @@ Costs::Costs(const Result& result)
       host_bytes(result.peak_host_bytes()),
       disk_bytes(result.disk_bytes()),
       communicated_bytes(result.communicated_bytes()),
-      iterated_vectors(result.iterated_vectors()) {}
+      iterated_vectors(result.iterated_vectors()),
+      resumed_from(result.resumed_from()) {}
 
 Costs::Costs(const Estimate& estimate)
     : backend(estimate.backend()),
@@ -70,6 +71,7 @@ std::string to_json(const Report& report) {
                           "reduction",
                           "handed_off",
                           "iterated_vectors",
+                          "resumed_from",
                           "seconds",
                           "stages",
                           "residual",
@@ -110,6 +112,7 @@ std::string to_json(const Report& report) {
   if (report.result) {
     json["pairs"] = report.result->values().size();
     json["iterated_vectors"] = report.result->iterated_vectors();
+    json["resumed_from"] = report.result->resumed_from();
     json["value_below"] = std::visit(FigureToJson{}, figure(report.result->value_below()));
     json["value_above"] = std::visit(FigureToJson{}, figure(report.result->value_above()));
     json["splits_level"] = report.result->splits_level();
@@ -127,11 +130,12 @@ std::string to_json(const Report& report) {
 }
 
 std::string describe_run(const Costs& costs) {
-  return fmt::format("{}, {} rank{}, {}{}", name(costs.backend), costs.ranks, costs.ranks == 1 ? "" : "s",
-                     costs.handed_off ? "handed to cuSOLVER" : name(costs.reduction),
-                     costs.iterated_vectors > 0
-                         ? fmt::format(", {} vectors by inverse iteration", costs.iterated_vectors)
-                         : "");
+  return fmt::format(
+      "{}, {} rank{}, {}{}{}", name(costs.backend), costs.ranks, costs.ranks == 1 ? "" : "s",
+      costs.handed_off ? "handed to cuSOLVER" : name(costs.reduction),
+      costs.iterated_vectors > 0 ? fmt::format(", {} vectors by inverse iteration", costs.iterated_vectors)
+                                 : "",
+      costs.resumed_from > 0 ? fmt::format(", resumed from {:.0f}%", 100 * costs.resumed_from) : "");
 }
 
 std::string describe_stages(const Costs& costs) {

@@ -27,6 +27,7 @@ struct Costs {
   Index device_bytes, host_bytes, disk_bytes;
   std::optional<Index> communicated_bytes;
   Index iterated_vectors = 0;
+  double resumed_from = 0;
 
   Costs(const Result& result);
   Costs(const Estimate& estimate);

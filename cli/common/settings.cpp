@@ -74,7 +74,7 @@ Options Settings::options() const {
   for (const auto& [name, text] : given) options.set(name, text);
   return options.progress([](const Progress& progress) {
     progress_display().show("", progress.stage(), progress.fraction());
-    return true;
+    return !OrderlyStop::is_requested();
   });
 }
 
@@ -95,6 +95,7 @@ int run_program(const char* program, int argc, const char* const* argv, const st
   const bool written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
   if (!written) std::cerr << program << ": cannot write to standard output\n";
   leave_launched();
+  if (status != kSuccess) OrderlyStop::finish();
   return status == kSuccess && !written ? kFault : status;
 }
 

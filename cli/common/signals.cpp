@@ -16,6 +16,8 @@ namespace {
 // Otherwise `state` is the signal that came while they were deferred.
 constexpr int kOpen = 0, kDeferring = -1, kStopping = -2;
 std::atomic<int> state = kOpen;
+std::atomic<bool> is_orderly = false;
+std::atomic<int> requested = 0;
 const char* program_name = "";
 
 void say(const char* text) {
@@ -23,6 +25,10 @@ void say(const char* text) {
 }
 
 void stop(int signal) {
+  if (is_orderly && (signal == SIGTERM || signal == SIGUSR1)) {
+    requested = signal;
+    return;
+  }
   if (int open = kOpen; !state.compare_exchange_strong(open, kStopping)) {
     int deferring = kDeferring;
     state.compare_exchange_strong(deferring, signal);
@@ -47,11 +53,20 @@ void stop(int signal) {
 
 void stop_on_signals(const char* program) {
   program_name = program;
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGHUP, SIGPIPE}) {
     if (std::signal(signal, stop) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   // A limit on file size then fails the write, which has a message.
   std::signal(SIGXFSZ, SIG_IGN);
+}
+
+OrderlyStop::OrderlyStop(bool is_wanted) { is_orderly = is_wanted; }
+OrderlyStop::~OrderlyStop() { is_orderly = false; }
+
+bool OrderlyStop::is_requested() { return requested != 0; }
+
+void OrderlyStop::finish() {
+  if (is_requested()) stop(requested);
 }
 
 void without_interruption(const std::function<void()>& body) {

@@ -84,7 +84,7 @@ OutputFile::OutputFile(const fs::path& path, Draft draft)
     file_ = File(open(target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode), name_);
   }
   if (!file_ || access(file_.path().c_str(), F_OK) != 0) {
-    name_draft();
+    name_draft(new_draft_name());
     const int descriptor = open(draft_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor < 0) {
       replace_named_draft(draft_.c_str(), nullptr);
@@ -95,15 +95,21 @@ OutputFile::OutputFile(const fs::path& path, Draft draft)
   if (exists) fchmod(file_.descriptor(), mode);  // The umask is for new files.
 }
 
-OutputFile::~OutputFile() {
+OutputFile::~OutputFile() { remove_draft(); }
+
+void OutputFile::remove_draft() const {
   if (draft_.empty()) return;
   unlink(draft_.c_str());
   replace_named_draft(draft_.c_str(), nullptr);
 }
 
-void OutputFile::name_draft() {
+fs::path OutputFile::new_draft_name() const {
   std::random_device random;
-  draft_ = target_.parent_path() / concatenate("eigmg-", random(), random(), ".partial");
+  return target_.parent_path() / concatenate("eigmg-", random(), random(), ".partial");
+}
+
+void OutputFile::name_draft(const fs::path& name) {
+  draft_ = name;
   replace_named_draft(nullptr, draft_.c_str());
 }
 
@@ -121,6 +127,19 @@ bool OutputFile::replaces(const fs::path& path) const {
 
 void OutputFile::reserve(Index bytes) const {
   if (!stream_) file_.reserve(bytes);
+}
+
+bool OutputFile::adopt(const fs::path& path) {
+  struct stat own {};
+  if (stream_ || fstat(file_.descriptor(), &own) != 0) return false;
+  const fs::path second = new_draft_name();
+  if (link(path.c_str(), second.c_str()) != 0) return false;
+  remove_draft();
+  name_draft(second);
+  file_ = File::open(draft_, File::Access::write);
+  fchmod(file_.descriptor(), own.st_mode & 0777);
+  std::ignore = fchown(file_.descriptor(), own.st_uid, own.st_gid);  // The target's folder may set the group.
+  return true;
 }
 
 void OutputFile::append(std::string_view bytes) {
@@ -144,12 +163,13 @@ void OutputFile::commit() {
   if (stream_) return;
   // A link cannot replace a file, and a renaming can.
   if (draft_.empty()) {
-    name_draft();
+    name_draft(new_draft_name());
     if (linkat(AT_FDCWD, file_.path().c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       file_.fail_to("write");
     }
   }
   if (std::rename(draft_.c_str(), target_.c_str()) != 0) file_.fail_to("write");
+  File::sync_folder(target_.parent_path());
 }
 
 }  // namespace eig::io

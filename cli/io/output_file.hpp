@@ -34,6 +34,9 @@ class OutputFile {
 
   // Reserves disk space for a file of this size, or throws disk_space.
   void reserve(Index bytes) const;
+  // Takes the file at `path` as the draft, under a second name. Returns false where that cannot be done, as
+  // on another file system. It must come before any append().
+  bool adopt(const std::filesystem::path& path);
   void append(std::string_view bytes);
   // Puts all that was written on the disk, and frees the space past what was appended or `kept`.
   // A stream is closed, so that its reader can go on to the next.
@@ -45,7 +48,9 @@ class OutputFile {
   static void remove_named_drafts() noexcept;
 
  private:
-  void name_draft();
+  [[nodiscard]] std::filesystem::path new_draft_name() const;
+  void name_draft(const std::filesystem::path& name);
+  void remove_draft() const;
 
   // `target_` has its symbolic links resolved, so that they stay.
   std::filesystem::path target_, draft_;

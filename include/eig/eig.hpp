@@ -92,6 +92,10 @@ Result eigh(T* a, Index n, const Options& options = {}) {
   return Solver(options).solve(Input<T>::host(a, n, n), Output<T>::host(a, n, n));
 }
 
+/// Removes the checkpoint that Options::keep_checkpoint() has left, once the results are safe elsewhere. All
+/// of the processes call it together.
+EIGMG_EXPORT void remove_checkpoint(const Options& options, const Processes& processes = {});
+
 /// The machine that project() assumes.
 struct ProjectedMachine {
   static constexpr const char* kCard = "H100 80GB";

@@ -165,11 +165,12 @@ EIGMG_EXPORT eigmg_status eigmg_zfunm(eigmg_solver* solver, char uplo, int64_t n
  *
  *   After a success   seconds, ranks, first_index, peak_device_bytes, peak_host_bytes, disk_bytes,
  *                     communicated_bytes, handed_off (1 if cuSOLVER found the eigenpairs, else 0),
- *                     iterated_vectors (how many came from inverse iteration)
- *   With a subset     value_below and value_above, its neighbours; splits_level (1 if it cuts a degenerate
- * one) With a matrix B   dropped; metric_condition, also if B was refused for it With "check" on   residual,
- * orthogonality, worst_pair, worst_overlap After a failure   input_overwritten (0 or 1), bytes_needed,
- * bytes_available, leading_minor */
+ *                     iterated_vectors (how many came from inverse iteration),
+ *                     resumed_from (the share of the work that a checkpoint saved)
+ *   With a subset     value_below, value_above, splits_level (1 if it cuts a degenerate level)
+ *   With a matrix B   dropped; metric_condition, also if B was refused for it
+ *   With "check" on   residual, orthogonality, worst_pair, worst_overlap
+ *   After a failure   input_overwritten (0 or 1), bytes_needed, bytes_available, leading_minor */
 EIGMG_EXPORT double eigmg_figure(const eigmg_solver* solver, const char* name);
 
 #ifdef __cplusplus

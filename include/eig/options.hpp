@@ -39,7 +39,7 @@ class EIGMG_EXPORT Progress {
 struct OptionInfo {
   std::string_view name;
   std::string_view form;   ///< The form of its value, such as "8GiB" or "auto|cuda|cpu".
-  std::string_view group;  ///< "Machine", "Check", "Subsets", "Metric", "Tuning" or "Model".
+  std::string_view group;  ///< "Machine", "Check", "Subsets", "Metric", "Checkpoint", "Tuning" or "Model".
   std::string_view help;
 };
 
@@ -69,9 +69,18 @@ class EIGMG_EXPORT Options {
   /// Sets the directory for what fits neither budget. The default is $TMPDIR, or else /var/tmp.
   Options& scratch(const std::string& directory);
 
+  /// Saves the solve in this directory, and goes on from there if it holds this problem's state. An empty
+  /// name turns that off. See docs/guide/checkpoints.md.
+  Options& checkpoint(const std::string& directory);
+  /// Saves after so many seconds; with 0, wherever it can. By default saving takes at most a tenth of the
+  /// time.
+  Options& checkpoint_every(double seconds);
+  /// Leaves the finished solve in the checkpoint. By default a solve that succeeds removes it.
+  Options& keep_checkpoint(bool on);
+
   /// Sets a callback that runs on the calling thread as each stage first starts, and then a few times a
-  /// second. Returning false ends the call with ErrorCode::cancelled. A last call with fraction 1 tells of
-  /// success, and cannot cancel.
+  /// second. Returning false ends the call with ErrorCode::cancelled, once a checkpoint has been brought up
+  /// to date. A last call with fraction 1 tells of success, and cannot cancel.
   Options& progress(std::function<bool(const Progress&)> callback);
 
   /// Selects eigenpairs first <= i < last of the ascending spectrum. Each selection replaces the last one.

@@ -47,6 +47,9 @@ class EIGMG_EXPORT Result {
   /// How many of the eigenvectors came from inverse iteration on the band. The others came from the tree and
   /// the reflectors.
   [[nodiscard]] Index iterated_vectors() const noexcept;
+  /// Returns the share of the estimated work that a checkpoint has saved this call. It is 0 for a fresh
+  /// start.
+  [[nodiscard]] double resumed_from() const noexcept;
 
   /// Returns the wall time of the call, less the full check.
   [[nodiscard]] double seconds() const noexcept;

@@ -24,6 +24,9 @@ class Options(TypedDict, total=False):
     device_memory: int | str | None
     host_memory: int | str | None
     scratch: str | os.PathLike[str] | None
+    checkpoint: str | os.PathLike[str] | None
+    checkpoint_every: float | None
+    keep_checkpoint: bool | None
     check: bool | None
     tol: float | None
     metric_threshold: float | None
@@ -59,6 +62,8 @@ class Report:
     """With `b`, an estimate of its condition number once it is scaled to a unit diagonal."""
     iterated_vectors: int
     """How many eigenvectors came from inverse iteration on the band."""
+    resumed_from: float
+    """The share of the work that a checkpoint has saved this call."""
     dropped: int
     """How many directions of `b` fell below `metric_threshold`."""
     value_below: float | None
@@ -87,9 +92,9 @@ def settings_of(options: Mapping[str, Any], gpu: int | None) -> dict[str, str]:
             raise TypeError(f"unexpected keyword argument {name!r}; the options are {known}")
         if value is None:
             continue
-        if name == "check":
+        if name in ("check", "keep_checkpoint"):
             value = "on" if value else "off"
-        elif name == "scratch":
+        elif name in ("scratch", "checkpoint"):
             value = os.fsdecode(value)
         elif name == "devices" and not isinstance(value, str) and hasattr(value, "__iter__"):
             value = ",".join(map(str, value))

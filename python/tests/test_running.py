@@ -71,6 +71,19 @@ def test_progress_cancels():
     assert_eigenpairs(hermitian(), *eigmg.eigh(a))
 
 
+def test_a_cancelled_solve_goes_on_from_its_checkpoint(tmp_path):
+    a = hermitian()
+    with pytest.raises(eigmg.Cancelled, match="can go on from the checkpoint"):
+        eigmg.eigh(a, checkpoint=tmp_path, progress=lambda now: now.stage != "panel_reflectors")
+    with pytest.raises(eigmg.InputError, match="entries of A differ"):
+        eigmg.eigh(2 * a, checkpoint=tmp_path)
+    reports = []
+    for keeps in [True, False]:
+        assert_eigenpairs(a, *eigmg.eigh(a, checkpoint=tmp_path, keep_checkpoint=keeps, report=reports.append))
+    assert 0 < reports[0].resumed_from <= reports[1].resumed_from
+    assert not list(tmp_path.iterdir())
+
+
 def test_progress_may_raise_and_may_solve():
     def fail(now):
         raise KeyError(eigmg.eigvalsh([[5.0]])[0])

@@ -49,6 +49,7 @@ void record(eigmg_solver& handle, std::initializer_list<std::pair<std::string_vi
 
 void record(eigmg_solver& handle, const eig::Result& result) {
   handle.figures["seconds"] = result.seconds();
+  handle.figures["resumed_from"] = result.resumed_from();
   record(handle, {{"ranks", result.ranks()},
                   {"handed_off", result.handed_off() ? 1 : 0},
                   {"iterated_vectors", result.iterated_vectors()},

@@ -179,6 +179,18 @@ constexpr std::array kTable{
         },
         [](const Settings& from, auto) { return text_of(from.metric_threshold); }},
 
+    Row{{"checkpoint", "DIR", "Checkpoint", "Save the solve there, and go on from there"},
+        [](Target to, Text text) { to.options.checkpoint(std::string(text.value)); },
+        [](const Settings& from, auto) { return from.checkpoint; }},
+    Row{{"checkpoint-every", "SECONDS", "Checkpoint", "Time between saves; else they take up to a tenth"},
+        [](Target to, Text text) {
+          to.options.checkpoint_every(text.numbers<double>(1, "a number of seconds").front());
+        },
+        [](const Settings& from, auto) { return text_of(from.checkpoint_interval); }},
+    Row{{"keep-checkpoint", "off|on|0|1", "Checkpoint", "Leave the finished solve in the checkpoint"},
+        [](Target to, Text text) { to.options.keep_checkpoint(text.choice() % 2 == 1); },
+        [](const Settings& from, auto form) { return word_of(from.keeps_checkpoint, form); }},
+
     Row{{"reduction", "auto|one-stage|two-stage", "Tuning", "The way to tridiagonal form"},
         [](Target to, Text text) { to.options.reduction(static_cast<Reduction>(text.choice())); },
         [](const Settings& from, auto form) { return word_of(from.reduction, form); }},

@@ -79,6 +79,22 @@ Options& Options::scratch(const std::string& directory) {
   return *this;
 }
 
+Options& Options::checkpoint(const std::string& directory) {
+  edit().checkpoint = directory;
+  return *this;
+}
+
+Options& Options::checkpoint_every(double seconds) {
+  require(seconds >= 0, "checkpoint-every must be 0 or more seconds, not ", seconds);
+  edit().checkpoint_interval = seconds;
+  return *this;
+}
+
+Options& Options::keep_checkpoint(bool on) {
+  edit().keeps_checkpoint = on;
+  return *this;
+}
+
 Options& Options::progress(std::function<bool(const Progress&)> callback) {
   edit().progress = std::move(callback);
   return *this;

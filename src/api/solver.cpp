@@ -4,6 +4,7 @@
 #include "api/matrix.hpp"
 #include "api/option_table.hpp"
 #include "call/agreement.hpp"
+#include "call/checkpoint_call.hpp"
 #include "call/metric_call.hpp"
 #include "dist/link_test.hpp"
 #include "eig/eig.hpp"
@@ -39,6 +40,7 @@ void log_if_asked(Index n, char precision, const std::string& routine, const Res
       " seconds=", result.seconds(), result.handed_off() ? " handed_off=1" : "",
       result.metric_condition() ? impl::concatenate(" metric_condition=", *result.metric_condition()) : "",
       result.dropped() > 0 ? impl::concatenate(" dropped=", result.dropped()) : "",
+      result.resumed_from() > 0 ? impl::concatenate(" resumed_from=", result.resumed_from()) : "",
       routine.empty() ? "" : " routine=", routine, '\n');
   std::fputs(line.c_str(), stderr);
 }
@@ -106,7 +108,7 @@ template <Scalar T>
 Result Solver::solve(const Input<T>& a, const Output<T>& u) {
   const auto state = State::claim(state_);
   Result result = state->call("solve", impl::kScalarType<T>, operands_of(a.details(), u.details()),
-                              impl::solve_under_threshold);
+                              impl::solve_with_checkpoint);
   if (state->group->process() == 0)
     log_if_asked(a.size(), impl::kScalarType<T>.choose('s', 'd', 'c', 'z'), state->options.details().routine,
                  result);
@@ -170,6 +172,11 @@ std::vector<LinkTest> Solver::test_links(std::optional<int> root) {
     });
   });
   return found;
+}
+
+void remove_checkpoint(const Options& options, const Processes& processes) {
+  impl::HostGroup& group = *processes.details().group;
+  group.run_collectively([&] { impl::remove_checkpoint(group, options.details()); });
 }
 
 #define EIG_SOLVER_FOR(T)                                            \

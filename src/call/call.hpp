@@ -3,6 +3,7 @@
 
 #include "access/matrix_ref.hpp"
 #include "call/result.hpp"
+#include "checkpoint/folder.hpp"
 #include "core/by_type.hpp"
 #include "plan/plan.hpp"
 #include "runtime/context.hpp"
@@ -15,6 +16,7 @@ struct Call {
   ScalarType type;
   Operands operands;
   Task task = Task::solve;
+  CheckpointFolder* checkpoint = nullptr;  // Only the solve of A has one.
 
   [[nodiscard]] Index n() const { return operands.a.rows; }
 };

@@ -20,7 +20,8 @@ CheckPlan plan_check(const Call& call, Index m, const Machine& machine, Index bu
 }
 
 Accuracy run_check(const Call& call, Rank& rank, DeviceMemory& memory, const CheckPlan& plan,
-                   const Operands& operands, std::span<const double> values, std::optional<double> norm) {
+                   const Operands& operands, std::span<const double> values, std::optional<double> norm,
+                   SavedVectors* saved) {
   return call.type.visit([&]<class T>(T) {
     Arena arena(memory, Lifetime::lasting);
     FullCheck<T> check(arena, plan.shape);
@@ -31,6 +32,8 @@ Accuracy run_check(const Call& call, Rank& rank, DeviceMemory& memory, const Che
     open(b, operands.b, call, rank);
     open(u, operands.u, call, rank);
     open(dropped, operands.dropped.vectors, call, rank);
+    if (saved != nullptr)
+      saved->follow_check(rank, u.value(), as_bytes(check.use_checkpoint(saved->checkpoint)));
     return check.run(rank, a.value(), u.value(), values, norm, call.settings.tolerance,
                      {b ? &*b : nullptr, dropped ? &*dropped : nullptr, &operands.dropped});
   });

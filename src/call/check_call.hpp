@@ -2,6 +2,7 @@
 #pragma once
 
 #include "call/call.hpp"
+#include "checkpoint/saved_vectors.hpp"
 #include "runtime/memory_budget.hpp"
 #include "verify/full_check.hpp"
 
@@ -17,8 +18,9 @@ struct CheckPlan {
 CheckPlan plan_check(const Call& call, Index m, const Machine& machine, Index budget);
 
 // All ranks call this together. It reads the `a`, `b` and `u` of `operands`. `norm` is the largest
-// |eigenvalue| of the whole spectrum, if that is known.
+// |eigenvalue| of the whole spectrum, if that is known. A solve with a checkpoint gives its `saved` vectors.
 Accuracy run_check(const Call& call, Rank& rank, DeviceMemory& memory, const CheckPlan& plan,
-                   const Operands& operands, std::span<const double> values, std::optional<double> norm);
+                   const Operands& operands, std::span<const double> values, std::optional<double> norm,
+                   SavedVectors* saved = nullptr);
 
 }  // namespace eig::impl

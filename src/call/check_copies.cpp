@@ -22,7 +22,7 @@ CheckCopies::CheckCopies(const Call& call, Index most_vectors, bool checking)
       call_(call),
       copies_a_(checking && is_replaced(operands.a, call.operands)),
       copies_b_(checking && is_replaced(operands.b, call.operands)),
-      copies_u_(checking && !operands.u.is_array()) {
+      copies_u_(checking && !operands.u.is_array() && !call.settings.keeps_vectors()) {
   if (copies_u_) operands.u = dealt_matrix(call.context.group(), call.n(), most_vectors, call.type.bytes());
 }
 

@@ -1,5 +1,5 @@
 // The matrices that the full check of a solve reads. It needs a copy of A or B if an output replaces that,
-// and one of U unless that goes to an array.
+// and one of U unless that goes to an array or to a checkpoint that is kept.
 #pragma once
 
 #include "call/call.hpp"

@@ -2,6 +2,7 @@
 
 #include "access/own_matrix.hpp"
 #include "call/result.hpp"
+#include "checkpoint/saved_directions.hpp"
 #include "runtime/memory_budget.hpp"
 #include "runtime/stage_monitor.hpp"
 
@@ -36,6 +37,7 @@ Settings for_part(Settings settings, double first, double last) {
 Settings for_metric(Settings settings, Selection selection = {}) {
   settings.selection = selection;
   settings.check = false;
+  settings.checkpoint.clear();
   return settings;
 }
 
@@ -103,7 +105,7 @@ struct DependentSearch {
   auto then(const Call& call, Operands operands, const Finish& finish) const {
     const Settings rest = for_part(call.settings, progress, 1);
     operands.dropped = directions;
-    return finish(Call{call.context, rest, call.type, std::move(operands), call.task});
+    return finish(Call{call.context, rest, call.type, std::move(operands), call.task, call.checkpoint});
   }
 };
 
@@ -113,7 +115,14 @@ Result solve_under_threshold(const Call& call) {
   if (!needs_threshold(call)) return run_solve(call);
   selected_in_advance(call.settings.selection, call.n());  // It refuses one that can never fit.
   DependentSearch search;
-  search.run(call, call.operands.b);
+  if (call.checkpoint != nullptr && call.checkpoint->resumes()) {
+    search.directions =
+        restore_directions(*call.checkpoint, call.context.group(), {call.n(), call.type.bytes()});
+  } else {
+    search.run(call, call.operands.b);
+    if (call.checkpoint != nullptr)
+      save_directions(*call.checkpoint, call.context.group(), search.directions);
+  }
   Result::Details outcome = search.then(call, call.operands, run_solve).details();
   StageTimes stages = search.cost.stages;
   for (const auto& [stage, seconds] : outcome.stages) stages[stage] += seconds;

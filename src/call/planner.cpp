@@ -1,6 +1,7 @@
 #include "call/planner.hpp"
 
 #include "call/check_call.hpp"
+#include "call/checkpoint_call.hpp"
 #include "call/host_needs.hpp"
 #include "divide/merge_tree.hpp"
 #include "host/arithmetic_mode.hpp"
@@ -74,7 +75,9 @@ Planner::Planner(const Call& call)
 // Asking the system what is free would take much of a small solve's time.
 bool Planner::try_kept_memory() {
   const std::optional<Machine> kept = budget.kept_machine();
-  if (!kept || problem.n == 0 || copies.copies_input() || copies.copies_u()) return false;
+  if (!kept || problem.n == 0 || copies.copies_input() || copies.copies_u() ||
+      !call_.settings.checkpoint.empty())
+    return false;
   Machine ample = *kept;
   ample.device_budget = std::numeric_limits<Index>::max();
   const DefaultArithmetic arithmetic;
@@ -89,7 +92,7 @@ bool Planner::try_kept_memory() {
 void Planner::divide_host() {
   const Operands &given = call_.operands, &checked = copies.operands;
   Index block_cyclic_arrays = 0;
-  bool needs_ring = copies.copies_input();
+  bool needs_ring = copies.copies_input() || !call_.settings.checkpoint.empty();
   const auto count = [&](const MatrixRef& solved, const MatrixRef& in_check) {
     block_cyclic_arrays += solved.layout || in_check.layout ? 1 : 0;
     needs_ring = needs_ring || solved.needs_ring() || (checking && in_check.needs_ring());
@@ -102,10 +105,11 @@ void Planner::divide_host() {
                     .tile = call_.settings.sizes.tile.value_or(kDefaultDivideTile)};
   largest_tree.problem.n = greater(problem.n, 1);
   const Index ranks = call_.context.local_ranks();
-  HostNeeds needs = host_needs(
-      call_,
-      ranks * MergeTree::host_bytes(largest_tree.tree_shape()) + copies.input_bytes() + own_host_bytes(given),
-      block_cyclic_arrays, needs_ring);
+  HostNeeds needs =
+      host_needs(call_,
+                 ranks * MergeTree::host_bytes(largest_tree.tree_shape()) + copies.input_bytes() +
+                     own_host_bytes(given) + checkpoint_host_bytes(call_),
+                 block_cyclic_arrays, needs_ring);
 
   HostGroup& group = call_.context.group();
   const Index u_bytes = group.sum_on_host(copies.u_bytes());
@@ -119,6 +123,8 @@ void Planner::divide_host() {
 }
 
 Plan Planner::plan_for(const Machine& machine) const {
+  if (const std::optional<SavedMethod> saved = saved_method(call_))
+    return make_resumed_plan(problem, call_.settings, machine, count_memory, *saved);
   const Plan own = make_plan(problem, call_.settings, machine, count_memory);
   VendorSolver* const vendor = should_hand_off(own, call_.settings) ? call_.context.vendor() : nullptr;
   return vendor != nullptr ? with_hand_off(own, *vendor, machine, count_memory) : own;

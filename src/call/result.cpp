@@ -39,6 +39,7 @@ Reduction Result::reduction() const noexcept { return reduction_of(*details_); }
 int Result::ranks() const noexcept { return details_->ranks; }
 bool Result::handed_off() const noexcept { return details_->handed_off; }
 Index Result::iterated_vectors() const noexcept { return details_->iterated_vectors; }
+double Result::resumed_from() const noexcept { return details_->resumed_from; }
 double Result::seconds() const noexcept { return details_->seconds; }
 std::vector<StageTime> Result::stages() const { return with_names(details_->stages); }
 std::optional<Accuracy> Result::accuracy() const noexcept { return details_->accuracy; }

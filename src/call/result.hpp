@@ -14,6 +14,7 @@ struct eig::Result::Details {
   int ranks = 1;
   bool handed_off = false;
   Index iterated_vectors = 0;
+  double resumed_from = 0;
   double seconds = 0;
   double check_seconds = 0;  // Only an estimate has this.
   impl::StageTimes stages;

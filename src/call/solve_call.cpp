@@ -1,5 +1,6 @@
 // A solve from the outside: its memory, its ranks' results, the full check, and the report of a failure.
 #include "call/check_call.hpp"
+#include "call/checkpoint_call.hpp"
 #include "call/host_needs.hpp"
 #include "call/levels.hpp"
 #include "call/planner.hpp"
@@ -13,7 +14,10 @@ namespace {
 class SolveCall {
  public:
   explicit SolveCall(const Call& call)
-      : call_(call), planner_(call), results_(static_cast<std::size_t>(call.context.local_ranks())) {}
+      : call_(call),
+        planner_(call),
+        results_(static_cast<std::size_t>(call.context.local_ranks())),
+        saving_(results_.size()) {}
 
   Result run() {
     try {
@@ -22,6 +26,7 @@ class SolveCall {
       });
       summarize();
       if (planner_.checking) check_fully();
+      outcome_.resumed_from = results_.front().monitor.skipped_share(forecast_);
       results_.front().monitor.finish();
       return Result(outcome_);
     } catch (const Error& error) {
@@ -31,6 +36,24 @@ class SolveCall {
   }
 
  private:
+  // One rank's part in the checkpoint.
+  struct Saving {
+    std::optional<Checkpoint> checkpoint;
+    std::optional<SavedVectors> vectors;
+  };
+
+  Checkpoint* open_checkpoint(const Rank& rank, OpenOperands& operands) {
+    if (call_.checkpoint == nullptr) return nullptr;
+    auto& [checkpoint, vectors] = saving_[rank.local];
+    checkpoint.emplace(*call_.checkpoint, call_.settings.checkpoint_interval, call_.n(), call_.type.bytes(),
+                       results_[rank.local].monitor, *call_.context.resources()[rank.local].ring);
+    if (saves_vectors(call_))
+      operands.saved_vectors = &vectors.emplace(*checkpoint, call_.settings.keeps_vectors());
+    operands.keeps_checkpoint = call_.settings.keeps_checkpoint;
+    operands.is_checked = planner_.checking;
+    return &*checkpoint;
+  }
+
   void solve_on(Rank& rank, const Machine& machine, const Plan& plan) {
     RankResult& result = results_[rank.local];
     RankResources& resources = call_.context.resources()[rank.local];
@@ -61,7 +84,8 @@ class SolveCall {
 
     if (machine.is_watched)
       result.monitor.watch(rank, call_.settings.progress, planner_.forecast_stages(plan, machine));
-    StageRunner runner(plan, rank.index, memory, store, result, &rank);
+    if (call_.checkpoint != nullptr && rank.local == 0) forecast_ = planner_.forecast_stages(plan, machine);
+    StageRunner runner(plan, rank.index, memory, store, result, &rank, open_checkpoint(rank, operands));
     solve(runner, operands);
     for (const Index bytes :
          rank.communicator.all_gather(std::vector{rank.communicator.communicated_bytes()})) {
@@ -102,13 +126,17 @@ class SolveCall {
     const std::vector<double>& spectrum = results_.front().values;
     const double norm = std::max(-spectrum.front(), spectrum.back());
     const Index taken = outcome_.peak_device_bytes;
+    Operands& operands = planner_.copies.operands;
+    if (call_.settings.keeps_vectors() && !operands.u.is_array())
+      operands.u = saving_.front().vectors.value().file().as_matrix(std::ssize(outcome_.values));
     planner_.budget.run([&](Rank& rank, const Machine& machine) {
       const CheckPlan plan =
           plan_check(call_, std::ssize(outcome_.values), machine, lesser(taken, machine.device_budget));
       results_[rank.local].monitor.run(rank, Stage::check, [&] {
         DeviceMemory& memory = planner_.budget.allocate(rank, machine, plan.device_bytes, false);
+        std::optional<SavedVectors>& saved = saving_[rank.local].vectors;
         const Accuracy accuracy =
-            run_check(call_, rank, memory, plan, planner_.copies.operands, outcome_.values, norm);
+            run_check(call_, rank, memory, plan, operands, outcome_.values, norm, saved ? &*saved : nullptr);
         if (rank.local != 0) return;
         outcome_.accuracy = accuracy;
         outcome_.peak_device_bytes = greater(taken, plan.device_bytes);
@@ -147,6 +175,11 @@ class SolveCall {
         if (condition >= kSingularCondition<T>) message = describe_singular<T>(condition) + "; " + message;
       });
     }
+    if (call_.checkpoint != nullptr && call_.checkpoint->has_state()) {
+      const std::string& name = call_.checkpoint->name();
+      if (error.code() == ErrorCode::cancelled) message += "; the solve can go on from " + name;
+      if (error.code() == ErrorCode::check_failed) message += "; remove " + name + " to solve afresh";
+    }
     return {details, message + (details.input_overwritten ? "; the input was overwritten" : ""), refused};
   }
 
@@ -154,6 +187,8 @@ class SolveCall {
   const Call& call_;
   Planner planner_;
   std::vector<RankResult> results_;  // By local rank.
+  std::vector<Saving> saving_;
+  StageTimes forecast_;  // Only a solve with a checkpoint needs it.
   Result::Details outcome_;
 };
 

@@ -27,8 +27,15 @@ enum class Stage {
   metric_vectors,
   function,
   deliver,
+  checkpoint,
   check,
 };
+
+// These make and use the eigenvectors, a round at a time.
+inline constexpr std::array kStagesOfRounds{
+    Stage::inverse_iteration, Stage::orthogonalization, Stage::tridiagonal_vectors,
+    Stage::bulge_reflectors,  Stage::panel_reflectors,  Stage::metric_vectors,
+    Stage::function};
 
 // Returns the name that users see.
 constexpr const char* name_of(Stage stage) {
@@ -50,6 +57,7 @@ constexpr const char* name_of(Stage stage) {
                               "metric_vectors",
                               "function",
                               "deliver",
+                              "checkpoint",
                               "check"};
   static_assert(kNames.size() == static_cast<std::size_t>(Stage::check) + 1);
   return kNames[static_cast<std::size_t>(stage)];

@@ -26,6 +26,9 @@ struct Settings {
   std::optional<Index> device_memory, host_memory;
   std::string scratch;  // It is empty for the default.
   std::function<bool(const Progress&)> progress;
+  std::string checkpoint;  // It is empty if nothing is saved.
+  std::optional<double> checkpoint_interval;
+  bool keeps_checkpoint = false;
   Selection selection;
   double metric_threshold = 0;
   bool check = false;
@@ -39,6 +42,9 @@ struct Settings {
   GivenSizes sizes;
   Index link_speed =
       50'000'000'000;  // The cost model assumes so many bytes a second from one GPU to the next.
+
+  // A checkpoint that is kept must have all eigenvectors in the end, so it takes them as they are made.
+  [[nodiscard]] bool keeps_vectors() const { return keeps_checkpoint && !checkpoint.empty(); }
 };
 
 }  // namespace eig::impl

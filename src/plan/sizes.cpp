@@ -114,6 +114,7 @@ Reduction faster_reduction(const Problem& problem, const Machine& machine) {
 bool should_hand_off(const Plan& own, const Settings& settings) {
   if (settings.route != VectorRoute::automatic || own.iterates || own.problem.only_factors()) return false;
   if (settings.reduction != Reduction::automatic || own.ranks > 1 || own.slots > 0) return false;
+  if (!settings.checkpoint.empty()) return false;  // The vendor's state cannot be saved.
   if (settings.hand_off != HandOffRule::automatic) return settings.hand_off == HandOffRule::always;
   // Whoever tunes our stages wants them to run.
   return settings.sizes == GivenSizes{} &&

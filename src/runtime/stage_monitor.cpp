@@ -29,6 +29,7 @@ void StageMonitor::run(Rank& rank, Stage stage, const std::function<void()>& wor
 void StageMonitor::time(Queue& queue, Stage stage, const std::function<void()>& work) {
   const TraceRange range(name_of(stage));
   const Stopwatch watch;
+  const double before = times_.total();
   try {
     work();
     queue.synchronize();
@@ -36,7 +37,21 @@ void StageMonitor::time(Queue& queue, Stage stage, const std::function<void()>& 
     if (error.code() != ErrorCode::device_fault) throw;
     fail(error.code(), "device fault in the stage \"", name_of(stage), "\": ", error.what());
   }
-  times_[stage] += watch.seconds();
+  const double nested = times_.total() - before;
+  times_[stage] += watch.seconds() - nested;
+}
+
+void StageMonitor::skip(Stage stage, double share) {
+  const double before = skipped_[stage];
+  skipped_[stage] = std::min(before + share, 1.0);
+  if (forecast_ && before < 1) (*forecast_)[stage] *= (1 - skipped_[stage]) / (1 - before);
+}
+
+double StageMonitor::skipped_share(const StageTimes& forecast) const {
+  StageTimes shares = skipped_;
+  double seconds = 0;
+  for (const auto& [stage, whole] : forecast) seconds += shares[stage] * whole;
+  return seconds > 0 ? seconds / forecast.total() : 0;
 }
 
 void StageMonitor::enter(Rank& rank, Stage stage, double share) {
@@ -62,7 +77,7 @@ void StageMonitor::tell(Rank& rank, double done) {
   rank.between_collectives([&] {
     if (callback_ == nullptr) return;
     rank.on_caller([&] {
-      if (!(*callback_)(Progress({stage_, fraction_})))
+      if (!(*callback_)(Progress({stage_, fraction_})) && !(defers_stop && defers_stop()))
         fail(ErrorCode::cancelled, "cancelled in the stage \"", name_of(stage_), '"');
     });
   });

@@ -25,8 +25,16 @@ class StageMonitor {
   // queue of `awaited`. A stage that runs again adds to its time.
   void run(Rank& rank, Stage stage, const std::function<void()>& work, double share = 1,
            Lane awaited = Lane::main);
-  // This only times, and is not collective.
+  // This only times, and is not collective. What is timed within `work` counts for its own stage alone.
   void time(Queue& queue, Stage stage, const std::function<void()>& work);
+
+  // Notes that a checkpoint has saved the part `share` of a stage. The progress covers only what is left.
+  void skip(Stage stage, double share);
+  // Returns the part of the whole `forecast` that has been skipped.
+  [[nodiscard]] double skipped_share(const StageTimes& forecast) const;
+
+  // If this is set and returns true, it takes over the caller's wish to cancel.
+  std::function<bool()> defers_stop;
 
   // Tells the caller, on its own thread, that the call has succeeded.
   void finish() const;
@@ -39,6 +47,7 @@ class StageMonitor {
   void tell(Rank& rank, double done);
 
   StageTimes times_;
+  StageTimes skipped_;                  // These are shares of each stage.
   std::optional<StageTimes> forecast_;  // It is present while any process watches.
   const Callback* callback_ = nullptr;
   std::vector<Stage> entered_;

@@ -23,7 +23,7 @@ class BandSource final : public SlabSource<T> {
 
   Matrix<T> build(const Round& round, const Consumers<T>& consumers) override {
     const bool is_first = !std::exchange(is_filled_, true);
-    if (is_first && !runner_.is_counting()) choose_routes();
+    if (is_first && round.is_first && !runner_.is_counting()) choose_routes();
     const auto vacate = [&](Range piece) {
       if (!is_first) consumers.release(piece, share_of(piece.size(), round.width));
     };
@@ -51,6 +51,19 @@ class BandSource final : public SlabSource<T> {
     }
     project(round, starts, round.columns, own_, round.share);
     return narrowed(own_.of(round.columns));
+  }
+
+  void keep(Archive& archive) override {
+    if (archive.restores()) choose_routes();
+    Spectrum& spectrum = *vectors_.spectrum;
+    std::vector<char> is_iterated;
+    for (Index i = measured_.first; i < measured_.end(); ++i)
+      is_iterated.push_back(spectrum.is_iterated(i) ? 1 : 0);
+    archive.list("measured", measured_.list);
+    archive.list("is_iterated", is_iterated);
+    for (Index i = measured_.first; archive.restores() && i < measured_.end(); ++i) {
+      if (host_view(is_iterated)[i - measured_.first] == 0) spectrum.leave_to_tree(spectrum.cluster(i));
+    }
   }
 
  private:

@@ -14,6 +14,7 @@ class Certification final : public SlabConsumer<T> {
   Certification(StageRunner& runner, const LowerTriangle<T>& a)
       : runner_(runner), certificate_(runner.lasting, runner.dist, runner.plan.slab_width) {
     runner.run(Stage::certificate, [&](Rank& rank) { certificate_.sample(rank, a); });
+    runner.remember("certificate", [&](Archive& archive) { certificate_.keep_samples(archive); });
   }
 
   bool strict = false;  // See Certificate::start_vectors().
@@ -36,6 +37,8 @@ class Certification final : public SlabConsumer<T> {
   void finish() override {
     runner_.run(Stage::certificate, [&](Rank& rank) { certificate_.finish(rank, runner_.result.built); });
   }
+
+  void keep(Archive& archive) override { certificate_.keep_images(archive); }
 
  private:
   StageRunner& runner_;

@@ -11,7 +11,8 @@ template <class T>
 class FunctionSum final : public SlabConsumer<T> {
  public:
   // `function` is null while the runner counts.
-  FunctionSum(StageRunner& runner, const MatrixFunction* function) : runner_(runner), function_(function) {}
+  FunctionSum(StageRunner& runner, const MatrixFunction* function, std::size_t number)
+      : runner_(runner), function_(function), name_("function" + std::to_string(number)) {}
 
   // The sum takes its memory only now, when the reduction needs no more.
   void start(std::span<const double> /*scaled_values*/) override {
@@ -52,6 +53,14 @@ class FunctionSum final : public SlabConsumer<T> {
     runner_.run(Stage::certificate, [&](Rank& rank) { certificate_->finish(rank, *sum_); });
   }
 
+  void keep(Archive& archive) override {
+    std::vector<double> weights = on_host_;
+    archive.list(name_ + ".weights", weights);
+    if (weights != on_host_) archive.checkpoint.folder.refuse_other("the function gives other weights");
+    certificate_->keep(archive, name_);
+    archive.triangle({.name = name_, .columns = {0, runner_.dist.n}, .is_hermitian = true}, *sum_);
+  }
+
   void deliver(std::optional<MatrixAccess>& to) {
     Arena scratch = runner_.scratch();
     const OuterSum<T> outer(scratch, runner_.dist, 0);
@@ -90,6 +99,7 @@ class FunctionSum final : public SlabConsumer<T> {
 
   StageRunner& runner_;
   const MatrixFunction* function_;
+  std::string name_;  // A checkpoint knows the sum by this.
   std::optional<LowerTriangle<T>> sum_;
   std::optional<FunctionCertificate<T>> certificate_;
   Vector<double> weights_;  // There is one for each eigenvalue, and 0 for those that are not selected.

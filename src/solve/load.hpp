@@ -19,6 +19,12 @@ struct ScaledMatrix {
     grading = find_grading(profile);
     exponent += normalize(queue, triangle, profile, grading.is_graded ? kHighExponent<T> : 0);
   }
+
+  void keep(Archive& archive) {
+    archive.value("exponent", exponent);
+    archive.value("is_graded", grading.is_graded);
+    archive.list("order", grading.order);
+  }
 };
 
 // `from` is absent while the runner counts.
@@ -27,8 +33,12 @@ ScaledMatrix<T> load(StageRunner& runner, std::optional<MatrixAccess>& from) {
   ScaledMatrix<T> a{runner.triangle<T>(runner.plan.triangle)};
   Arena scratch = runner.scratch();
   const Loader<T> loader(scratch, runner.dist, runner.plan.problem.upper);
-  runner.run(Stage::load,
-             [&](Rank& rank) { a.grade_and_scale(rank.queue, loader.load(rank, from.value(), a.triangle)); });
+  runner.run(Stage::load, [&](Rank& rank) {
+    const Profile profile = loader.load(rank, from.value(), a.triangle);
+    runner.identify("A", a.triangle);
+    a.grade_and_scale(rank.queue, profile);
+  });
+  runner.skips_work = runner.resumes();
   return a;
 }
 

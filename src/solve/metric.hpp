@@ -28,6 +28,7 @@ class Metric final : public SlabConsumer<T> {
       const Loader<T> loader(scratch, runner_.dist, runner_.plan.problem.upper);
       const auto work = [&](Rank& rank) {
         const Profile profile = loader.load(rank, operands_.a.value(), a.triangle, b.units.of_a());
+        runner_.identify("A", a.triangle);
         a.exponent = normalize(rank.queue, a.triangle, profile, kHighExponent<T>, b.units.of_a());
         // The eigenvalues of a zero A stay zero, whatever rounding a lift of dropped directions brings.
         if (profile.exponent == kNoExponent) a.exponent = kNoExponent;
@@ -59,6 +60,14 @@ class Metric final : public SlabConsumer<T> {
     runner_.run(Stage::certificate,
                 [&](Rank& rank) { b.certificate.sample_reduced(rank, b.triangle, a.triangle, exponent); });
     runner_.evict(Stage::standard_form, b.triangle);
+    runner_.remember("metric", [&](Archive& archive) {
+      double condition = runner_.result.metric_condition.value_or(0);
+      archive.value("condition", condition);
+      runner_.result.metric_condition = condition;
+      archive.value("shift", shift_);
+      b.certificate.keep_samples(archive);
+    });
+    b.keep_factor();
     return a;
   }
 

@@ -38,6 +38,7 @@ class MetricFactor {
       const verify::ColumnNorms row_norms(scratch, problem_.is_factored ? problem_.n : 0);
       const auto work = [&](Rank& rank) {
         const Profile profile = loader.load(rank, from.value(), triangle);
+        runner_.identify("B", triangle);
         diagonal_ = problem_.is_factored ? diagonal_from_factor(rank, row_norms) : profile.diagonal();
         units.choose(rank.queue, diagonal_);
         change_units(rank.queue);
@@ -61,6 +62,15 @@ class MetricFactor {
     }
     judge_condition();
     runner_.run(Stage::certificate, [&](Rank& rank) { certificate.check_factor(rank, triangle); });
+  }
+
+  // Restores L, or else lets it wait for the first save. Once all vectors are made, a checkpoint has none.
+  void keep_factor() {
+    runner_.with_checkpoint([&](Rank& rank, Checkpoint& checkpoint) {
+      if (problem_.is_factored || runner_.has_saved(kSolvedRecord)) return;
+      const auto part = [this](Archive& archive) { archive.triangle({"factor", {0, problem_.n}}, triangle); };
+      runner_.resumes() ? checkpoint.restore(rank, "factor", part) : checkpoint.offer("factor", part);
+    });
   }
 
   void deliver() {

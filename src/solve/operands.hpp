@@ -5,6 +5,7 @@
 
 #include "access/matrix_access.hpp"
 #include "blas/vendor_solver.hpp"
+#include "checkpoint/saved_vectors.hpp"
 
 namespace eig::impl {
 
@@ -15,6 +16,8 @@ struct OpenOperands {
   std::deque<std::optional<MatrixAccess>> functions;
   std::optional<MatrixAccess> copy_of_u;  // The full check will read this.
   VendorSolver* vendor = nullptr;
+  SavedVectors* saved_vectors = nullptr;  // A checkpoint has this, unless nothing takes the eigenvectors.
+  bool keeps_checkpoint = false, is_checked = false;
 };
 
 }  // namespace eig::impl

@@ -41,18 +41,22 @@ void select_eigenpairs(StageRunner& runner, std::span<const double> scaled_value
   if (problem.vectors) check_room(runner.result.selected, problem.most_vectors);
 }
 
-std::vector<Round> deal_rounds(StageRunner& runner, Range built) {
+std::vector<Round> deal_rounds(StageRunner& runner, Range built, Index made) {
   const Plan& plan = runner.plan;
   // Every round takes the same memory, so a count needs only one.
   if (runner.is_counting()) return std::vector<Round>(plan.slab_width > 0 ? 1 : 0, {{}, plan.slab_width, 1});
 
-  runner.result.built = built;
   if (built.empty()) return {};
   const Index count = ceil_div(built.size(), plan.slab_width * plan.ranks);
   const Index width = lesser(even_slab_width(built.size(), count * plan.ranks), plan.slab_width);
   std::vector<Round> rounds;
-  for (Index k = 0; k < count; ++k)
-    rounds.push_back({built.piece(k * plan.ranks + runner.dist.rank, width), width, share_of(1, count)});
+  const Range rest{built.begin + made, built.end};
+  const Index left = ceil_div(rest.size(), width * plan.ranks);
+  for (Index k = 0; k < left; ++k) {
+    const Range all = rest.piece(k, width * plan.ranks);
+    rounds.push_back(
+        {all.piece(runner.dist.rank, width), width, share_of(1, left), all.end, all.begin == built.begin});
+  }
   return rounds;
 }
 

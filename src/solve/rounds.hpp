@@ -10,7 +10,7 @@ namespace eig::impl {
 void select_eigenpairs(StageRunner& runner, std::span<const double> scaled_values, int exponent);
 
 // Returns this rank's part in each round that builds some eigenvectors. The rounds are as few as will do, and
-// of equal width.
-std::vector<Round> deal_rounds(StageRunner& runner, Range built);
+// of equal width. A checkpoint has the first `made` vectors already.
+std::vector<Round> deal_rounds(StageRunner& runner, Range built, Index made = 0);
 
 }  // namespace eig::impl

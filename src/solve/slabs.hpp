@@ -8,9 +8,11 @@ namespace eig::impl {
 
 // One rank's part in a round, in which every rank makes one slab.
 struct Round {
-  Range columns;  // They count in the whole spectrum.
-  Index width;    // No rank's slab is wider, in any round.
-  double share;   // This round's part of all rounds.
+  Range columns;         // They count in the whole spectrum.
+  Index width;           // No rank's slab is wider, in any round.
+  double share;          // This round's part of all rounds.
+  Index end = 0;         // The columns of all ranks end here.
+  bool is_first = true;  // A solve that resumes may start with a later one.
 };
 
 template <class T>
@@ -29,6 +31,8 @@ class SlabConsumer {
   // The columns `piece` of the latest slab, which are the part `share` of it, are about to be overwritten or
   // freed. For the last slab this follows finish().
   virtual void release(Range /*piece*/, double /*share*/) {}
+  // Describes to a checkpoint what the consumer carries from one round to the next.
+  virtual void keep(Archive& /*archive*/) {}
 };
 
 // Consumers, in the order in which they see a slab.
@@ -41,6 +45,14 @@ struct Consumers {
     Consumers all = *this;
     all.list.insert(all.list.begin(), &first);
     return all;
+  }
+  [[nodiscard]] Consumers before(SlabConsumer<T>& last) const {
+    Consumers all = *this;
+    all.list.push_back(&last);
+    return all;
+  }
+  void keep(Archive& archive) const {
+    for (SlabConsumer<T>* consumer : list) consumer->keep(archive);
   }
   void start(std::span<const double> scaled_values) const {
     for (SlabConsumer<T>* consumer : list) consumer->start(scaled_values);
@@ -77,6 +89,8 @@ class SlabSource {
   // Returns the round's eigenvectors, in the source's own memory. It has `consumers` release each piece of
   // the slab before, as it reuses that.
   virtual Matrix<T> build(const Round& round, const Consumers<T>& consumers) = 0;
+  // Describes to a checkpoint what the source carries from one round to the next.
+  virtual void keep(Archive& /*archive*/) {}
 };
 
 // One unitary factor of Q, with the data that defines it.

@@ -6,6 +6,7 @@
 #include "solve/function_sum.hpp"
 #include "solve/metric.hpp"
 #include "solve/rounds.hpp"
+#include "solve/saved_pairs.hpp"
 #include "solve/tree_source.hpp"
 #include "solve/tridiagonalize.hpp"
 #include "solve/unit_diagonal.hpp"
@@ -17,11 +18,14 @@ namespace {
 
 // U = Q Z. Neither Q nor Z is formed: each slab of U is built on its own.
 template <class T>
-void make_eigenpairs(StageRunner& runner, SlabSource<T>& z, int exponent, const Transforms<T>& q,
-                     const Consumers<T>& consumers) {
-  consumers.start(z.values());
-  select_eigenpairs(runner, z.values(), exponent);
-  for (const Round& round : deal_rounds(runner, consumers.needed())) {
+void make_eigenpairs(StageRunner& runner, OpenOperands& operands, SlabSource<T>& z, int exponent,
+                     const Transforms<T>& q, const Consumers<T>& users) {
+  SavedPairs<T> saved(runner, operands, z, users);
+  const Consumers<T> consumers = users.before(saved);
+  consumers.start(saved.values());
+  select_eigenpairs(runner, saved.values(), exponent);
+  const Range built = runner.result.built = consumers.needed();
+  for (const Round& round : deal_rounds(runner, built, saved.resume())) {
     const Matrix<T> x = z.build(round, consumers);
     for (const auto& factor : q) factor->apply(round, x);
     consumers.take(round, x);
@@ -32,15 +36,15 @@ void make_eigenpairs(StageRunner& runner, SlabSource<T>& z, int exponent, const 
 // The vendor's result is a Z that needs no Q. If the vendor fails or a test refuses its result, this returns
 // false; A is then as it was, and nothing has been delivered.
 template <class T>
-bool hand_off(StageRunner& runner, VendorSolver* vendor, const ScaledMatrix<T>& a,
+bool hand_off(StageRunner& runner, OpenOperands& operands, const ScaledMatrix<T>& a,
               Certification<T>& certification, const Consumers<T>& consumers) {
   // The vendor's errors are relative to the largest eigenvalue, which a graded matrix cannot afford.
   if (!runner.plan.hands_off() || a.grading.is_graded) return false;
   VendorSource<T> z(runner);
-  bool passed = z.solve(vendor, a.triangle);
+  bool passed = z.solve(operands.vendor, a.triangle);
   try {
     certification.strict = true;
-    if (passed) make_eigenpairs(runner, z, a.exponent, {}, consumers);
+    if (passed) make_eigenpairs(runner, operands, z, a.exponent, {}, consumers);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::check_failed) throw;
     runner.result.selected = {};
@@ -56,18 +60,19 @@ bool hand_off(StageRunner& runner, VendorSolver* vendor, const ScaledMatrix<T>& 
 // A = Q B Q^H for a band B. Z holds the eigenvectors of B, or those of its tridiagonal form, for which Q
 // gains one more factor.
 template <class T>
-void solve_standard(StageRunner& runner, VendorSolver* vendor, ScaledMatrix<T> a,
+void solve_standard(StageRunner& runner, OpenOperands& operands, ScaledMatrix<T> a,
                     const Consumers<T>& outputs) {
+  runner.remember("scaling", [&](Archive& archive) { a.keep(archive); });
   Certification<T> certification(runner, a.triangle);
   const Consumers<T> consumers = outputs.after(certification);
-  if (hand_off(runner, vendor, a, certification, consumers)) return;
+  if (hand_off(runner, operands, a, certification, consumers)) return;
 
   const int exponent = a.exponent;
   const bool is_graded = runner.result.is_graded = a.grading.is_graded;
   auto [band, q] = reduce_to_band(runner, std::move(a));
   const auto z = runner.plan.iterates ? iterate_on_band(runner, band, is_graded)
                                       : divide_and_conquer<T>(runner, tridiagonalize(runner, band, q));
-  make_eigenpairs(runner, *z, exponent, q, consumers);
+  make_eigenpairs(runner, operands, *z, exponent, q, consumers);
   consumers.release();
 }
 
@@ -76,8 +81,11 @@ void solve_generalized(StageRunner& runner, OpenOperands& operands, const Consum
   ScaledMatrix<T> a{runner.triangle<T>(runner.plan.triangle)};
   Metric<T> metric(runner, operands);
   metric.load(a);
+  // A finished solve has not kept L, so that is made again if the caller takes it.
+  runner.skips_work = runner.resumes() && !(runner.plan.problem.factor && runner.has_saved(kSolvedRecord));
   metric.b.factor();
-  solve_standard(runner, operands.vendor, metric.to_standard_form(std::move(a)), outputs.after(metric));
+  runner.skips_work = runner.resumes();
+  solve_standard(runner, operands, metric.to_standard_form(std::move(a)), outputs.after(metric));
   if (runner.plan.problem.factor) metric.b.deliver();
 }
 
@@ -90,7 +98,7 @@ void solve_as(StageRunner& runner, OpenOperands& operands) {
   operands.functions.resize(static_cast<std::size_t>(problem.functions));
   for (std::size_t k = 0; k < operands.functions.size(); ++k)
     outputs.list.push_back(
-        &sums.emplace_back(runner, operands.given ? &operands.given->functions[k] : nullptr));
+        &sums.emplace_back(runner, operands.given ? &operands.given->functions[k] : nullptr, k));
   if (operands.copy_of_u) outputs.list.push_back(&to_copy.emplace(runner, *operands.copy_of_u, 0));
   if (operands.u) outputs.list.push_back(&to_caller.emplace(runner, *operands.u, 1));
 
@@ -98,7 +106,7 @@ void solve_as(StageRunner& runner, OpenOperands& operands) {
     solve_generalized(runner, operands, outputs);
   } else {
     const auto load_a = problem.task == Task::find_dependent ? load_at_unit_diagonal<T> : load<T>;
-    solve_standard(runner, operands.vendor, load_a(runner, operands.a), outputs);
+    solve_standard(runner, operands, load_a(runner, operands.a), outputs);
   }
   for (std::size_t k = 0; k < sums.size(); ++k) sums[k].deliver(operands.functions[k]);
 }

@@ -17,6 +17,8 @@ class PanelTransform final : public Transform<T> {
         taus_(taus),
         groups_(runner.lasting, runner.dist, runner.plan.bandwidth, runner.plan.group_width) {}
 
+  [[nodiscard]] const LowerTriangle<T>& reflectors() const { return v_; }
+
   void apply(const Round& round, Matrix<T> x) override {
     const Plan& plan = runner_.plan;
     Arena scratch = runner_.scratch();

@@ -23,13 +23,13 @@ class TreeSource final : public SlabSource<T> {
     Arena scratch = runner_.scratch();
     SlabBuilder<T> builder(scratch, tree_, runner_.plan.slab_width);
     const bool is_first = !std::exchange(is_filled_, true);
-    const Index width = is_first ? round.width : runner_.plan.piece_width(round.width);
+    const Index width = is_first && round.is_first ? round.width : runner_.plan.piece_width(round.width);
     const Index pieces = ceil_div(round.width, width);
     for (Index k = 0; k < pieces; ++k) {
       if (!is_first) consumers.release(Range{0, round.width}.piece(k, width), share_of(1, pieces));
       const Range columns = round.columns.piece(k, width);
       const auto work = [&](Rank& rank) {
-        if (is_first)
+        if (is_first && k == 0)
           fill(rank.queue, slab_.row_range({slab_.rows, slab_.ld}),
                T{});  // The bulge kernels read the padding.
         builder.build(rank.queue, columns, slab_.column_range(columns.shifted(-round.columns.begin)));

@@ -4,6 +4,7 @@
 #include "divide/merge_tree.hpp"
 #include "solve/chase.hpp"
 #include "solve/load.hpp"
+#include "solve/saved_reduction.hpp"
 #include "solve/transforms.hpp"
 #include "tridiag/band_reduction.hpp"
 #include "tridiag/one_stage.hpp"
@@ -27,17 +28,19 @@ void order_rows(StageRunner& runner, Stage stage, const ScaledMatrix<T>& a) {
 
 // Leaves the band in `a`, with the reflectors under it.
 template <class T>
-void reduce_dense(StageRunner& runner, const ScaledMatrix<T>& a, Vector<T> taus) {
+void reduce_dense(StageRunner& runner, const ScaledMatrix<T>& a, Vector<T> taus,
+                  const ReductionPoints<T>& points) {
   const Plan& plan = runner.plan;
   Arena scratch = runner.scratch();
   if (plan.two_stage()) {
     BandReduction<T> reduction(scratch, runner.dist, plan.bandwidth, plan.deferred_columns, plan.hemm_kernel,
                                plan.split, plan.chunk_rows);
     if (a.grading.is_graded) reduction.stop_splitting();
-    runner.run(Stage::band_reduction, [&](Rank& rank) { reduction.reduce(rank, a.triangle, taus); });
+    runner.run(Stage::band_reduction, [&](Rank& rank) { reduction.reduce(rank, a.triangle, taus, points); });
   } else {
     OneStageReduction<T> reduction(scratch, runner.dist, plan.deferred_columns);
-    runner.run(Stage::tridiagonalization, [&](Rank& rank) { reduction.reduce(rank, a.triangle, taus); });
+    runner.run(Stage::tridiagonalization,
+               [&](Rank& rank) { reduction.reduce(rank, a.triangle, taus, points); });
   }
 }
 
@@ -62,7 +65,8 @@ BandForm<T> reduce_to_band(StageRunner& runner, ScaledMatrix<T> a) {
   const Stage dense = plan.two_stage() ? Stage::band_reduction : Stage::tridiagonalization;
   const Vector<T> taus = runner.lasting.vector<T>(plan.problem.n);
   order_rows(runner, dense, a);
-  reduce_dense(runner, a, taus);
+  SavedReduction<T> saved(runner, taus);
+  reduce_dense(runner, a, taus, saved.resume(dense, a.triangle));
   const BandMatrix<T> band(runner.lasting, plan.problem.n, plan.bandwidth);
   runner.run(
       dense, [&](Rank& rank) { gather_band(rank, a.triangle, taus, band); }, 0);
@@ -70,10 +74,14 @@ BandForm<T> reduce_to_band(StageRunner& runner, ScaledMatrix<T> a) {
   runner.reducing_bytes = runner.lasting.memory().end_phase();
 
   BandForm<T> form{band, {}};
+  const LowerTriangle<T>* reflectors = nullptr;
   if (plan.slab_width > 0) {
-    form.q.push_back(std::make_unique<PanelTransform<T>>(runner, std::move(a.triangle), taus));
+    auto panels = std::make_unique<PanelTransform<T>>(runner, std::move(a.triangle), taus);
+    reflectors = &panels->reflectors();
+    form.q.push_back(std::move(panels));
     form.q.push_back(std::make_unique<RowOrderTransform<T>>(runner, std::move(a.grading.order)));
   }
+  saved.finish(band, reflectors);
   return form;
 }
 

@@ -105,12 +105,14 @@ void BlockTable::visit_blocks(Range blocks, Order order, Access access,
   }
 }
 
-// With Order::any, a pass starts with the blocks that the last one left in the slots. The resident blocks are
-// spread among the others, so that PCIe is busy throughout.
+// With Order::any, a pass starts with the blocks that the last one left in the slots. Spreading the resident
+// blocks keeps PCIe busy throughout.
 std::vector<Index> BlockTable::in_order(Range own, Order order) const {
   Range evicted{own.begin, own.begin};
-  while (order == Order::any && evicted.end < own.end && !entry(evicted.end).resident) ++evicted.end;
-  const bool backwards = !evicted.empty() && cache_->has(entry(evicted.end - 1).number);
+  const bool spreads = order != Order::ascending && order != Order::descending;
+  while (spreads && evicted.end < own.end && !entry(evicted.end).resident) ++evicted.end;
+  const bool backwards = order == Order::any ? !evicted.empty() && cache_->has(entry(evicted.end - 1).number)
+                                             : order == Order::back;
   const Range rest{evicted.end, own.end};
 
   std::vector<Index> sequence;

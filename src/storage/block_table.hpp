@@ -7,8 +7,13 @@
 
 namespace eig::impl {
 
-// With `any`, blocks that are not resident come in the order that costs least traffic.
-enum class Order { ascending, descending, any };
+// With the last three, the resident blocks are spread among the others. Those ascend with `forth` and descend
+// with `back`, and with `any` they come in the order that costs least traffic.
+enum class Order { ascending, descending, any, forth, back };
+
+// Passes in a row cost as little with this as with `any`. It suits sums, whose rounding must not depend on
+// what lies in the cache.
+inline Order order_of_pass(Index number) { return number % 2 == 0 ? Order::forth : Order::back; }
 
 class BlockTable {
  public:

@@ -36,11 +36,11 @@ class LowerTriangle : public BlockTable {
     visit_blocks(blocks, order, access, [&](Index k) { visit(distribution().columns(k), block(k)); });
   }
 
-  // Calls visit(columns, part), in any order, for this rank's pieces of the trailing matrix that starts at
+  // Calls visit(columns, part) for this rank's pieces of the trailing matrix that starts at
   // (first, first). Each part starts on the diagonal.
   template <class Visit>
-  void for_each_from(Index first, Access access, Visit visit) const {
-    visit_blocks({distribution().block_of(first), distribution().blocks()}, Order::any, access, [&](Index k) {
+  void for_each_from(Index first, Access access, Visit visit, Order order = Order::any) const {
+    visit_blocks({distribution().block_of(first), distribution().blocks()}, order, access, [&](Index k) {
       const Range columns{greater(distribution().columns(k).begin, first), distribution().columns(k).end};
       if (!columns.empty()) visit(columns, part(columns.begin, columns));
     });

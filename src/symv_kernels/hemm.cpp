@@ -69,11 +69,12 @@ Hemm<T>::Hemm(Arena& arena, Index n, HemmKernel kernel) : kernel_(kernel) {
 template <class T>
 void Hemm<T>::add(Queue& queue, const LowerTriangle<T>& a, Index first, Matrix<T> x, Matrix<T> y) const {
   std::vector<Matrix<T>> resident;
-  a.for_each_from(first, Access::read, [&](Range columns, Matrix<T> part) {
+  const auto take = [&](Range columns, Matrix<T> part) {
     if (a.is_resident(a.distribution().block_of(columns.begin))) return resident.push_back(part);
     add(queue, std::exchange(resident, {}), x, y);
     add(queue, {part}, x, y);
-  });
+  };
+  a.for_each_from(first, Access::read, take, order_of_pass(first / greater(x.columns, 1)));
   add(queue, resident, x, y);
 }
 

@@ -38,13 +38,16 @@ BandReduction<T>::BandReduction(Arena& arena, const Distribution& dist, Index ba
       inner_(arena.matrix<T>(bandwidth, bandwidth)) {}
 
 template <class T>
-void BandReduction<T>::reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus) {
+void BandReduction<T>::reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus,
+                              const ReductionPoints<T>& points) {
   Queue& queue = rank.queue;
   const Distribution& dist = a.distribution();
   const Index n = dist.n, b = bandwidth_;
   expect(dist.width % b == 0, "no panel straddles two block columns");
   fill(queue, message_, T{});  // Its padding is broadcast too.
-  for (Index left = 0; left < n; left += b) {
+  if (points.read_update) pending_.restore(queue, points.first, points.read_update);
+  const bool flushes_at_once = !a.is_out_of_core() && rank.count == 1;
+  for (Index left = points.first; left < n; left += b) {
     const Range columns{left, lesser(left + b, n)};
     const Index block = dist.block_of(left);
     const Hold held = a.hold(block, Access::write);
@@ -54,6 +57,7 @@ void BandReduction<T>::reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> t
     const Matrix<T> message = message_.as_matrix(n - left, b, padded<T>(n - left));
     const Matrix<T> t = message.top_left(b, b), v = message.rows_from(b);
     if (dist.holds(block)) qr_.factor(queue, a.part(columns.end, columns), v, t, taus.slice(columns));
+    const Event factored = points.finished ? queue.record() : Event{};
     const auto broadcast = [&](Queue& lane) {
       rank.communicator.broadcast(lane, message.storage(), dist.holder(block));
     };
@@ -67,8 +71,11 @@ void BandReduction<T>::reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> t
     }
 
     add_update(rank, a, columns.end, v, t);
-    if (pending_.full() && !a.is_out_of_core() && rank.count == 1) pending_.flush(queue, a, columns.end);
-    rank.progress(1 - std::pow(share_of(n - left, n), 3));
+    if (pending_.full() && flushes_at_once) pending_.flush(queue, a, columns.end);
+    if (points.finished) points.finished(columns, factored);
+    rank.progress(1 - std::pow(share_of(n - left, n - points.first), 3));
+    if (points.pass && pending_.count() == (flushes_at_once ? 0 : 1))
+      points.pass(columns.end, pending_.left(columns.end));
   }
 }
 

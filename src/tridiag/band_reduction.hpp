@@ -4,6 +4,7 @@
 #include "symv_kernels/hemm.hpp"
 #include "tridiag/panel_qr.hpp"
 #include "tridiag/pending_update.hpp"
+#include "tridiag/reduction_points.hpp"
 
 namespace eig::impl {
 
@@ -28,7 +29,7 @@ class BandReduction {
   void stop_splitting() { pending_.stop_splitting(); }
 
   // Leaves the band in `a` and the reflectors' tails under it. Each rank sets the taus of its own columns.
-  void reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus);
+  void reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus, const ReductionPoints<T>& points = {});
 
  private:
   void add_update(Rank& rank, const LowerTriangle<T>& a, Index first, Matrix<T> v, Matrix<T> t);

@@ -13,11 +13,12 @@ OneStageReduction<T>::OneStageReduction(Arena& arena, const Distribution& dist, 
       y_(arena.vector<T>(dist.n)) {}
 
 template <class T>
-void OneStageReduction<T>::reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus) {
+void OneStageReduction<T>::reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus,
+                                  const ReductionPoints<T>& points) {
   Queue& queue = rank.queue;
   const Distribution& dist = a.distribution();
   product_.attach(queue, a.held());
-  for (Index c = 0; c < dist.n; ++c) {
+  for (Index c = points.first; c < dist.n; ++c) {
     const Index block = dist.block_of(c), next = c + 1;
     const Vector<T> message = message_.from(next), y = y_.from(next);
     Vector<T> x, tau;
@@ -39,7 +40,8 @@ void OneStageReduction<T>::reduce(Rank& rank, const LowerTriangle<T>& a, Vector<
     queue.run<FinishColumn<T>>(message, y, pending_.add(next), x, tau);
     if (pending_.full()) {
       pending_.flush(queue, a, next);
-      rank.progress(1 - std::pow(share_of(dist.n - c, dist.n), 3));
+      rank.progress(1 - std::pow(share_of(dist.n - c, dist.n - points.first), 3));
+      if (points.pass) points.pass(next, {});
     }
   }
 }

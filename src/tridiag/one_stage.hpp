@@ -3,6 +3,7 @@
 
 #include "symv_kernels/symv.hpp"
 #include "tridiag/pending_update.hpp"
+#include "tridiag/reduction_points.hpp"
 
 namespace eig::impl {
 
@@ -41,7 +42,7 @@ class OneStageReduction {
 
   // Leaves T on the two diagonals of `a` and the reflectors' tails under them. Each rank sets the taus of
   // its own columns.
-  void reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus);
+  void reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus, const ReductionPoints<T>& points = {});
 
  private:
   PendingUpdate<T> pending_;

@@ -62,17 +62,30 @@ class PendingUpdate {
     return {left_.block(rows, columns), right_.block(rows, columns), left_.owner};
   }
 
+  // Adds an update on the rows from `first`, of which `read` fills [V W].
+  void restore(Queue& queue, Index first, const std::function<void(Matrix<T>)>& read) {
+    const UpdateSlot<T> slot = add(first);
+    const Range v{0, step_}, w = v.shifted(step_);
+    read(slot.left);
+    copy(queue, slot.left.column_range(v), slot.right.column_range(w));
+    copy(queue, slot.left.column_range(w), slot.right.column_range(v));
+  }
+
+  // Returns the rows of L from `first`.
+  [[nodiscard]] Matrix<T> left(Index first) const { return left_.block({first, n_}, used_); }
+  [[nodiscard]] Index count() const { return used_.size() / (2 * step_); }
   [[nodiscard]] bool full() const { return used_.end + 2 * step_ > left_.columns; }
 
   // Brings the trailing matrix that starts at (first, first) up to date, and shows each part to `then`.
   void flush(Queue& queue, const LowerTriangle<T>& a, Index first,
              const std::function<void(Matrix<T> part)>& then = nullptr) {
-    a.for_each_from(first, Access::write, [&](Range columns, Matrix<T> part) {
+    const auto update = [&](Range columns, Matrix<T> part) {
       products_.multiply(queue, -1, left_.block({columns.begin, n_}, used_),
                          adjoint(right_.block(columns, used_)), 1, part);
       queue.run<Mirror<T>>(part.top_left(part.columns, part.columns));
       if (then) then(part);
-    });
+    };
+    a.for_each_from(first, Access::write, update, order_of_pass(first / step_));
     used_ = {};
     applied_ = 0;
   }

@@ -93,6 +93,13 @@ void Certificate<T>::sample(Rank& rank, const LowerTriangle<T>& a) {
 }
 
 template <class T>
+void Certificate<T>::keep_samples(Archive& archive) {
+  archive.value("trace", trace_);
+  archive.value("frobenius", frobenius_);
+  archive.matrix("probes", probes_);
+}
+
+template <class T>
 void Certificate<T>::check_spectrum(std::span<const double> all_scaled_values) {
   expect(std::ssize(all_scaled_values) == n_, "the certificate is given the whole spectrum");
   values_.assign(all_scaled_values.begin(), all_scaled_values.end());

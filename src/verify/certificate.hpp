@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "storage/lower_triangle.hpp"
+#include "checkpoint/archive.hpp"
 #include "verify/probing.hpp"
 
 namespace eig::impl {
@@ -32,6 +32,10 @@ class Certificate {
 
   // `selected` are the eigenvectors that the ranks have checked between them.
   void finish(Rank& rank, Range selected);
+
+  // These describe to a checkpoint what sample() has found, and the sums over the slabs so far.
+  void keep_samples(Archive& archive);
+  void keep_images(Archive& archive) const { archive.sum("images", images_.storage()); }
 
  private:
   using W = Wide<T>;

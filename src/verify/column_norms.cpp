@@ -36,6 +36,15 @@ Norms ColumnNorms::combine(Rank& rank) const {
   return norms;
 }
 
+void ColumnNorms::keep(Archive& archive, const std::string& name) const {
+  Queue& queue = archive.rank.queue;
+  const Vector<double> by_column = storage_.from(2 * columns_);
+  double largest = worst_of_ranks(archive.rank, worst(queue.download(by_column)));
+  archive.value(name + ".largest", largest);
+  if (archive.restores()) queue.upload(std::vector{largest}, by_column);
+  archive.sum(name + ".sums", storage_.first(2 * columns_));
+}
+
 double worst(const std::vector<double>& figures) {
   return std::accumulate(figures.begin(), figures.end(), 0.0, worse);
 }

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "checkpoint/archive.hpp"
 #include "device/arena.hpp"
 #include "dist/rank.hpp"
 #include "verify/operations.hpp"
@@ -34,6 +35,9 @@ class ColumnNorms {
 
   // All ranks call this. It drains the queue, and clear() must come before the next use.
   [[nodiscard]] Norms combine(Rank& rank) const;
+
+  // Describes to a checkpoint what has been added. Of the largest entries it keeps only the greatest.
+  void keep(Archive& archive, const std::string& name) const;
 
  private:
   template <class W>

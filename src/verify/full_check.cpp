@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "blas/gemm.hpp"
+#include "verify/check_rounds.hpp"
 #include "verify/column_norms.hpp"
 #include "verify/generalized_check.hpp"
 #include "verify/panels.hpp"
@@ -18,6 +19,7 @@ namespace {
 constexpr Index kWidestBlock = 2048, kNarrowBlock = 256, kTurnsWanted = 8;
 // U is streamed once per panel, so a tight budget is spent on the panel before the width of a block.
 constexpr Index kPanelBlocksWanted = 8, kNarrowPanelBlocksWanted = 2;
+constexpr double kResidualShare = 0.75;  // The overlaps take the rest of the time.
 constexpr int kPowerSteps = 16;
 constexpr std::uint64_t kPowerSeed = 0x50;
 
@@ -37,12 +39,31 @@ void accumulate(std::vector<Unscaled>& totals, const std::vector<double>& scaled
   for (std::size_t j = 0; j < totals.size(); ++j) totals[j] += unit * scaled[j];
 }
 
+// A checkpoint stores each figure as a fraction and an exponent.
+void keep_unscaled(Archive& archive, const std::string& name, std::span<Unscaled> figures) {
+  std::vector<double> parts;
+  for (const Unscaled figure : figures) {
+    int exponent = 0;
+    parts.push_back(static_cast<double>(std::frexp(figure, &exponent)));
+    parts.push_back(exponent);
+  }
+  archive.list(name, parts);
+  for (std::size_t k = 0; k < figures.size(); ++k)
+    figures[k] = std::ldexp(Unscaled{parts.at(2 * k)}, static_cast<int>(parts.at(2 * k + 1)));
+}
+
 // What the rounds over A add up, the same on all ranks.
 struct Residuals {
   std::vector<Unscaled> sums;     // Column sums of |A - U S U^H|, or of |A U - U S| for a subset.
   std::vector<Unscaled> squares;  // Column sums of |A U - U S|^2.
   Unscaled norm1 = 0;
   Unscaled least_norm2 = 0;  // A lower bound on |A|_2.
+
+  void keep(Archive& archive) {
+    keep_unscaled(archive, "sums", sums);
+    keep_unscaled(archive, "squares", squares);
+    keep_unscaled(archive, "norm", {&norm1, 1});
+  }
 };
 
 template <class T, class W>
@@ -83,6 +104,8 @@ class Check final : public FullCheck<T>::Method {
                      shape_.n, tolerance);
   }
 
+  [[nodiscard]] Matrix<T> spare() const override { return reader_.landing(shape_.n); }
+
  private:
   using Blocks = std::vector<DealtColumns>;
   static constexpr double kSmallestNormal = std::numeric_limits<Real<T>>::min();
@@ -115,7 +138,9 @@ class Check final : public FullCheck<T>::Method {
     }
     Residuals totals{.sums = std::vector<Unscaled>(values.size()),
                      .squares = std::vector<Unscaled>(values.size())};
-    for (Index round = 0; round < rounds(shape_, shape_.n); ++round) {
+    const CheckPass pass{"residuals",    shape_.n, columns_in_round(shape_),
+                         kResidualShare, false,    [&](Archive& archive) { totals.keep(archive); }};
+    run_rounds(rank, this->checkpoint, pass, [&](Index round) {
       const Blocks blocks = deal(shape_, shape_.n, rank.index, round);
       const Matrix<W> panel = panel_.column_range({0, blocks.back().place.end});
       for (const DealtColumns& block : blocks) reader_.read_hermitian(rank, a, block.columns, held(block));
@@ -134,7 +159,7 @@ class Check final : public FullCheck<T>::Method {
       const Norms pairs = pair_residuals(rank, u, blocks, factor);
       accumulate(totals.squares, pairs.squares, unit * unit);
       accumulate(totals.sums, is_subset() ? pairs.sums : remainder(rank, u, blocks, factor).sums, unit);
-    }
+    });
     return totals;
   }
 
@@ -224,7 +249,10 @@ class Check final : public FullCheck<T>::Method {
   Norms measure_overlaps(Rank& rank, MatrixAccess& u) {
     Queue& queue = rank.queue;
     column_norms_.clear(queue);
-    for (Index round = 0; round < rounds(shape_, shape_.m); ++round) {
+    const CheckPass pass{
+        "overlaps",         shape_.m, columns_in_round(shape_),
+        1 - kResidualShare, true,     [&](Archive& archive) { column_norms_.keep(archive, "overlaps"); }};
+    run_rounds(rank, this->checkpoint, pass, [&](Index round) {
       const Blocks blocks = deal(shape_, shape_.m, rank.index, round);
       for (const DealtColumns& block : blocks) reader_.read(rank, u, 0, block.columns.begin, held(block));
 
@@ -251,7 +279,7 @@ class Check final : public FullCheck<T>::Method {
         }
         column_norms_.add_columns(queue, overlaps, columns.begin);
       }
-    }
+    });
     return column_norms_.combine(rank);
   }
 

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "access/matrix_access.hpp"
+#include "checkpoint/checkpoint.hpp"
 #include "device/arena.hpp"
 #include "eig/matrix.hpp"
 #include "eig/result.hpp"
@@ -56,11 +57,21 @@ class FullCheck {
     return method_->run(rank, a, metric, u, values, norm2, tolerance);
   }
 
+  // The run will go on from this checkpoint, and pass its points. Returns some columns of device memory that
+  // a save may use.
+  Matrix<T> use_checkpoint(Checkpoint& checkpoint) {
+    method_->checkpoint = &checkpoint;
+    return method_->spare();
+  }
+
   // The check, in the precision that the shape asks for.
   struct Method {
     virtual ~Method() = default;
     virtual Accuracy run(Rank& rank, MatrixAccess& a, CheckedMetric metric, MatrixAccess& u,
                          std::span<const double> values, std::optional<double> norm2, double tolerance) = 0;
+    [[nodiscard]] virtual Matrix<T> spare() const = 0;
+
+    Checkpoint* checkpoint = nullptr;
   };
 
  private:

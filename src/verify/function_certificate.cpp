@@ -16,6 +16,12 @@ Matrix<W> take_probes(Arena& arena, Index n) {
   return arena.vector<W>(n * kProbes).as_matrix(n, kProbes, n);
 }
 
+double norm_of_ranks(Rank& rank, double own) {
+  double norm = 0;
+  for (const double part : rank.communicator.all_gather(std::vector{own})) norm = std::hypot(norm, part);
+  return norm;
+}
+
 }  // namespace
 
 template <class T>
@@ -70,9 +76,8 @@ void FunctionCertificate<T>::finish(Rank& rank, const LowerTriangle<T>& f) const
 
   // Entries near underflow have fewer digits, so the size counts as no less than this.
   const auto n = static_cast<double>(x_.rows);
-  double size = n * std::numeric_limits<Real<T>>::min() / kEpsilon<T>;
-  for (const double of_rank : rank.communicator.all_gather(std::vector{size_}))
-    size = std::hypot(size, of_rank);
+  const double size =
+      std::hypot(n * std::numeric_limits<Real<T>>::min() / kEpsilon<T>, norm_of_ranks(rank, size_));
   for (const Matrix<W>& image : {expected_, found_}) {
     rank.communicator.all_reduce(queue, image.storage());
     queue.run<Scale<W>>(image, 1 / size);
@@ -84,6 +89,14 @@ void FunctionCertificate<T>::finish(Rank& rank, const LowerTriangle<T>& f) const
   if (!std::isfinite(figure) && !(size < std::numeric_limits<Real<T>>::max() / n))
     fail(ErrorCode::overflow, "the function of the matrix overflows");
   require(figure, probe_limit<T>(x_.rows), "the error of the function of the matrix");
+}
+
+template <class T>
+void FunctionCertificate<T>::keep(Archive& archive, const std::string& name) {
+  double size = norm_of_ranks(archive.rank, size_);
+  archive.value(name + ".size", size);
+  size_ = archive.rank.index == 0 ? size : 0;
+  archive.sum(name + ".images", expected_.storage());
 }
 
 EIG_INSTANTIATE_CLASS(FunctionCertificate)

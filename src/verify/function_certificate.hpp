@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "storage/lower_triangle.hpp"
+#include "checkpoint/archive.hpp"
 #include "verify/probing.hpp"
 
 namespace eig::impl {
@@ -19,6 +19,9 @@ class FunctionCertificate {
   // Takes a slab and its weights, both on the device, and the same weights on the host.
   void add_slab(Queue& queue, Matrix<T> u, Vector<double> weights, std::span<const double> on_host);
   void finish(Rank& rank, const LowerTriangle<T>& f) const;
+
+  // Describes to a checkpoint the sums over the slabs so far.
+  void keep(Archive& archive, const std::string& name);
 
  private:
   using W = Wide<T>;

@@ -154,6 +154,16 @@ void GeneralizedCertificate<T>::sample_reduced(Rank& rank, const LowerTriangle<T
 }
 
 template <class T>
+void GeneralizedCertificate<T>::keep_samples(Archive& archive) {
+  archive.value("norm_a", norm_a_);
+  archive.value("norm_b", norm_b_);
+  archive.value("value_unit", value_unit_);
+  archive.value("reduction_error", reduction_error_);
+  archive.matrix("sides", sides_);
+  archive.matrix("factor_probes", of_l_);
+}
+
+template <class T>
 void GeneralizedCertificate<T>::check_spectrum(std::span<const double> values) {
   double most = 0;
   values_.clear();

@@ -5,6 +5,7 @@
 
 #include <span>
 
+#include "checkpoint/archive.hpp"
 #include "eig/matrix.hpp"
 #include "generalized/dropped_panels.hpp"
 #include "storage/lower_triangle.hpp"
@@ -33,6 +34,9 @@ class GeneralizedCertificate {
 
   // `c` is 2^-exponent C.
   void sample_reduced(Rank& rank, const LowerTriangle<T>& l, const LowerTriangle<T>& c, int exponent);
+
+  // Describes to a checkpoint what the calls above have found.
+  void keep_samples(Archive& archive);
 
   // Takes all n eigenvalues of `c`.
   void check_spectrum(std::span<const double> values);

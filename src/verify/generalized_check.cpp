@@ -2,6 +2,7 @@
 
 #include "blas/gemm.hpp"
 #include "generalized/metric_units.hpp"
+#include "verify/check_rounds.hpp"
 #include "verify/norm_estimate.hpp"
 #include "verify/panels.hpp"
 
@@ -84,15 +85,20 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
     column_norms_.clear(queue);
     overlap_norms_.clear(queue);
     const bool by_completeness = form_ == Form::bax_lambda_x && m_ == n_;
-    for (Index round = 0; round < rounds(rank); ++round) {
-      const Range own = Range{0, m_}.piece(round * rank.count + rank.index, u_.columns);
-      read_vectors(rank, u, own, u_);
-      const Matrix<W> residuals = multiply_out(rank, a, b, own);
-      if (metric.dropped != nullptr) keep_to_basis(rank, *metric.dropped, own, b.norm2, residuals);
-      queue.run<ScaleColumns<W>>(residuals, residuals, weights_.slice(own), 1 / size2);
-      column_norms_.add_columns(queue, residuals, own.begin);
-      by_completeness ? add_completeness(rank, b, u, own) : add_overlaps(rank, u, own);
-    }
+    const auto keep_sums = [&](Archive& archive) {
+      column_norms_.keep(archive, "residuals");
+      overlap_norms_.keep(archive, "overlaps");
+    };
+    run_rounds(rank, this->checkpoint, {"pairs", m_, u_.columns * rank.count, 1, true, keep_sums},
+               [&](Index round) {
+                 const Range own = Range{0, m_}.piece(round * rank.count + rank.index, u_.columns);
+                 read_vectors(rank, u, own, u_);
+                 const Matrix<W> residuals = multiply_out(rank, a, b, own);
+                 if (metric.dropped != nullptr) keep_to_basis(rank, *metric.dropped, own, b.norm2, residuals);
+                 queue.run<ScaleColumns<W>>(residuals, residuals, weights_.slice(own), 1 / size2);
+                 column_norms_.add_columns(queue, residuals, own.begin);
+                 by_completeness ? add_completeness(rank, b, u, own) : add_overlaps(rank, u, own);
+               });
     const Norms pairs = column_norms_.combine(rank), overlaps = overlap_norms_.combine(rank);
 
     const double overlap_size = form_ == Form::bax_lambda_x && !by_completeness ? product2 : b.norm2;
@@ -103,6 +109,8 @@ class GeneralizedCheck final : public FullCheck<T>::Method {
                       .worst_overlap = overlaps.largest / overlap_size},
                      n_, tolerance);
   }
+
+  [[nodiscard]] Matrix<T> spare() const override { return reader_.landing(n_); }
 
  private:
   static constexpr double kSmallestNormal = std::numeric_limits<Real<T>>::min();

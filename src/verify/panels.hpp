@@ -20,6 +20,10 @@ inline Index turns(const CheckShape& shape, Index columns) {
   return ceil_div(ceil_div(columns, shape.block_width), shape.ranks);
 }
 
+inline Index columns_in_round(const CheckShape& shape) {
+  return shape.block_width * shape.panel_blocks * shape.ranks;
+}
+
 inline Index rounds(const CheckShape& shape, Index columns) {
   return ceil_div(turns(shape, columns), shape.panel_blocks);
 }
@@ -51,6 +55,12 @@ class BlockReader {
   void start(Queue& queue) {
     queue.synchronize();
     landing_is_free_ = {};
+  }
+
+  // Returns the memory in which blocks land, as columns of so many rows. It is free while the queues are
+  // empty.
+  [[nodiscard]] Matrix<T> landing(Index rows) const {
+    return landing_.as_matrix(rows, landing_.size / rows, rows);
   }
 
   // to = the stored block that starts at (row, column), or its adjoint.

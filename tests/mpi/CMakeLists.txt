@@ -19,7 +19,7 @@ function(eigmg_mpi_test name label)
                        PROCESSORS 2 TIMEOUT 600)
 endfunction()
 
-add_executable(test_mpi basis_test.cpp communicator_test.cpp errors_test.cpp solve_test.cpp)
+add_executable(test_mpi basis_test.cpp checkpoint_test.cpp communicator_test.cpp errors_test.cpp solve_test.cpp)
 target_link_libraries(test_mpi PRIVATE eigmg_test_checker eigmg_mpi MPI::MPI_CXX)
 foreach(processes 1 2 3 4 6)
   eigmg_mpi_test(mpi${processes}.cpu cpu ${launch} ${processes} $<TARGET_FILE:test_mpi> --backend cpu)
@@ -32,6 +32,9 @@ if(EIGMG_PROGRAMS)
   target_link_libraries(bad_link PRIVATE MPI::MPI_CXX)
   eigmg_mpi_test(mpi.programs cpu ${CMAKE_CURRENT_SOURCE_DIR}/programs.sh $<TARGET_FILE_DIR:eigmg_cli>
                  $<TARGET_FILE:bad_link> ${launch})
+  if(kills)
+    eigmg_mpi_test(mpi.kills cpu ${kills} ${launch})
+  endif()
 endif()
 
 add_executable(test_mpi_c ${PROJECT_SOURCE_DIR}/examples/block_cyclic.c)

@@ -90,6 +90,23 @@ TEST_CASE("bench_syevd passes its flags and the environment on", "[cpu]") {
   }
 }
 
+TEST_CASE("bench_syevd streams a matrix, and makes a density matrix") {
+  const std::string bench = "bench_syevd -N 600 --matrix heev_arith --fraction 0,0.5 --json --slab-width 64 ";
+  for (const std::string flags : {"--streamed", "--streamed --itype 1 --lapack", "--density-matrix"}) {
+    const auto plain = succeeds(bench + flags).object(),
+               checked = succeeds(bench + flags + " --check").object();
+    CAPTURE(flags);
+    CHECK(plain["pairs"] == 300);
+    CHECK(plain["value_error"] < 1e-14);
+    CHECK(plain["residual"].is_null());
+    CHECK(plain["stages"].contains("function") == (flags == "--density-matrix"));
+    CHECK(checked["worst_pair"] < 1e-13);
+  }
+  // No address space has room for this array, so only a streamed matrix gets as far as the solver's plan.
+  fails("bench_syevd -N 100000000 --streamed --nowarmup --host-memory 1GiB", 3,
+        "1.00 GiB (1073741824 bytes) available");
+}
+
 TEST_CASE("the generated matrices have the spectra that they claim", "[cpu]") {
   for (const std::string name : {"zero", "ones_large", "identity", "diag_geo", "poev", "poev_cluster0",
                                  "heev_cluster1", "heev_logrand_small", "heev_arith"}) {

@@ -1,4 +1,4 @@
-#include "io/file.hpp"
+#include "host/file.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -11,9 +11,7 @@
 #include "core/error.hpp"
 #include "core/file_calls.hpp"
 
-namespace eig::io {
-
-using namespace impl;
+namespace eig::impl {
 
 File& File::operator=(File&& other) noexcept {
   std::swap(descriptor_, other.descriptor_);
@@ -38,13 +36,20 @@ File File::scratch(const std::filesystem::path& folder) {
 
 File File::open(const std::filesystem::path& path, Access access) {
   File file(-1, concatenate("'", path.string(), "'"));
-  file.descriptor_ = ::open(path.c_str(), (access == Access::read ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
+  const int flags = access == Access::read ? O_RDONLY : O_WRONLY | (access == Access::create ? O_CREAT : 0);
+  file.descriptor_ = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
   if (!file) file.fail_to("open");
   return file;
 }
 
 void File::sync() const {
   if (fsync(descriptor_) != 0) fail_to("write");
+}
+
+void File::sync_folder(const std::filesystem::path& folder) {
+  const File file(::open(folder.c_str(), O_RDONLY | O_CLOEXEC), concatenate("'", folder.string(), "'"));
+  // Some file systems cannot do this, and need not.
+  if (file && fsync(file.descriptor_) != 0 && errno != EINVAL) file.fail_to("write");
 }
 
 File File::duplicate() const {
@@ -91,10 +96,14 @@ void File::append(const void* from, Index bytes) const {
   if (move_all(bytes, move) < bytes) fail_to("write");
 }
 
-void File::reserve(Index bytes) const {
+Index File::size() const {
   struct stat status {};
-  if (fstat(descriptor_, &status) != 0) fail_to("write");
-  const Index more = bytes - status.st_size;
+  if (fstat(descriptor_, &status) != 0) fail_to("read");
+  return status.st_size;
+}
+
+void File::reserve(Index bytes) const {
+  const Index old = size(), more = bytes - old;
   if (more <= 0) return;
   // The free space is read first, because an attempt that fails fills the disk for a moment.
   if (struct statvfs disk{}; fstatvfs(descriptor_, &disk) == 0 && disk.f_blocks > 0) {
@@ -103,7 +112,7 @@ void File::reserve(Index bytes) const {
            " needed, ", format_bytes(available), " available");
     }
   }
-  if (fallocate(descriptor_, 0, status.st_size, more) == 0) return;
+  if (fallocate(descriptor_, 0, old, more) == 0) return;
   if (is_full(errno)) fail_to("write");
   resize(bytes);
 }
@@ -118,4 +127,4 @@ void File::fail_to(const char* verb) const {
        std::strerror(error));
 }
 
-}  // namespace eig::io
+}  // namespace eig::impl
