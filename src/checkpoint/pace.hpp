@@ -11,7 +11,7 @@ namespace eig::impl {
 class Pace {
  public:
   // The promise is a tenth, and a save may take longer than expected.
-  static constexpr double kShare = 1.0 / 12, kLeastInterval = 1;
+  static constexpr double kShare = 1.0 / 16, kLeastInterval = 1;
 
   explicit Pace(std::optional<double> interval) : interval_(interval) {}
 

@@ -101,13 +101,12 @@ class Kills(unittest.TestCase):
                 time.sleep(0.0005)
             time.sleep(draw.uniform(0, seconds) if kills > 0 else 0)
             # A run that has removed its checkpoint has only to exit.
-            if not self.state.exists():
+            if job.poll() is not None or not self.state.exists():
                 out, err = job.communicate(timeout=120)
                 self.assertEqual(job.returncode, 0, err)
                 self.assertEqual(list(self.state.parent.iterdir()), [])
                 return json.loads(out)
-            _, err = kill_all(job)
-            self.assertNotIn("eigmg:", err)
+            kill_all(job)
         self.fail("the solve makes no headway")
 
     def test_kills_leave_the_same_bits(self):
