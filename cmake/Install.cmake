@@ -25,6 +25,9 @@ if(TARGET eigmg_fortran)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/fortran/modules/ fortran/
           DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/eig/fortran PATTERN CMakeLists.txt EXCLUDE)
 endif()
+if(TARGET eigmg_elpa_fortran)
+  install(TARGETS eigmg_elpa_fortran EXPORT eigmg INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/eig/fortran/elpa)
+endif()
 
 if(EIGMG_WITH_MPI)
   set(with_mpi eigmg_mpi)

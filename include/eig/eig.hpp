@@ -54,6 +54,11 @@ class EIGMG_EXPORT Solver {
   template <Scalar T>
   FactoredMetric<T> factor(const Input<T>& b);
 
+  /// Writes B's Cholesky factor to `array`, as Output::with_factor() does. No metric threshold applies. The
+  /// result has no eigenvalues.
+  template <Scalar T>
+  Result cholesky(const Input<T>& b, const Output<T>& array);
+
   /// Runs the full check on eigenpairs from any solver. `u` has a.size() rows and values.size() columns, and
   /// its triangle is ignored. Wrong eigenpairs are reported in the result, not thrown.
   template <Scalar T>

@@ -30,6 +30,14 @@ impl::Operands operands_of(impl::Operands operands, const impl::Operands& output
   return operands;
 }
 
+// A call on B alone has it in the place of A.
+impl::Operands metric_alone(const impl::Operands& b) {
+  if (b.form) fail(ErrorCode::invalid_argument, "B cannot have a metric of its own");
+  impl::Operands operands{.a = b.a};
+  operands.a.name = "B";
+  return operands;
+}
+
 void log_if_asked(Index n, char precision, const std::string& routine, const Result& result) {
   const char* const wanted = std::getenv("EIGMG_LOG");
   if (wanted == nullptr || *wanted == '\0' || std::string_view(wanted) == "0") return;
@@ -117,11 +125,15 @@ Result Solver::solve(const Input<T>& a, const Output<T>& u) {
 
 template <Scalar T>
 FactoredMetric<T> Solver::factor(const Input<T>& b) {
-  if (b.details().form) fail(ErrorCode::invalid_argument, "B cannot have a metric of its own");
-  impl::Operands operands{.a = b.details().a};
-  operands.a.name = "B";
-  return FactoredMetric<T>(
-      {State::claim(state_)->call("factor", impl::kScalarType<T>, operands, impl::factor_metric)});
+  return FactoredMetric<T>({State::claim(state_)->call("factor", impl::kScalarType<T>,
+                                                       metric_alone(b.details()), impl::factor_metric)});
+}
+
+template <Scalar T>
+Result Solver::cholesky(const Input<T>& b, const Output<T>& array) {
+  impl::Operands operands = operands_of(metric_alone(b.details()), Output<T>().with_factor(array).details());
+  operands.factor.upper = operands.a.upper;
+  return State::claim(state_)->call("factor", impl::kScalarType<T>, operands, impl::write_factor);
 }
 
 template <Scalar T>
@@ -179,10 +191,11 @@ void remove_checkpoint(const Options& options, const Processes& processes) {
   group.run_collectively([&] { impl::remove_checkpoint(group, options.details()); });
 }
 
-#define EIG_SOLVER_FOR(T)                                            \
-  template Result Solver::solve(const Input<T>&, const Output<T>&);  \
-  template FactoredMetric<T> Solver::factor(const Input<T>&);        \
-  template Estimate Solver::plan(const Input<T>&, const Output<T>&); \
+#define EIG_SOLVER_FOR(T)                                              \
+  template Result Solver::solve(const Input<T>&, const Output<T>&);    \
+  template FactoredMetric<T> Solver::factor(const Input<T>&);          \
+  template Result Solver::cholesky(const Input<T>&, const Output<T>&); \
+  template Estimate Solver::plan(const Input<T>&, const Output<T>&);   \
   template Accuracy Solver::check(const Input<T>&, std::span<const double>, const Input<T>&);
 EIG_FOR_EACH_PUBLIC_SCALAR(EIG_SOLVER_FOR)
 

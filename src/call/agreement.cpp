@@ -91,7 +91,7 @@ void admit(const std::string& name, const Call& call) {
   for (const Argument& argument : arguments) lines += describe(argument);
   call.context.group().require_same(lines);
   for (const Argument& argument : arguments) check_argument(call.context.group(), argument);
-  if (operands.factor.exists() && !operands.form)
+  if (operands.factor.exists() && !operands.form && name != "factor")
     fail(ErrorCode::invalid_argument, "the factor of B is asked for, but the problem has no B");
   check_outputs(arguments);
   check_threshold(call);

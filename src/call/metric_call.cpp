@@ -149,6 +149,10 @@ Accuracy check_under_threshold(const Call& call, std::span<const double> values)
   return search.then(call, call.operands, [&](const Call& rest) { return check_pairs(rest, values); });
 }
 
+Result write_factor(const Call& call) {
+  return run_solve({call.context, for_metric(call.settings), call.type, call.operands, Task::factor});
+}
+
 Operands factor_metric(const Call& call) {
   DependentSearch search;
   if (call.settings.metric_threshold > 0 && call.n() > 0) search.run(call, call.operands.a);

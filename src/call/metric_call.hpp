@@ -12,5 +12,7 @@ Accuracy check_under_threshold(const Call& call, std::span<const double> values)
 
 // The call has B in the place of A. The result has what a generalized problem needs of B.
 Operands factor_metric(const Call& call);
+// The call has B in the place of A, and an array for its factor.
+Result write_factor(const Call& call);
 
 }  // namespace eig::impl

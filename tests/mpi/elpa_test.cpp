@@ -17,6 +17,7 @@ void elpa_set_integer(void* handle, const char* name, int value, int* status);
 int elpa_setup(void* handle);
 void elpa_eigenvectors_a_h_a_dc(void* handle, Entry* a, double* w, Entry* z, int* status);
 void elpa_eigenvalues_a_h_a_dc(void* handle, Entry* a, double* w, int* status);
+void elpa_cholesky_a_h_a_dc(void* handle, Entry* a, int* status);
 void elpa_generalized_eigenvectors_dc(void* handle, Entry* a, Entry* b, double* w, Entry* z, int decomposed,
                                       int* status);
 }
@@ -93,6 +94,23 @@ TEST_CASE("the wanted eigenvectors come with all eigenvalues") {
             .ok);
   elpa_eigenvalues_a_h_a_dc(elpa.handle, in.entries.data(), alone.data(), &elpa.status);
   CHECK(distance(alone, w) < 1e-11);
+}
+
+TEST_CASE("the Cholesky factor is ELPA's, and a matrix that has none is an error") {
+  Elpa elpa;
+  Dense b = random_hermitian(kOrder);
+  Array indefinite(b);
+  for (Index i = 0; i < kOrder; ++i) b(i, i) += kOrder;
+  Array theirs(b), ours(b);
+  elpa_cholesky_a_h_a_dc(elpa.handle, theirs.entries.data(), &elpa.status);
+  const test::Variable least("EIGMG_MIN_N", "0");
+  elpa_cholesky_a_h_a_dc(elpa.handle, ours.entries.data(), &elpa.status);
+  CHECK(elpa.status == 0);
+  CHECK(distance(ours.entries, theirs.entries) < 1e-12);
+  const std::vector<Entry> before = indefinite.entries;
+  elpa_cholesky_a_h_a_dc(elpa.handle, indefinite.entries.data(), &elpa.status);
+  CHECK(elpa.status != 0);
+  CHECK(indefinite.entries == before);
 }
 
 TEST_CASE("either library takes the decomposed B that the other has left") {

@@ -57,6 +57,20 @@ TEST_CASE("a metric threshold gives canonical orthogonalization", "[basis]") {
   }
 }
 
+TEST_CASE("cholesky() writes the factor over the triangle that it has read", "[basis]") {
+  Solver solver(Setup{Reduction::automatic, GENERATE(1, 3)}.tuned());
+  const Dense b = dependent_overlaps(kSmall, 1, 1e-4, Precision::z), l = reference_pairs({b, b}).factor;
+  for (const Triangle triangle : {Triangle::lower, Triangle::upper}) {
+    Square<Entry> array(b, triangle);
+    CHECK(solver.cholesky(array.input(), array.output()).metric_condition() > 1e3);
+    const Dense found = triangle == Triangle::lower ? array.first(kSmall) : adjoint(array.first(kSmall));
+    for (Index j = 0; j < kSmall; ++j) {
+      for (Index i = 0; i < kSmall; ++i)
+        REQUIRE((i >= j ? std::abs(found(i, j) - l(i, j)) < 1e-10 : std::isnan(found(i, j).real())));
+    }
+  }
+}
+
 TEST_CASE("selections and functions count in the basis that is kept", "[basis]") {
   EIG_FOR_EACH_SETUP(2);
   const Dense a = random_hermitian(kSmall), b = dependent_overlaps(kSmall, 5, 1e-12, Precision::z);

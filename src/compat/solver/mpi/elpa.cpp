@@ -14,22 +14,18 @@ namespace {
 
 constexpr int kElpaOk = 0, kElpaError = -1;
 
-// What the program has told ELPA's handle.
+// What the program has told the handle.
 class Handle {
  public:
   explicit Handle(const Arguments& call)
       : call_(call),
         communicator(MPI_Comm_f2c(get("mpi_comm_parent"))),
         n(get("na")),
-        layout{cyclic("mpi_comm_rows"), cyclic("mpi_comm_cols")} {}
+        layout{cyclic("mpi_comm_rows", "process_row"), cyclic("mpi_comm_cols", "process_col")} {}
 
   [[nodiscard]] int get(const char* name) const {
-    int value = 0, status = kElpaError;
-    call_.function<void(void*, const char*, int*, int*)>("elpa_get_integer")(call_.array("handle"), name,
-                                                                             &value, &status);
-    if (status != kElpaOk)
-      throw Error(ErrorCode::invalid_argument, std::string("ELPA's handle has no ") + name);
-    return value;
+    if (const std::optional<int> value = find(name)) return *value;
+    throw Error(ErrorCode::invalid_argument, std::string("ELPA's handle has no ") + name);
   }
 
   [[nodiscard]] Distributed array(const char* name) const {
@@ -48,52 +44,75 @@ class Handle {
   // program's PBLAS.
   template <Scalar T>
   void multiply(char side, char transpose, const char* x, int columns) const {
-    const int block = get("nblk");
-    std::array descriptor{1, get("blacs_context"), n, n, block, block, 0, 0, static_cast<int>(array(x).ld)};
+    auto shape = descriptor();
     char upper = 'U', non_unit = 'N';
     int rows = n, first = 1;
     T one = 1;
-    void* const arguments[EIGMG_MOST_ARGUMENTS] = {&side,
-                                                   &upper,
-                                                   &transpose,
-                                                   &non_unit,
-                                                   &rows,
-                                                   &columns,
-                                                   &one,
-                                                   call_.array("b"),
-                                                   &first,
-                                                   &first,
-                                                   descriptor.data(),
-                                                   call_.array(x),
-                                                   &first,
-                                                   &first,
-                                                   descriptor.data()};
-    eigmg_call_fortran(call_.function<void>(std::string("p") + call_.call().routine->type + "trmm_"),
-                       arguments);
+    void* const arguments[EIGMG_MOST_ARGUMENTS] = {
+        &side,  &upper, &transpose,   &non_unit,      &rows,  &columns, &one,        call_.array("b"),
+        &first, &first, shape.data(), call_.array(x), &first, &first,   shape.data()};
+    eigmg_call_fortran(scalapack("trmm_"), arguments);
   }
 
-  // ELPA leaves in b the inverse of B's upper Cholesky factor, with zeros below, and takes that back as a B
-  // that is already decomposed.
+  // ELPA leaves zeros under a factor.
   template <Scalar T>
-  void invert_factor() const {
+  void clear_under_factor() const {
     const Distributed b = array("b");
     for (Index j = 0; j < layout.columns.held(n); ++j) {
       T* const column = static_cast<T*>(b.data) + j * b.ld;
       std::fill(column + layout.rows.held(layout.columns.global(j) + 1), column + layout.rows.held(n), T{});
     }
-    const std::string name = std::string("elpa_invert_trm_a_h_a_") + (call_.is_single() ? "f" : "d") +
-                             (call_.is_complex() ? "c" : "");
-    int status = kElpaError;
-    call_.function<void(void*, void*, int*)>(name)(call_.array("handle"), b.data, &status);
-    if (status != kElpaOk) throw Error(ErrorCode::internal, "ELPA could not invert B's factor");
+  }
+
+  // A generalized solve leaves in b the inverse of B's upper factor, and takes that back as a B that is
+  // already decomposed. This returns the inversion, or throws if the program has no means for it.
+  [[nodiscard]] std::function<int()> inversion() const {
+    if (call_.call().replaced != nullptr) {
+      const std::string name = std::string("elpa_invert_trm_a_h_a_") + (call_.is_single() ? "f" : "d") +
+                               (call_.is_complex() ? "c" : "");
+      return [this, invert = call_.function<void(void*, void*, int*)>(name)] {
+        int status = kElpaError;
+        invert(call_.array("handle"), call_.array("b"), &status);
+        return status;
+      };
+    }
+    return [this, invert = scalapack("trtri_"), shape = descriptor()]() mutable {
+      char upper = 'U', non_unit = 'N';
+      int rows = n, first = 1, status = kElpaError;
+      void* const arguments[EIGMG_MOST_ARGUMENTS] = {&upper, &non_unit, &rows,        call_.array("b"),
+                                                     &first, &first,    shape.data(), &status};
+      eigmg_call_fortran(invert, arguments);
+      return status;
+    };
   }
 
  private:
-  [[nodiscard]] Cyclic cyclic(const char* processes) const {
+  [[nodiscard]] std::optional<int> find(const char* name) const {
+    int value = 0, status = kElpaError;
+    call_.function<void(void*, const char*, int*, int*)>("elpa_get_integer")(call_.array("handle"), name,
+                                                                             &value, &status);
+    return status == kElpaOk ? std::optional(value) : std::nullopt;
+  }
+
+  // ELPA's own set-up makes the communicator `along`. Ours does not, and then the process's `place` serves.
+  [[nodiscard]] Cyclic cyclic(const char* along, const char* place) const {
     Cyclic found{get("nblk")};
-    MPI_Comm_size(MPI_Comm_f2c(get(processes)), &found.processes);
-    MPI_Comm_rank(MPI_Comm_f2c(get(processes)), &found.own);
+    if (const std::optional<int> processes = find(along)) {
+      MPI_Comm_size(MPI_Comm_f2c(*processes), &found.processes);
+      MPI_Comm_rank(MPI_Comm_f2c(*processes), &found.own);
+    } else {
+      found.own = get(place);
+      MPI_Allreduce(&found.own, &found.processes, 1, MPI_INT, MPI_MAX, communicator);
+      ++found.processes;
+    }
     return found;
+  }
+
+  [[nodiscard]] std::array<int, 9> descriptor() const {
+    return {1, get("blacs_context"), n, n, get("nblk"), get("nblk"), 0, 0, static_cast<int>(array("b").ld)};
+  }
+  [[nodiscard]] void* scalapack(const char* routine) const {
+    return call_.function<void>(std::string("p") + call_.call().routine->type + routine);
   }
 
   const Arguments& call_;
@@ -103,6 +122,13 @@ class Handle {
   int n;
   BlockCyclic layout;
 };
+
+template <Scalar T>
+void factor(const Arguments& call, const Handle& handle) {
+  solve_on_grid(handle.communicator, call, {handle.n, Triangle::upper, std::nullopt, handle.array("b")},
+                [](Options&) {});
+  handle.clear_under_factor<T>();
+}
 
 // With B = R^H R and the inverse of R at hand, the problem is a standard one for R^-H A R^-1.
 template <Scalar T>
@@ -116,6 +142,7 @@ void solve(const Arguments& call, const Handle& handle) {
                       .gives_all_values = true};
   if (wanted > 0) problem.z = handle.array("z");
   if (call.has("b") && !has_inverse) problem.b = handle.array("b");
+  const std::function<int()> invert = problem.b ? handle.inversion() : nullptr;
   if (has_inverse) {
     handle.multiply<T>('L', 'C', "a", handle.n);
     handle.multiply<T>('R', 'N', "a", handle.n);
@@ -125,7 +152,20 @@ void solve(const Arguments& call, const Handle& handle) {
   });
   std::copy(values.begin(), values.end(), call.array<Real<T>>("w"));
   if (has_inverse && wanted > 0) handle.multiply<T>('L', 'N', "z", wanted);
-  if (problem.b) handle.invert_factor<T>();
+  if (!invert) return;
+  handle.clear_under_factor<T>();
+  if (invert() != kElpaOk) throw Error(ErrorCode::internal, "B's factor could not be inverted");
+}
+
+// Our Cholesky factorization has not been timed against ELPA's, so it waits for EIGMG_MIN_N.
+bool is_ours(const Arguments& call, const Handle& handle) {
+  if (call.call().replaced == nullptr) {
+    if (handle.is_whole()) return true;
+    throw Error(ErrorCode::invalid_argument, "mpi_comm_parent must have just the processes of the grid");
+  }
+  const bool may_pay = call.has("a") || std::getenv("EIGMG_MIN_N") != nullptr;
+  return handle.is_whole() &&
+         holds_on_all(handle.communicator, handle.n > 0 && may_pay && is_worth_taking(call, handle.n));
 }
 
 }  // namespace
@@ -134,10 +174,8 @@ eigmg_answer answer_elpa(const Arguments& call) noexcept {
   std::optional<Handle> handle;
   try {
     handle.emplace(call);
-    if (!handle->is_whole() ||
-        !holds_on_all(handle->communicator, handle->n > 0 && is_worth_taking(call, handle->n)))
-      return EIGMG_FORWARD;
-    call.with_type([&]<class T>(T) { solve<T>(call, *handle); });
+    if (!is_ours(call, *handle)) return EIGMG_FORWARD;
+    call.with_type([&]<class T>(T) { call.has("a") ? solve<T>(call, *handle) : factor<T>(call, *handle); });
     call.set_integer("info", kElpaOk);
   } catch (...) {
     const Error error = current_error();

@@ -92,11 +92,13 @@ std::vector<double> solve_here(Solver& solver, const GridProblem& problem) {
   const auto output = [](const Distributed& x, Index columns) {
     return Output<T>::block_cyclic(static_cast<T*>(x.data), columns, x.ld, x.layout);
   };
+  if (!problem.a)
+    return solver.cholesky(input(problem.b.value()), output(problem.b.value(), problem.n)).values();
   const Output<T> u = problem.z ? output(*problem.z, problem.room) : Output<T>();
   const Result result = problem.b
-                            ? solver.solve(input(problem.a).with_metric(input(*problem.b), problem.form),
+                            ? solver.solve(input(*problem.a).with_metric(input(*problem.b), problem.form),
                                            u.with_factor(output(*problem.b, problem.n)))
-                            : solver.solve(input(problem.a), u);
+                            : solver.solve(input(*problem.a), u);
   return problem.gives_all_values ? result.details().spectrum : result.values();
 }
 
@@ -109,15 +111,15 @@ std::vector<double> solve_on_workers(MPI_Comm communicator, Kept& kept, const Gr
   const auto size = static_cast<std::size_t>(n * layout.columns.held(n));
   std::vector<T> a, b;
   kept.all.run_collectively([&] {
-    a.resize(size);
+    a.resize(problem.a ? size : 0);
     b.resize(problem.b ? size : 0);
   });
   GridProblem copy = problem;
-  copy.a = {a.data(), n, layout};
+  if (problem.a) copy.a = {a.data(), n, layout};
   if (problem.b) copy.b = {b.data(), n, layout};
   if (problem.z) copy.z = copy.a;
   const Shape triangle{n, n, sizeof(T), problem.triangle};
-  redistribute(communicator, kept.all, problem.a, copy.a, triangle);
+  if (problem.a) redistribute(communicator, kept.all, *problem.a, copy.a.value(), triangle);
   if (problem.b) redistribute(communicator, kept.all, *problem.b, copy.b.value(), triangle);
 
   std::vector<double> values;
@@ -131,7 +133,7 @@ std::vector<double> solve_on_workers(MPI_Comm communicator, Kept& kept, const Gr
   });
   try {
     if (problem.z)
-      redistribute(communicator, kept.all, copy.a, *problem.z,
+      redistribute(communicator, kept.all, copy.z.value(), *problem.z,
                    {n, std::min(problem.room, std::ssize(values)), sizeof(T)});
     if (problem.b) redistribute(communicator, kept.all, copy.b.value(), *problem.b, triangle);
   } catch (const Error& error) {

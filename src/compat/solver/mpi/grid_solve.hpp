@@ -9,7 +9,7 @@ namespace eig::compat {
 struct GridProblem {
   Index n;
   Triangle triangle;
-  Distributed a;
+  std::optional<Distributed> a;                 // Without it, B is only factored.
   std::optional<Distributed> b = std::nullopt;  // Its triangle becomes its Cholesky factor.
   Form form = Form::ax_lambda_bx;
   std::optional<Distributed> z = std::nullopt;
