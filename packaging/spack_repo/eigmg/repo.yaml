@@ -1,0 +1,3 @@
+repo:
+  namespace: eigmg
+  api: v2.0
