@@ -79,7 +79,9 @@ def test_a_cancelled_solve_goes_on_from_its_checkpoint(tmp_path):
         eigmg.eigh(2 * a, checkpoint=tmp_path)
     reports = []
     for keeps in [True, False]:
-        assert_eigenpairs(a, *eigmg.eigh(a, checkpoint=tmp_path, keep_checkpoint=keeps, report=reports.append))
+        assert_eigenpairs(
+            a, *eigmg.eigh(a, checkpoint=tmp_path, keep_checkpoint=keeps, report=reports.append)
+        )
     assert 0 < reports[0].resumed_from <= reports[1].resumed_from
     assert not list(tmp_path.iterdir())
 

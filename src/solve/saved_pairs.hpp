@@ -87,7 +87,7 @@ class SavedPairs final : public SlabConsumer<T> {
     return operands_.u && operands_.u->matrix.is_array() ? &*operands_.u : nullptr;
   }
 
-  void keep(Archive& archive) {
+  void keep_rounds(Archive& archive) {
     std::vector<double> values(values_.begin(), values_.end());
     Index leaf_size = runner_.plan.leaf_size;
     bool iterates = runner_.plan.iterates, solved = true;
@@ -101,7 +101,7 @@ class SavedPairs final : public SlabConsumer<T> {
   }
 
   void restore(Archive& archive, Matrix<std::byte> spare) {
-    keep(archive);
+    keep_rounds(archive);
     if (operands_.saved_vectors == nullptr || made_ == 0) return;
     RankResult& result = runner_.result;
     operands_.saved_vectors->restore(archive, made_, spare, [&](Range columns, Matrix<std::byte> x) {
@@ -122,7 +122,7 @@ class SavedPairs final : public SlabConsumer<T> {
       return checkpoint.pass_point(rank);
     }
     checkpoint.offer(kSlabGroup, [this, vectors, slab, spare](Archive& archive) {
-      keep(archive);
+      keep_rounds(archive);
       if (vectors != nullptr) vectors->save(archive, slab, delivered(), spare);
     });
     if (!is_solved()) return checkpoint.pass_point(rank);
@@ -132,7 +132,7 @@ class SavedPairs final : public SlabConsumer<T> {
     const bool has_functions = runner_.plan.problem.functions > 0;
     checkpoint.pass_point(rank, operands_.keeps_checkpoint || (operands_.is_checked && has_functions));
     if (checkpoint.is_behind() && operands_.is_checked)
-      checkpoint.note(rank, kSlabGroup, [this](Archive& archive) { keep(archive); });
+      checkpoint.note(rank, kSlabGroup, [this](Archive& archive) { keep_rounds(archive); });
   }
 
   StageRunner& runner_;

@@ -118,7 +118,9 @@ class Kills(unittest.TestCase):
                 unbroken = self.take_outputs()
                 seconds = self.finish(SOLVE + more + SAVING, ranks)["seconds"]
                 self.assertEqual(self.take_outputs(), unbroken)
-                self.kill_until_done(SOLVE + more, lambda _, count=ranks: count, random.Random(seed), seconds / 4)
+                self.kill_until_done(
+                    SOLVE + more, lambda _, count=ranks: count, random.Random(seed), seconds / 4
+                )
                 self.assertEqual(self.take_outputs(), unbroken)
 
     def test_each_run_has_other_ranks(self):
