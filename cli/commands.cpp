@@ -212,6 +212,16 @@ Status print(const Request& request, Report report, const Notes& skipped, std::F
   return report.status();
 }
 
+// The eigenvalues may be nowhere but on standard output. A checkpoint that cannot be removed spoils no
+// result.
+void remove_once_printed(const Settings& settings) {
+  attempt(kProgram, [&] {
+    const bool is_printed = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+    if (!processes().share(is_printed ? "yes" : "").empty() && !settings.keeps_checkpoint())
+      remove_checkpoint(settings.options(), processes());
+  });
+}
+
 void print_plan(const Costs& costs, std::optional<Index> vector_bytes, double check_seconds) {
   fmt::print("runs on: {}\ndevice:  {} per rank\nhost:    {}\nscratch: {}\n", describe_run(costs),
              binary_units(costs.device_bytes), binary_units(costs.host_bytes),
@@ -245,10 +255,11 @@ Status solve(const Request& request) {
         return solve_files<T>(request, problem, outputs, file_budget, report);
       }));
     });
-    if (const Options options = request.settings.options(); options.get("keep-checkpoint") == "off")
-      remove_checkpoint(options, processes());
   });
-  return print(request, report, skipped, on_standard_output(request).empty() ? stdout : stderr);
+  const Status status =
+      print(request, report, skipped, on_standard_output(request).empty() ? stdout : stderr);
+  if (status == kSuccess && request.settings.has_checkpoint()) remove_once_printed(request.settings);
+  return status;
 }
 
 Status check(const Request& request) {

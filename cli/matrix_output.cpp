@@ -74,11 +74,13 @@ MatrixOutput::MatrixOutput(const Destination* to, bool is_wanted, io::Descriptio
   }
 }
 
-MatrixOutput::MatrixOutput(const Destination* to, io::Description matrix, std::filesystem::path saved)
+MatrixOutput::MatrixOutput(const Destination* to, io::Description matrix, std::filesystem::path saved,
+                           bool is_kept)
     : to_(to),
       matrix_(std::move(matrix)),
       column_bytes_(matrix_.rows * io::dtype_of(matrix_.precision).bytes),
       saved_(std::move(saved)),
+      is_kept_(is_kept),
       store_(std::make_shared<io::Store>(matrix_.file_budget)) {
   if (to != nullptr) reserve_converted();
 }
@@ -107,7 +109,8 @@ io::StoredMatrix MatrixOutput::matrix() const {
 }
 
 void MatrixOutput::flush_npy(io::OutputFile& file) const {
-  const bool has_columns = saved_.empty() ? !file.is_stream() : matrix_.columns > 0 && file.adopt(saved_);
+  const bool has_columns =
+      saved_.empty() ? !file.is_stream() : matrix_.columns > 0 && !is_kept_ && file.adopt(saved_);
   file.append(io::npy_header(matrix_.precision, matrix_.rows, matrix_.columns));
   const Index end = column_offset(matrix_.columns);
   std::string piece;

@@ -13,7 +13,8 @@ class MatrixOutput {
   // reserved for `matrix.columns`, which is 0 if the number is not known yet.
   MatrixOutput(const Destination* to, bool is_wanted, io::Description matrix);
   // The columns gather in the file `saved` of a checkpoint instead, which has room for a .npy header.
-  MatrixOutput(const Destination* to, io::Description matrix, std::filesystem::path saved);
+  // That very file may become the output, unless the checkpoint `is_kept` afterwards.
+  MatrixOutput(const Destination* to, io::Description matrix, std::filesystem::path saved, bool is_kept);
 
   template <Scalar T>
   Output<T> sink() {
@@ -49,6 +50,7 @@ class MatrixOutput {
   std::string shared_path_;
   io::File shared_;
   std::filesystem::path saved_;
+  bool is_kept_ = false;
   std::shared_ptr<io::Store> store_;
 };
 

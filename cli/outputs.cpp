@@ -40,7 +40,8 @@ void Outputs::prepare(io::Precision precision, Index n, std::optional<Index> cou
   const io::Description u{"the eigenvectors", n, count.value_or(0), precision, file_budget};
   if (vectors && request_.settings.has_checkpoint()) {
     const std::filesystem::path folder = request_.settings.find("checkpoint").value();
-    vectors_.emplace(destinations_.find("--vectors"), u, folder / kSavedVectors);
+    vectors_.emplace(destinations_.find("--vectors"), u, folder / kSavedVectors,
+                     request_.settings.keeps_checkpoint());
   } else if (vectors) {
     vectors_.emplace(destinations_.find("--vectors"), request_.vectors.has_value(), u);
   }

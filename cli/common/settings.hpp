@@ -24,6 +24,7 @@ struct Settings {
   // Returns the text of an option's flag, or else of its environment variable.
   [[nodiscard]] std::optional<std::string> find(const std::string& name) const;
   [[nodiscard]] bool has_checkpoint() const { return !find("checkpoint").value_or("").empty(); }
+  [[nodiscard]] bool keeps_checkpoint() const { return options().get("keep-checkpoint") == "on"; }
   // Returns the environment's options, changed by the flags. The full check is on unless one of them turns it
   // off. Progress goes to the display.
   [[nodiscard]] Options options() const;

@@ -131,7 +131,8 @@ void OutputFile::reserve(Index bytes) const {
 
 bool OutputFile::adopt(const fs::path& path) {
   struct stat own {};
-  if (stream_ || fstat(file_.descriptor(), &own) != 0) return false;
+  std::error_code error;
+  if (stream_ || fs::hard_link_count(path, error) != 1 || fstat(file_.descriptor(), &own) != 0) return false;
   const fs::path second = new_draft_name();
   if (link(path.c_str(), second.c_str()) != 0) return false;
   remove_draft();

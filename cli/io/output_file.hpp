@@ -34,8 +34,8 @@ class OutputFile {
 
   // Reserves disk space for a file of this size, or throws disk_space.
   void reserve(Index bytes) const;
-  // Takes the file at `path` as the draft, under a second name. Returns false where that cannot be done, as
-  // on another file system. It must come before any append().
+  // Takes the file at `path` as the draft, under a second name, before any append(). Returns false if the
+  // file has one already, or lies on another file system.
   bool adopt(const std::filesystem::path& path);
   void append(std::string_view bytes);
   // Puts all that was written on the disk, and frees the space past what was appended or `kept`.

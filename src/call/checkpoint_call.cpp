@@ -71,10 +71,11 @@ Index checkpoint_host_bytes(const Call& call) {
 std::optional<SavedMethod> saved_method(const Call& call) {
   if (call.checkpoint == nullptr || !call.checkpoint->has("reduction.columns")) return std::nullopt;
   const auto number = [&](const char* record) { return call.checkpoint->value<Index>(record); };
-  SavedMethod method{number("reduction.two_stage") == 1 ? Reduction::two_stage : Reduction::one_stage,
-                     number("reduction.bandwidth")};
-  if (call.checkpoint->has("slabs.made"))
-    method.route = {number("slabs.iterates") == 1, number("slabs.leaf_size")};
+  // A solve in one stage may have gone on in two.
+  const bool has_slabs = call.checkpoint->has("slabs.made");
+  const bool two_stage = number(has_slabs ? "slabs.two_stage" : "reduction.two_stage") == 1;
+  SavedMethod method{two_stage ? Reduction::two_stage : Reduction::one_stage, number("reduction.bandwidth")};
+  if (has_slabs) method.route = {number("slabs.iterates") == 1, number("slabs.leaf_size")};
   return method;
 }
 

@@ -55,7 +55,7 @@ void CheckpointFolder::lock() {
 }
 
 CheckpointFolder::~CheckpointFolder() {
-  if (lock_ && !has_state()) remove_files("");
+  if (lock_ && !has_state()) remove_files({});
 }
 
 // A state that cannot be looked at counts as present, so that its files stay.
@@ -90,9 +90,8 @@ void CheckpointFolder::open(const std::string& problem) {
         refuse_other("it has \"" + their.append("\" where this solve has \"").append(our) + '"');
     }
   } else if (lock_) {
-    remove_files(kLock);
+    remove_files({kLock});
   }
-  committed_files_ = saved_.files();
   next = saved_;
   next.put<char>("problem.lines", problem);
 }
@@ -126,21 +125,20 @@ void CheckpointFolder::commit() {
   if (std::rename(draft.c_str(), path_of(kState).c_str()) != 0) file.fail_to("rename");
   File::sync_folder(path_);
 
-  const std::vector<std::string> files = next.files();
-  for (const std::string& old : std::exchange(committed_files_, files)) {
-    if (std::ranges::count(files, old) == 0) unlink(path_of(old).c_str());
-  }
+  std::vector<std::string> kept = next.files();
+  kept.insert(kept.end(), {kState, kLock});
+  remove_files(kept);
 }
 
 void CheckpointFolder::remove() {
   if (!lock_) return;
   if (unlink(path_of(kState).c_str()) != 0 && errno != ENOENT) lock_.fail_to("remove");
-  remove_files(kLock);
+  remove_files({kLock});
 }
 
-void CheckpointFolder::remove_files(const std::string& except) const {
+void CheckpointFolder::remove_files(const std::vector<std::string>& except) const {
   for (const fs::path& file : own_files(path_)) {
-    if (file.filename() != except) unlink(file.c_str());
+    if (std::ranges::count(except, file.filename().string()) == 0) unlink(file.c_str());
   }
 }
 

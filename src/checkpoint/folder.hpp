@@ -52,8 +52,7 @@ class CheckpointFolder {
     return found;
   }
 
-  // Makes `next` the state, whose files must be on the disk, and removes the files that only the last one
-  // named.
+  // Makes `next` the state, whose files must be on the disk, and removes those that it does not name.
   void commit();
   // Removes the state, and then all other files of the checkpoint.
   void remove();
@@ -66,14 +65,13 @@ class CheckpointFolder {
  private:
   void lock();
   void read_state();
-  void remove_files(const std::string& except) const;
+  void remove_files(const std::vector<std::string>& except) const;
 
   std::filesystem::path path_;
   std::string name_;  // This stands for the checkpoint in messages.
   HostGroup& group_;
   File lock_;
   Records saved_;
-  std::vector<std::string> committed_files_;
 };
 
 }  // namespace eig::impl

@@ -78,7 +78,7 @@ class SavedPairs final : public SlabConsumer<T> {
     return std::ranges::equal(values_, saved_values_) &&
            folder.value<Index>("slabs.leaf_size") == plan.leaf_size &&
            (folder.value<Index>("slabs.iterates") == 1) == plan.iterates &&
-           (folder.value<Index>("reduction.two_stage") == 1) == plan.two_stage();
+           (folder.value<Index>("slabs.two_stage") == 1) == plan.two_stage();
   }
 
   // Returns the matrix from which delivered vectors can be read back, or null.
@@ -90,9 +90,10 @@ class SavedPairs final : public SlabConsumer<T> {
   void keep_rounds(Archive& archive) {
     std::vector<double> values(values_.begin(), values_.end());
     Index leaf_size = runner_.plan.leaf_size;
-    bool iterates = runner_.plan.iterates, solved = true;
+    bool two_stage = runner_.plan.two_stage(), iterates = runner_.plan.iterates, solved = true;
     archive.list("values", values);
     archive.value("leaf_size", leaf_size);
+    archive.value("two_stage", two_stage);
     archive.value("iterates", iterates);
     archive.value("made", made_);
     archive.value("iterated", runner_.result.iterated_vectors);

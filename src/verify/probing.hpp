@@ -10,6 +10,8 @@
 
 namespace eig::impl::verify {
 
+// Checkpoints hold sums over the probes, so their number, their seeds and FillGaussian are part of that
+// format.
 constexpr Index kProbes = 8;
 // The full check's limit on a pair is kTolerance sqrt(n) eps; estimates from the probes get kSlack times
 // that.

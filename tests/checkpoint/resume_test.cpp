@@ -114,6 +114,12 @@ TEST_CASE("the plan keeps to the saved method, or else the rounds start again", 
     CHECK(job.resume(state, tight).result.resumed_from() > 0);
   }
 
+  // The tight plan goes on in two stages, and then keeps its own rounds.
+  write_snapshot(states.end()[-2], job.folder());
+  const std::vector<Snapshot> later = job.saves(tight);
+  CHECK(job.resume(later.end()[-2], tight).result.resumed_from() >
+        job.resume(later.front(), tight).result.resumed_from());
+
   // Another machine may find eigenvalues with other rounding errors.
   Snapshot state = states.end()[-2];
   REQUIRE(has_record(state, "slabs.made"));
@@ -185,6 +191,7 @@ TEST_CASE("a checkpoint that is kept holds the finished solve until it is remove
       Setup{Reduction::two_stage, 2}.tuned().checkpoint(job.folder()).keep_checkpoint(true).check(true);
   job.scratch.write("checkpoint/notes.txt", "mine");
   const Solution first = job.run(options), again = job.run(options);
+  CHECK(snapshot_of(job.folder()).size() == 4);  // The others are the state, the vectors and the lock.
   CHECK(has_same_bits(first, again));
   CHECK_FALSE(has_stage(again.result, "band_reduction"));
   remove_checkpoint(options);

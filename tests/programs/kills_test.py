@@ -161,6 +161,22 @@ class Kills(unittest.TestCase):
         self.assertEqual((self.folder / "U.npy").stat().st_ino, vectors.st_ino)
         self.assertEqual(self.take_outputs(), unbroken)
 
+    def test_outputs_from_a_kept_checkpoint_are_files_of_their_own(self):
+        self.finish(SOLVE + SAVING + " --keep-checkpoint on", 2)
+        self.assertEqual((self.folder / "U.npy").stat().st_nlink, 1)
+        first = self.take_outputs()
+        os.link(self.state.with_name("checkpoint-vectors.eigmg"), self.folder / "earlier.npy")
+        self.finish(SOLVE + SAVING, 2)
+        self.assertFalse((self.folder / "U.npy").samefile(self.folder / "earlier.npy"))
+        self.assertEqual(self.take_outputs(), first)
+
+    def test_the_checkpoint_outlasts_a_listing_that_fails(self):
+        command = [BIN / "eigmg", "solve", "A.txt", "--checkpoint", "saved", "--smallest", "3"]
+        with open("/dev/full", "w") as full:
+            done = subprocess.run(command, cwd=self.folder, stdout=full, stderr=subprocess.PIPE, text=True)
+        self.assertEqual((done.returncode, done.stderr), (4, "eigmg: cannot write to standard output\n"))
+        self.assertTrue(self.state.exists())
+
     def test_outputs_that_are_not_the_saved_file(self):
         for flags in ["--vectors U.txt", "--vectors U.npy --vrange 100,101", "--check", ""]:
             command = f"eigmg solve A.txt --json --values w.npy {flags}"
