@@ -1,10 +1,13 @@
 """eigmg with HDF5 files that h5py writes and reads. Usage: hdf5_test.py EIGMG [unittest's arguments]"""
 
+import fcntl
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -61,11 +64,11 @@ class Case(unittest.TestCase):
         self.addCleanup(os.chdir, os.getcwd())
         os.chdir(folder.name)
 
-    def start(self, command):
+    def start(self, command, stdout=subprocess.PIPE):
         environment = os.environ | {"EIGMG_BACKEND": "cpu", "OPENBLAS_NUM_THREADS": "2"}
         environment["PATH"] = f"{Path(EIGMG).parent}:{environment['PATH']}"
         pipe = subprocess.PIPE
-        return subprocess.Popen(command, shell=True, env=environment, text=True, stdout=pipe, stderr=pipe)
+        return subprocess.Popen(command, shell=True, env=environment, text=True, stdout=stdout, stderr=pipe)
 
     def succeeds(self, command):
         job = self.start(command)
@@ -266,16 +269,26 @@ class Memory(Case):
             file.create_dataset("a", data=np.minimum.outer(index, index), **layout)
         arguments = f"a.h5 --irange {n - 9},{n} {self.BUDGETS} --json"
         plan = json.loads(self.succeeds(f"eigmg plan {arguments}"))
-        # A child starts with its parent's peak, so a small process stands between.
-        measure = "import os, sys; print(os.wait4(os.spawnvp(os.P_NOWAIT, 'eigmg', sys.argv[1:]), 0)[2][2])"
-        command = f"eigmg solve {arguments} --values out.h5 --vectors out.h5 --noprogress"
-        report, kibibytes = self.succeeds(f'{sys.executable} -Sc "{measure}" {command}').splitlines()
-        solved = json.loads(report)
+        output = Path(f"out{n}.h5")
+        # CUDA's libraries touch enough pages at exit to hide the peak. So a full pipe holds the program at
+        # its report, which follows the outputs.
+        report, full = os.pipe()
+        os.write(full, b" " * fcntl.fcntl(full, fcntl.F_GETPIPE_SZ))
+        command = f"exec eigmg solve {arguments} --values {output} --vectors {output} --noprogress"
+        with self.start(command, stdout=full) as job, open(report) as text:
+            os.close(full)
+            while not output.exists() and job.poll() is None:
+                time.sleep(0.01)
+            if job.poll() is not None:
+                self.fail(job.stderr.read())
+            kibibytes = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{job.pid}/status").read_text())[1]
+            solved = json.load(text)
+        self.assertEqual(job.returncode, 0)
         self.assertTrue(solved["ok"] and solved["residual"] is not None)
         for key in ("peak_device_bytes", "peak_host_bytes", "disk_bytes"):
             self.assertEqual(plan[key], solved[key], key)
         exact = 0.25 / np.sin(np.pi * np.arange(19, 0, -2) / (4 * n + 2)) ** 2
-        np.testing.assert_allclose(load("out.h5", "values"), exact, rtol=1e-10)
+        np.testing.assert_allclose(load(output, "values"), exact, rtol=1e-10)
         return int(kibibytes) * 1024
 
     def test_a_matrix_four_times_the_budgets_is_solved_within_them(self):
