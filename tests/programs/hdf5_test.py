@@ -67,8 +67,9 @@ class Case(unittest.TestCase):
     def start(self, command, stdout=subprocess.PIPE):
         environment = os.environ | {"EIGMG_BACKEND": "cpu", "OPENBLAS_NUM_THREADS": "2"}
         environment["PATH"] = f"{Path(EIGMG).parent}:{environment['PATH']}"
-        pipe = subprocess.PIPE
-        return subprocess.Popen(command, shell=True, env=environment, text=True, stdout=stdout, stderr=pipe)
+        return subprocess.Popen(
+            command, shell=True, env=environment, text=True, stdout=stdout, stderr=subprocess.PIPE
+        )
 
     def succeeds(self, command):
         job = self.start(command)
@@ -277,13 +278,17 @@ class Memory(Case):
         command = f"exec eigmg solve {arguments} --values {output} --vectors {output} --noprogress"
         with self.start(command, stdout=full) as job, open(report) as text:
             os.close(full)
+            deadline = time.monotonic() + 200
             while not output.exists() and job.poll() is None:
+                if time.monotonic() > deadline:
+                    job.kill()
                 time.sleep(0.01)
             if job.poll() is not None:
-                self.fail(job.stderr.read())
+                self.fail(f"{command} ended with {job.returncode}: {job.stderr.read()}")
             kibibytes = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{job.pid}/status").read_text())[1]
             solved = json.load(text)
-        self.assertEqual(job.returncode, 0)
+            _, err = job.communicate(timeout=200)
+        self.assertEqual((job.returncode, err), (0, ""), command)
         self.assertTrue(solved["ok"] and solved["residual"] is not None)
         for key in ("peak_device_bytes", "peak_host_bytes", "disk_bytes"):
             self.assertEqual(plan[key], solved[key], key)
