@@ -51,6 +51,7 @@ class Kernels {
       report_flops(name, seconds(3, [&] { product.add(queue_, a, 0, x, y); }), count(n_, n_, columns));
     };
     time("block-product, gemm", HemmKernel::gemm, kBandwidth);
+    time("block-product 128, gemm", HemmKernel::gemm, TensorShape::kWideBandwidth);
     time("block-product 32, gemm", HemmKernel::gemm, kIterationBand);
     if (!queue_.device().traits().fp64_tensor_cores) return;
     if (std::is_same_v<T, float>) time("block-product", HemmKernel::split, kBandwidth);
@@ -66,42 +67,36 @@ class Kernels {
                  count(n_, 1024, kBlockWidth));
   }
 
-  void panel_qr() {
-    const PanelQr<T> qr(arena_, kBandwidth);
-    const Matrix<T> a = random(n_, kBandwidth), v = random(n_, kBandwidth),
-                    t = random(kBandwidth, kBandwidth + 1);
-    const double time = seconds(
-        5, [&] { qr.factor(queue_, a, v, t.top_left(kBandwidth, kBandwidth), t.column(kBandwidth)); });
-    report("panel-qr", time, time / kBandwidth * 1e6, "us a column");
+  void panel_qr(Index b) {
+    const PanelQr<T> qr(arena_, b);
+    const Matrix<T> a = random(n_, b), v = random(n_, b), t = random(b, b + 1);
+    const double time = seconds(5, [&] { qr.factor(queue_, a, v, t.top_left(b, b), t.column(b)); });
+    report(fmt::format("panel-qr {}", b), time, time / static_cast<double>(b) * 1e6, "us a column");
   }
 
   // Times the first block column's sweeps, and then their reflectors on a slab of n columns.
-  void bulges() {
+  void bulges(Index b) {
     const Index sweeps = lesser(kBlockWidth, n_ - 1), rows = n_ - 1;
-    const BandMatrix<T> band(arena_, n_, kBandwidth);
-    const Matrix<T> start = random(kBandwidth + 1, n_), reflectors = random(rows, sweeps),
-                    x = random(rows, n_);
-    const Vector<int> progress = arena_.vector<int>(sweeps + 1);
+    const BandMatrix<T> band(arena_, n_, b);
+    const Matrix<T> start = random(b + 1, n_), reflectors = random(rows, sweeps), x = random(rows, n_);
+    const Vector<int> progress = arena_.vector<int>(ChaseSweeps<T>::progress_size(n_, b, sweeps));
     const double time = seconds(1, [&] {
       fill(queue_, band.diagonals, T{});
       copy(queue_, start, band.diagonals.row_range({0, start.rows}));
       fill(queue_, progress, 0);
       queue_.run<ChaseSweeps<T>>(band, Range{1, sweeps + 1}, reflectors, progress);
     });
-    const Index steps = 2 * sweeps + n_ / kBandwidth;
-    report("chase", time, time / static_cast<double>(steps) * 1e6, "us a step");
+    report(fmt::format("chase {}", b), time, time / static_cast<double>(sweeps) * 1e6, "us a sweep");
     if (!queue_.device().traits().fp64_tensor_cores) return;
 
-    const Vector<double> packed =
-        arena_.vector<double>(TensorShape::packed_size<T>(rows, sweeps, kBandwidth));
-    const Vector<int> counters = arena_.vector<int>(TensorShape::counters<T>(sweeps, n_));
+    const Vector<double> packed = arena_.vector<double>(TensorShape::packed_size<T>(rows, sweeps, b));
+    const Vector<int> counters = arena_.vector<int>(TensorShape::counters<T>(sweeps, n_, b));
     for (const Index columns : {n_, ceil_div(n_, 8)}) {
       const double applied = seconds(1, [&] {
         fill(queue_, counters, 0);
-        queue_.run<ApplySweeps<T>>(Sweeps<T>{reflectors, kBandwidth}, x.column_range({0, columns}), packed,
-                                   counters);
+        queue_.run<ApplySweeps<T>>(Sweeps<T>{reflectors, b}, x.column_range({0, columns}), packed, counters);
       });
-      report_flops(fmt::format("reflectors x {}", columns), applied,
+      report_flops(fmt::format("reflectors {} x {}", b, columns), applied,
                    count(2 * rows - sweeps, sweeps, columns));
     }
   }
@@ -180,7 +175,7 @@ class Kernels {
   }
 
   void report(const std::string& kernel, double time, double rate, const char* unit) const {
-    fmt::print("{:<20} {} N={:<7} {:10.4f} ms {:8.2f} {}\n", kernel, precision_, n_, time * 1e3, rate, unit);
+    fmt::print("{:<24} {} N={:<7} {:10.4f} ms {:8.2f} {}\n", kernel, precision_, n_, time * 1e3, rate, unit);
   }
   void report_flops(const std::string& kernel, double time, double products) const {
     report(kernel, time, products * (kIsComplex<T> ? 8 : 2) / time / 1e12, "useful TFLOP/s");
@@ -196,12 +191,15 @@ class Kernels {
 
 template <class T>
 void run(Device& device, const std::string& kernel, char precision, Index n) {
+  for (const Index b :
+       {TensorShape::kNarrowBandwidth, TensorShape::kBandwidth, TensorShape::kWideBandwidth}) {
+    if (kernel == "panel-qr") Kernels<T>(device, precision, n).panel_qr(b);
+    if (kernel == "bulges") Kernels<T>(device, precision, n).bulges(b);
+  }
   Kernels<T> kernels(device, precision, n);
   if (kernel == "symv") kernels.symv();
   if (kernel == "gemm") kernels.product();
   if (kernel == "block-product") kernels.block_product();
-  if (kernel == "panel-qr") kernels.panel_qr();
-  if (kernel == "bulges") kernels.bulges();
   if (kernel == "iteration") kernels.iteration();
 }
 

@@ -76,14 +76,17 @@ struct MergeSteps {
 
 // The tensor-core path. It computes in double for every type.
 struct TensorShape {
-  static constexpr int kBandwidth = 64,
-                       kNarrowBandwidth = 32;  // It serves these two, and is faster at the first.
-  static constexpr int kGroup = 128;           // Sweeps in one pass over the slab.
-  static constexpr int kMerged = 8;            // Reflectors merged into one I - V Z.
-  static constexpr int kWarps = 8;             // In a thread block.
-  static constexpr Index kSharedBytes = 145 << 10;
+  static constexpr int kNarrowBandwidth = 32, kBandwidth = 64, kWideBandwidth = 128;  // It serves these.
+  static constexpr int kGroup = 128;  // Sweeps in one pass over the slab.
+  static constexpr int kMerged = 8;   // Reflectors merged into one I - V Z.
+  static constexpr int kWarps = 8;    // In a thread block.
+  static constexpr Index kSharedBytes = 157 << 10;
 
-  static bool serves(Index bandwidth) { return bandwidth == kBandwidth || bandwidth == kNarrowBandwidth; }
+  static bool serves(Index bandwidth) {
+    return bandwidth == kNarrowBandwidth || bandwidth == kBandwidth || bandwidth == kWideBandwidth;
+  }
+  // So many warps share the rows of the same columns.
+  static constexpr EIG_HD int team(Index bandwidth) { return bandwidth > kBandwidth ? 2 : 1; }
 
   // Doubles in the packed Z and V of one merge.
   template <class T>
@@ -91,8 +94,9 @@ struct TensorShape {
     return 2 * (bandwidth + kMerged) * kMerged * kParts<T>;
   }
   // Columns of the slab that one thread block takes.
-  template <class T>
-  static constexpr int kColumns = kIsComplex<T> ? 64 : 128;
+  static constexpr EIG_HD int columns(bool is_complex, Index bandwidth) {
+    return (is_complex ? 64 : 128) / team(bandwidth);
+  }
 
   template <class T>
   static Index packed_size(Index rows, Index sweeps, Index bandwidth) {
@@ -100,8 +104,8 @@ struct TensorShape {
            packed<T>(static_cast<int>(bandwidth));
   }
   template <class T>
-  static Index counters(Index sweeps, Index columns) {
-    return ceil_div(sweeps, kGroup) * ceil_div(columns, kColumns<T>) * kWarps + 1;
+  static Index counters(Index sweeps, Index slab_width, Index bandwidth) {
+    return ceil_div(sweeps, kGroup) * ceil_div(slab_width, columns(kIsComplex<T>, bandwidth)) * kWarps + 1;
   }
 };
 

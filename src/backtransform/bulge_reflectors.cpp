@@ -20,7 +20,7 @@ BulgeReflectors<T>::BulgeReflectors(Arena& arena, const Distribution& dist, Inde
   if (kernel == SweepKernel::tensor) {
     expect(TensorShape::serves(bandwidth) && dist.width % bandwidth == 0, "the tensor kernel's shape fits");
     packed_ = arena.vector<double>(TensorShape::packed_size<T>(dist.n, sweeps, bandwidth));
-    counters_ = arena.vector<int>(TensorShape::counters<T>(sweeps, slab_width));
+    counters_ = arena.vector<int>(TensorShape::counters<T>(sweeps, slab_width, bandwidth));
   } else if (kernel == SweepKernel::cpu) {
     packed_ = arena.vector<double>(CpuShape::packed_size<T>(dist.n, sweeps, bandwidth));
   } else {

@@ -7,6 +7,9 @@
 // the real and the imaginary parts of 8 columns. The warp applies one step of a group of 128 sweeps, and
 // slides down by 64 rows. Z and V come through shared memory, packed beforehand in the order of their use.
 //
+// For a band of 128 the window is 256 rows, and a team of two warps holds it, each with every other fragment.
+// They add their parts of D through shared memory.
+//
 // Two warps share a tensor core, and each must keep it busy while the other moves data. So no barrier stops
 // the whole block, and rows leave and enter through shared memory, a few at a time between the products.
 //
@@ -24,46 +27,49 @@ namespace {
 
 constexpr int kGroup = TensorShape::kGroup;
 constexpr int kMerged = TensorShape::kMerged, kTile = 8;
-constexpr int kWarps = TensorShape::kWarps, kThreads = kWarps * kWarp, kPackThreads = 3 * kWarp;
+constexpr int kWarps = TensorShape::kWarps, kThreads = kWarps * kWarp;
 constexpr int kMerges = kGroup / kMerged;  // Merges in one step of one group.
-constexpr int kKeptTiles = kGroup / kTile;
-constexpr int kExchanges = 4;    // Rows leave and enter in so many parts.
-constexpr int kReportEvery = 4;  // Steps between reports; each costs a memory fence.
-constexpr int kSlots = 4;        // Slots in the ring.
+constexpr int kExchanges = 4;              // Rows leave and enter in so many parts.
+constexpr int kReportEvery = 4;            // Steps between reports; each costs a memory fence.
+constexpr int kSlots = 4;                  // Slots in the ring.
 constexpr int kFinished = 1 << 30;
 
 template <class T>
-constexpr int kWarpColumns = TensorShape::kColumns<T> / kWarps;
+constexpr int kWarpColumns = TensorShape::columns(kIsComplex<T>, TensorShape::kBandwidth) / kWarps;
 
 // The sizes that follow from the bandwidth.
 template <class T, int kB>
 struct Sizes {
   static constexpr int kSpan = kB + kMerged, kSpanTiles = kSpan / kTile;
-  static constexpr int kStepTiles = kB / kTile, kWindowTiles = kStepTiles + kKeptTiles;
-  static constexpr int kStagedLd = kB + 8;  // This keeps a fragment's lanes on different banks.
-  // These count double2s. A load is two real merges, or a complex one.
-  static constexpr int kMergeSize = TensorShape::packed<T>(kB) / 2,
-                       kLoadSize = TensorShape::packed<double>(kB);
-  static constexpr int kRingSize = kSlots * kLoadSize;
+  static constexpr int kPackThreads = round_up(greater(kSpan, 3 * kWarp), kWarp);
+  // These count one warp's share of the rows.
+  static constexpr int kTeam = TensorShape::team(kB), kStepRows = kB / kTeam, kStepTiles = kStepRows / kTile;
+  static constexpr int kKeptTiles = kGroup / kTile / kTeam, kWindowTiles = kStepTiles + kKeptTiles;
+  static constexpr int kStagedLd = kStepRows + 8;  // This keeps a fragment's lanes on different banks.
+  // These count double2s. A merge has two factors, and a load is one, two or four of those.
+  static constexpr int kMergeSize = TensorShape::packed<T>(kB) / 2, kFactorSize = kMergeSize / 2,
+                       kLoadSize = TensorShape::packed<double>(kB) / kTeam;
+  static constexpr int kRingSize = kSlots * kLoadSize, kTeamSumsSize = kTeam > 1 ? 2 * 2 * kThreads : 0;
   static constexpr Index kShared =
-      kRingSize * kBytes<double2> + TensorShape::kColumns<T> * kStagedLd * kBytes<T>;
+      (kRingSize + kTeamSumsSize) * kBytes<double2> + kWarps * kWarpColumns<T> * kStagedLd * kBytes<T>;
   static_assert(kShared <= TensorShape::kSharedBytes);
 };
 
 // A merge holds the fragments of Z^T and then those of -V^T, each with its real part first. This gives where
-// a lane's pair of doubles lies, counted from the lane's first.
+// a lane's pair of doubles lies, counted from the lane's first in that factor.
 enum Factor { kZ, kV };
 template <class T, int kB>
-__device__ constexpr int place(Factor factor, int part, int tile) {
-  return ((factor * kParts<T> + part) * Sizes<T, kB>::kSpanTiles + tile) * kWarp;
+__device__ constexpr int place(int part, int tile) {
+  return (part * Sizes<T, kB>::kSpanTiles + tile) * kWarp;
 }
 
 // A block makes one merge.
 template <class T, int kB>
-__global__ void __launch_bounds__(kPackThreads) pack_kernel(Sweeps<T> sweeps, double2* packed) {
+__global__ void __launch_bounds__(Sizes<T, kB>::kPackThreads) pack_kernel(Sweeps<T> sweeps, double2* packed) {
   using W = Wide<T>;
   using S = Sizes<T, kB>;
-  static_assert(kMerged == kTile && S::kSpan <= kPackThreads);
+  constexpr int kPackThreads = S::kPackThreads;
+  static_assert(kMerged == kTile);
   __shared__ W v[kMerged][S::kSpan + 1], gram[kMerged][kMerged];
   const int me = thread_index(), g = lane_index() / 4, t = lane_index() % 4 * 2;
   const Index merge = blockIdx.x, step = merge / kMerges % sweeps.steps();
@@ -71,8 +77,8 @@ __global__ void __launch_bounds__(kPackThreads) pack_kernel(Sweeps<T> sweeps, do
   if (group_top + step * kB >= sweeps.stored.rows) return;
   const Index first = group_top + (kMerges - 1 - merge % kMerges) * kMerged;
   const auto put = [out = packed + merge * S::kMergeSize + lane_index()](Factor factor, int tile, W x, W y) {
-    out[place<T, kB>(factor, 0, tile)] = {real(x), real(y)};
-    if constexpr (kIsComplex<T>) out[place<T, kB>(factor, 1, tile)] = {imag(x), imag(y)};
+    out[factor * S::kFactorSize + place<T, kB>(0, tile)] = {real(x), real(y)};
+    if constexpr (kIsComplex<T>) out[factor * S::kFactorSize + place<T, kB>(1, tile)] = {imag(x), imag(y)};
   };
 
   for (int e = me; e < kMerged * S::kSpan; e += kPackThreads) {
@@ -118,12 +124,13 @@ __device__ __forceinline__ void unrolled(Body body) {
 template <class T, int kB>
 struct Ring {
   using S = Sizes<T, kB>;
-  static constexpr int kInLoad = S::kLoadSize / S::kMergeSize, kLoads = kMerges / kInLoad,
+  static constexpr int kInLoad = S::kLoadSize / S::kFactorSize, kLoads = 2 * kMerges / kInLoad,
                        kAhead = kSlots / 2;
+  static_assert(kWarps / 2 == kSlots, "the same threads start all barriers");
   static_assert(kLoads % (2 * kSlots) == 0, "every step sees the barriers in the same phases");
 
   struct Barriers {
-    Barrier filled[kSlots], emptied[kSlots];
+    Barrier filled[kSlots], emptied[kSlots], summed[kWarps / 2];
   };
 
   Barriers& barriers;
@@ -135,28 +142,41 @@ struct Ring {
     if (thread_index() < kSlots) {
       barriers.filled[thread_index()].expect(Barrier::kCopyArrivals);
       barriers.emptied[thread_index()].expect(kThreads);
+      if constexpr (S::kTeam > 1) barriers.summed[thread_index()].expect(2 * kWarp);
     }
     __syncthreads();
     unrolled<kAhead>([&]<int kLoad>() { fetch<kLoad>(); });
   }
 
-  // Waits for a merge, and returns this lane's start in it.
-  template <int kMerge>
+  // Waits for one of the step's factors, and returns this lane's start in it.
+  template <int kFactor>
   __device__ __forceinline__ const double2* enter() const {
-    constexpr int kLoad = kMerge / kInLoad;
-    if constexpr (kMerge % kInLoad == 0) {
+    constexpr int kLoad = kFactor / kInLoad;
+    if constexpr (kFactor % kInLoad == 0) {
       if (job_has(kLoad + kAhead)) fetch<kLoad + kAhead>();
       barriers.filled[kLoad % kSlots].await(kLoad / kSlots);
     }
-    return slot_of(kLoad) + kMerge % kInLoad * S::kMergeSize + lane_index();
+    return slot_of(kLoad) + kFactor % kInLoad * S::kFactorSize + lane_index();
   }
 
   // Every lane arrives, because racecheck follows neither a lane that stands for its warp nor a named
   // barrier. Without the condition, ptxas 13.0 spills part of the window.
-  template <int kMerge>
+  template <int kFactor>
   __device__ __forceinline__ void leave() const {
-    constexpr int kLoad = kMerge / kInLoad;
-    if ((kMerge + 1) % kInLoad == 0 && job_has(kLoad + kSlots)) barriers.emptied[kLoad % kSlots].arrive();
+    constexpr int kLoad = kFactor / kInLoad;
+    if ((kFactor + 1) % kInLoad == 0 && job_has(kLoad + kSlots)) barriers.emptied[kLoad % kSlots].arrive();
+  }
+
+  // Adds the other warp's part of D. Two places alternate, so that one barrier a merge is enough.
+  template <int kMerge>
+  __device__ __forceinline__ void sum_in_team(double (&d)[4]) const {
+    double2* const sums = dynamic_shared<double2>() + S::kRingSize + kMerge % 2 * 2 * kThreads;
+    const int me = thread_index(), other = me ^ kWarp;
+    sums[me] = {d[0], d[1]}, sums[me + kThreads] = {d[2], d[3]};
+    barriers.summed[warp / 2].arrive();
+    barriers.summed[warp / 2].await(kMerge);
+    const double2 low = sums[other], high = sums[other + kThreads];
+    d[0] += low.x, d[1] += low.y, d[2] += high.x, d[3] += high.y;
   }
 
  private:
@@ -188,20 +208,24 @@ struct Window {
   T* staged;  // The rows that have left the window, and then those that enter next.
   Index ld;
   int rows, columns;  // The slab's size, from x on.
+  int member;         // This warp's place in its team.
 
   // Calls move(staged, stored, is_inside) for this lane's 16-byte runs, in one of kExchanges parts of a
   // step's rows that begin `top` rows down.
   template <class Move>
   __device__ __forceinline__ void for_runs(int top, int part, Move move) const {
-    constexpr int kPerRun = 16 / sizeof(T), kLanes = lesser(kB / kPerRun, kWarp), kAtOnce = kWarp / kLanes;
+    constexpr int kPerRun = 16 / sizeof(T), kLanes = lesser(S::kStepRows / kPerRun, kWarp),
+                  kAtOnce = kWarp / kLanes;
     constexpr int kPartColumns = kWarpColumns<T> / kExchanges;
     const int lane = fresh_lane(), i = lane % kLanes * kPerRun, j = part * kPartColumns + lane / kLanes;
-    T* stored = x + top + i + j * ld;
+    const int row = top + (S::kTeam > 1 ? (i / kTile * S::kTeam + member) * kTile + i % kTile : i);
+    T* stored = x + row + j * ld;
 #pragma unroll
     for (int c = 0; c < kPartColumns; c += kAtOnce, stored += kAtOnce * ld) {
 #pragma unroll
-      for (int r = 0; r < kB; r += kLanes * kPerRun)
-        move(staged + (j + c) * S::kStagedLd + i + r, stored + r, j + c < columns && top + i + r < rows);
+      for (int r = 0; r < S::kStepRows; r += kLanes * kPerRun)
+        move(staged + (j + c) * S::kStagedLd + i + r, stored + r * S::kTeam,
+             j + c < columns && row + r * S::kTeam < rows);
     }
   }
 
@@ -239,35 +263,54 @@ struct Window {
 #pragma unroll
       for (int to = k; to < S::kWindowTiles; to += S::kStepTiles) {
 #pragma unroll
-        for (int e = 0; e < 4; ++e) tiles[to][e] = to < kKeptTiles ? tiles[to + S::kStepTiles][e] : next[e];
+        for (int e = 0; e < 4; ++e)
+          tiles[to][e] = to < S::kKeptTiles ? tiles[to + S::kStepTiles][e] : next[e];
       }
     }
     __syncwarp();
   }
 
-  // X -= V (Z X), on the tiles from `top`. Z X is made of two sums, one for each part of a complex Z. Adding
-  // them puts it in the order of a left operand, which the compiler would otherwise do for each use.
-  __device__ __forceinline__ void reflect(int top, const double2* merge) {
-    double sums[2][4] = {};
+  // Calls use(k, tile, at) for this warp's tiles in a merge that starts at the team's tile kTop. `at` counts
+  // the merge's tiles, less `member`. Of a team, one warp lacks the first tile or the last.
+  template <int kTop, class Use>
+  __device__ __forceinline__ void for_span(Use use) {
+    constexpr int kOdd = kTop % S::kTeam, kLacking = kOdd == 1 ? 0 : S::kStepTiles;
 #pragma unroll
-    for (int k = 0; k < S::kSpanTiles; ++k) {
-      const double(&tile)[4] = tiles[top + k];
+    for (int k = 0; k <= S::kStepTiles; ++k) {
+      if (S::kTeam == 1 || k != kLacking || member == kOdd)
+        use(k, tiles[kTop / S::kTeam + k], k * S::kTeam - kOdd);
+    }
+  }
+
+  // X -= V (Z X). Z X is made of two sums, one for each part of a complex Z. Adding them puts it in the order
+  // of a left operand, which the compiler would otherwise do for each use.
+  template <int kMerge>
+  __device__ __forceinline__ void reflect(const Ring<T, kB>& ring) {
+    constexpr int kTop = kMerges - 1 - kMerge;
+    double sums[2][4] = {};
+    const double2* const z = ring.template enter<2 * kMerge + kZ>() + member * kWarp;
+    for_span<kTop>([&](int k, const double(&tile)[4], int at) {
 #pragma unroll
       for (int part = 0; part < kParts<T>; ++part)
         mma(sums[kIsComplex<T> ? part : k % 2], {tile[0], tile[2], tile[1], tile[3]},
-            merge[place<T, kB>(kZ, part, k)]);
-    }
+            z[place<T, kB>(part, at)]);
+    });
+    ring.template leave<2 * kMerge + kZ>();
     if constexpr (kIsComplex<T>) times_i(sums[1]);
     double d[4];
 #pragma unroll
     for (int e = 0; e < 4; ++e) d[e] = sums[0][e] + sums[1][e];
+    if constexpr (S::kTeam > 1) ring.template sum_in_team<kMerge>(d);
+
+    const double2* const v = ring.template enter<2 * kMerge + kV>() + member * kWarp;
 #pragma unroll
     for (int part = 0; part < kParts<T>; ++part) {
       if (part > 0) times_i(d);
-#pragma unroll
-      for (int k = 0; k < S::kSpanTiles; ++k)
-        mma(tiles[top + k], {d[0], d[2], d[1], d[3]}, merge[place<T, kB>(kV, part, k)]);
+      for_span<kTop>([&](int, double(&tile)[4], int at) {
+        mma(tile, {d[0], d[2], d[1], d[3]}, v[place<T, kB>(part, at)]);
+      });
     }
+    ring.template leave<2 * kMerge + kV>();
   }
 
   __device__ __forceinline__ static void times_i(double (&tile)[4]) {
@@ -311,8 +354,7 @@ __device__ __forceinline__ void run_job(Window<T, kB>& window, Ring<T, kB>& ring
         window.fetch(kB + kGroup, kMerge / 2);
       }
       if (kMerge == 2 * kExchanges + 2 && (step + ring.warp / 4) % kReportEvery == 2) report(step);
-      window.reflect(kMerges - 1 - kMerge, ring.template enter<kMerge>());
-      ring.template leave<kMerge>();
+      window.template reflect<kMerge>(ring);
     });
     window.slide();
     window.x += kB, window.rows -= kB;
@@ -331,15 +373,16 @@ __global__ void __launch_bounds__(kThreads, 1) apply_kernel(ApplySweeps<T> op, i
   __syncthreads();
   // The shuffles tell the compiler that these are the same in all lanes, so they need no lane's registers.
   const int job = from_lane(ticket, 0), warp = from_lane(warp_index(), 0), group = groups - 1 - job / tiles;
-  const Index left = lesser((Index{job % tiles} * kWarps + warp) * kWarpColumns<T>, op.x.columns);
+  const Index left = lesser((Index{job % tiles} * kWarps + warp) / S::kTeam * kWarpColumns<T>, op.x.columns);
 
   Window<T, kB> window{};
   window.columns = static_cast<int>(lesser(op.x.columns - left, kWarpColumns<T>));
   window.rows = static_cast<int>(op.x.rows) - group * kGroup;
   window.x = op.x.at(Index{group} * kGroup, window.columns > 0 ? left : 0);
   window.ld = op.x.ld;
-  window.staged =
-      reinterpret_cast<T*>(dynamic_shared<double2>() + S::kRingSize) + warp * kWarpColumns<T> * S::kStagedLd;
+  window.member = warp % S::kTeam;
+  window.staged = reinterpret_cast<T*>(dynamic_shared<double2>() + S::kRingSize + S::kTeamSumsSize) +
+                  warp * kWarpColumns<T> * S::kStagedLd;
   Ring<T, kB> ring{
       barriers, op.packed.template as<double2>().data + group * op.sweeps.steps() * kMerges * S::kMergeSize,
       warp};
@@ -350,10 +393,10 @@ __global__ void __launch_bounds__(kThreads, 1) apply_kernel(ApplySweeps<T> op, i
 template <class T, int kB>
 void launch_sweeps(const Gpu& gpu, const ApplySweeps<T>& op) {
   const Index groups = ceil_div(op.sweeps.stored.columns, kGroup),
-              tiles = ceil_div(op.x.columns, TensorShape::kColumns<T>);
+              tiles = ceil_div(op.x.columns, TensorShape::columns(kIsComplex<T>, kB));
   narrow(op.x.rows + 2 * kGroup, "rows");  // The kernel counts rows, though never offsets, in 32 bits.
-  launch(gpu, pack_kernel<T, kB>, {groups * op.sweeps.steps() * kMerges, kPackThreads}, op.sweeps,
-         op.packed.template as<double2>().data);
+  launch(gpu, pack_kernel<T, kB>, {groups * op.sweeps.steps() * kMerges, Sizes<T, kB>::kPackThreads},
+         op.sweeps, op.packed.template as<double2>().data);
   launch(gpu, apply_kernel<T, kB>, {groups * tiles, kThreads, Sizes<T, kB>::kShared}, op,
          narrow(groups, "groups"), narrow(tiles, "tiles"));
 }
@@ -364,6 +407,8 @@ template <class T>
 void ApplySweeps<T>::gpu(const Gpu& gpu) const {
   if (sweeps.bandwidth == TensorShape::kBandwidth)
     return launch_sweeps<T, TensorShape::kBandwidth>(gpu, *this);
+  if (sweeps.bandwidth == TensorShape::kWideBandwidth)
+    return launch_sweeps<T, TensorShape::kWideBandwidth>(gpu, *this);
   launch_sweeps<T, TensorShape::kNarrowBandwidth>(gpu, *this);
 }
 

@@ -58,7 +58,8 @@ class SavedBands {
 template <class T>
 class Rechase {
  public:
-  Rechase(Arena& arena, const Distribution& dist) : dist_(dist), chase_(arena, dist), own_(arena, dist) {
+  Rechase(Arena& arena, const Distribution& dist, Index bandwidth)
+      : dist_(dist), chase_(arena, dist, bandwidth), own_(arena, dist) {
     if (dist.ranks > 1) received_.emplace(arena, dist);
   }
 

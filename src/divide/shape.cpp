@@ -1,5 +1,7 @@
 #include "divide/shape.hpp"
 
+#include <algorithm>
+
 #include "core/error.hpp"
 #include "divide/far_field.hpp"
 
@@ -37,6 +39,25 @@ Index TreeGeometry::spare_rows(int depth) const {
 Index TreeGeometry::layout_rows(int depth) const {
   if (!is_large(depth)) return level(depth).stacked_rows();
   return shape.n + spare_rows(depth) + 2 * block_rows(depth) + Level::kAlignment * level(depth).nodes();
+}
+
+// Columns of floats are padded most, so the sizes serve doubles too.
+Index TreeGeometry::generated_entries() const {
+  Index entries = 0;
+  for (int depth = 0; depth <= leaf_depth; ++depth) {
+    const Level at = level(depth);
+    if (depth > base_depth) entries = greater(entries, padded<float>(at.stacked_rows()) * at.stride());
+    if (!is_large(depth)) continue;
+    const Index edge = lesser(shape.tile, at.largest());
+    entries = std::max(
+        {entries, padded<float>(edge) * edge, padded<float>(layout_rows(depth)) * 3 * block_rows(depth)});
+  }
+  return entries;
+}
+
+Index TreeGeometry::generated_edge() const {
+  const Index unit = padded<float>(1), edge = static_cast<Index>(std::sqrt(generated_entries()));
+  return greater(edge / unit * unit, shape.tile);
 }
 
 }  // namespace eig::impl

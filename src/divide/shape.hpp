@@ -13,8 +13,7 @@ struct DivideShape {
   Index leaf_size = kLargestLeaf;     // The most rows in a leaf. More than kLargestLeaf counts as that.
   double epsilon = kEpsilon<double>;  // The unit roundoff of the input type.
   bool vectors = true;
-  // The edge of a generated tile, and the columns of a slab that are built at once. A SlabBuilder's
-  // workspace is proportional to n tile.
+  // The columns of a slab that are built at once. A SlabBuilder's workspace is proportional to n tile.
   Index tile = kDefaultDivideTile;
 };
 
@@ -60,6 +59,10 @@ struct TreeGeometry {
   [[nodiscard]] Index spare_rows(int depth) const;
   // Returns the most rows that a level's layout has.
   [[nodiscard]] Index layout_rows(int depth) const;
+  // Returns the entries of the buffer in which a level's matrices are generated, and the edge of the largest
+  // square that it takes.
+  [[nodiscard]] Index generated_entries() const;
+  [[nodiscard]] Index generated_edge() const;
 };
 
 }  // namespace eig::impl

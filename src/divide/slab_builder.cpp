@@ -22,30 +22,19 @@ void multiply_stack(Queue& queue, Level level, Matrix<R> stack, Matrix<R> x, Mat
 
 template <class T>
 SlabBuilder<T>::SlabBuilder(Arena& arena, const MergeTree& tree, Index slab_width)
-    : tree_(tree), geometry_(tree.geometry_) {
+    : tree_(tree), geometry_(tree.geometry_), tile_edge_(geometry_.generated_edge()) {
   const DivideShape& shape = geometry_.shape;
   expect(shape.vectors, "a slab builder's tree keeps its factors");
-  Index rows = 0, generated_size = 0;
-  const auto generates = [&](Index m, Index n) {
-    generated_size = greater(generated_size, padded<R>(m) * n);
-  };
-  for (int depth = 0; depth <= geometry_.leaf_depth; ++depth) {
-    const Level level = geometry_.level(depth);
+  Index rows = 0;
+  for (int depth = 0; depth <= geometry_.leaf_depth; ++depth)
     rows = greater(rows, geometry_.layout_rows(depth));
-    if (depth > geometry_.base_depth) generates(level.stacked_rows(), level.stride());
-    if (geometry_.is_large(depth)) {
-      const Index edge = lesser(shape.tile, level.largest());
-      generates(edge, edge);
-      generates(geometry_.layout_rows(depth), 3 * geometry_.block_rows(depth));
-    }
-  }
   const Level base = geometry_.level(geometry_.base_depth);
   chunk_ = greater(lesser(lesser(shape.tile, slab_width), kLargestOperand / padded<R>(rows)), 1);
   for (Matrix<R>* buffer : {&coefficients_, &product_, &next_}) {
     *buffer = arena.matrix<R>(rows, greater(chunk_, base.stride()));
   }
   base_ = arena.matrix<R>(base.stacked_rows(), base.stride());
-  generated_ = arena.vector<R>(generated_size);
+  generated_ = arena.vector<R>(geometry_.generated_entries());
   positions_ = arena.vector<Index>(chunk_);
 }
 
@@ -167,7 +156,7 @@ template <class Generate>
 void SlabBuilder<T>::multiply_tiles(Queue& queue, Matrix<R> x, Matrix<R> y, Generate generate) {
   if (x.empty()) return;
   // The tiles are of nearly one size, as a thin last one would waste the card.
-  const Index most = geometry_.shape.tile, count = ceil_div(x.rows, most);
+  const Index most = tile_edge_, count = ceil_div(x.rows, most);
   const Index edge = lesser(padded<R>(ceil_div(x.rows, count)), most);
   for (Index top = 0; top < x.rows; top += edge) {
     for (Index left = 0; left < x.rows; left += edge) {

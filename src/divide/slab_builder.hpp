@@ -29,6 +29,7 @@ class SlabBuilder {
 
   const MergeTree& tree_;
   const TreeGeometry& geometry_;
+  Index tile_edge_;
   bool has_base_ = false;
   Index chunk_ = 0;
   // A level takes coefficients_, puts U times them into product_, and leaves its children's in next_. Rows

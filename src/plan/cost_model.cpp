@@ -6,6 +6,7 @@
 #include "divide/shape.hpp"
 #include "iteration/apply_inverse.hpp"
 #include "plan/traffic.hpp"
+#include "tridiag/bulge_chase.hpp"
 
 namespace eig::impl {
 
@@ -37,8 +38,8 @@ struct Rates {
 // clang-format off
 constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 37.3e12, .split = 0.35, .split_a_v = 55e12,
                       .memory = 2.95e12, .pcie = 50e9, .disk = 1.4e9, .host_array = 33e9, .pinning = 11e9,
-                      .launch = 14e-6, .column = 40e-6, .panel_column = 6.5e-6,
-                      .chase_step = 4e-6, .least_chase_step = 1.8e-6, .multiprocessors = 132,
+                      .launch = 14e-6, .column = 40e-6, .panel_column = 2.5e-6,
+                      .chase_step = 8e-6, .least_chase_step = 10e-6, .multiprocessors = 132,
                       .entrywise = 5e-12, .divide = 4e-11, .tree_vectors = 1.5e-10,
                       .strips = 32e12, .factor = 6.3e-10, .substitute = 2.2e-10};
 constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9, .split = 1, .split_a_v = 1e9,
@@ -53,6 +54,10 @@ constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9, .spli
 constexpr double kSlowDouble = 1.0 / 80, kSlowSingle = 1.0 / 3;
 // What NVIDIA has published for emulated FP64 on such a card. It has not been measured here.
 constexpr double kEmulationGain = 10;
+
+// A sweep of the chase at stations takes this latency, and each step this much of a multiprocessor for its
+// start and for each entry of a block.
+constexpr double kStationLatency = 1.5e-6, kStationStep = 2e-7, kStationEntry = 1.8e-10;
 
 // The speed of the tensor-core kernel on half the bytes.
 constexpr double kSingleSweeps = 1.17;
@@ -313,6 +318,8 @@ class Model : Costs {
 
   // A sweep follows the one before by two steps, and each block of sweeps must end before the next starts.
   [[nodiscard]] double chase() const {
+    if (is_gpu && plan_.bandwidth <= widest_at_stations(plan_.problem.type.bytes()))
+      return chase_at_stations();
     const double step = std::max(rates.chase_step * (is_gpu ? parts() : entry_flops) * b_ * b_ / (64 * 64),
                                  rates.least_chase_step),
                  steps = n_ / b_ / 2;
@@ -320,17 +327,24 @@ class Model : Costs {
     return step * (n_ * std::max(2.0, steps / rates.multiprocessors) + launches * steps);
   }
 
+  [[nodiscard]] double chase_at_stations() const {
+    const double step = kStationStep + kStationEntry * parts() * b_ * b_, stations = n_ / b_ / 2;
+    return n_ * (std::max(kStationLatency + step, step * stations / rates.multiprocessors) +
+                 stations / width_ * kStationLatency / 2);
+  }
+
   // Each chunk of a slab generates every level's matrix anew, tile by tile. A small tile forbids the far
   // field.
   [[nodiscard]] double tree_vectors(double rounds, double slab) const {
     const TreeGeometry tree(plan_.tree_shape());
     const double tile = to_double(plan_.tile), points = to_double(tree.points);
+    const double largest = to_double(tree.generated_edge());
     double entries = n_ * to_double(tree.level(tree.base_depth).largest()), launches = 4;
     for (int depth = 1; depth < tree.base_depth; ++depth) {
       const double nodes = to_double(tree.level(depth).nodes()), block = to_double(tree.block_rows(depth));
       const double edge = n_ / nodes * (block > 0 ? points / block : 1);
       entries += nodes * edge * edge + (block > 0 ? n_ * (3 * block + 2 * points) : 0);
-      launches += 4 + nodes * std::pow(std::ceil(edge / tile), 2);
+      launches += 4 + nodes * std::pow(std::ceil(edge / largest), 2);
     }
     const double chunks = rounds * std::ceil(slab / tile);
     const double compute = n_ * m_ / devices * rates.tree_vectors +
@@ -348,8 +362,7 @@ class Model : Costs {
     const double flops = 2 * n_ * n_ * m_;
     if (plan_.sweep_kernel == SweepKernel::tensor) {
       // Its thread blocks run in waves of one on each multiprocessor, and the last wave may be thin.
-      const double columns =
-          plan_.problem.type.is_complex ? TensorShape::kColumns<Complex128> : TensorShape::kColumns<double>;
+      const double columns = TensorShape::columns(plan_.problem.type.is_complex, plan_.bandwidth);
       const double groups = std::ceil(width_ / TensorShape::kGroup),
                    padding = groups * TensorShape::kGroup / width_ * (1 + TensorShape::kMerged / b_) /
                              (1 + 1.0 * TensorShape::kMerged / TensorShape::kBandwidth);

@@ -19,7 +19,7 @@ class Chase final : public Transform<T> {
     if (plan.slab_width > 0 && !plan.keeps_sweeps)
       saved_.emplace(runner.lasting, plan.slots > 0 ? &runner.store : nullptr, band, runner.dist);
     Arena scratch = runner.scratch();
-    const BulgeChase<T> chase(scratch, runner.dist);
+    const BulgeChase<T> chase(scratch, runner.dist, plan.bandwidth);
     runner.run(Stage::bulge_chase, [&](Rank& rank) {
       if (sweeps_) sweeps_->clear(rank.queue);
       chase.chase(rank, band, plan.chases_in_full, [&](Index block) {
@@ -39,7 +39,7 @@ class Chase final : public Transform<T> {
     std::optional<ColumnBroadcast<T>> broadcast;
     std::optional<Rechase<T>> rechase;
     sweeps_ ? void(broadcast.emplace(scratch, dist, dist.columns(0).size()))
-            : void(rechase.emplace(scratch, dist));
+            : void(rechase.emplace(scratch, dist, plan.bandwidth));
     const auto work = [&](Rank& rank) {
       const auto use = [&](Matrix<T> stored) { reflectors.apply(rank.queue, stored, x); };
       if (rechase) return rechase->show_blocks(rank, saved_.value(), band_, use);

@@ -10,9 +10,10 @@
 namespace eig::impl {
 
 template <class T>
-BulgeChase<T>::BulgeChase(Arena& arena, const Distribution& dist)
+BulgeChase<T>::BulgeChase(Arena& arena, const Distribution& dist, Index bandwidth)
     : dist_(dist),
-      progress_(arena.vector<int>(lesser(dist.width * greater(dist.ranks - 1, 1), dist.n) + 1)) {}
+      progress_(arena.vector<int>(ChaseSweeps<T>::progress_size(
+          dist.n, bandwidth, lesser(dist.width * greater(dist.ranks - 1, 1), dist.n)))) {}
 
 template <class T>
 void BulgeChase<T>::chase(Rank& rank, const BandMatrix<T>& band, bool in_full,

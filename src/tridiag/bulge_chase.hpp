@@ -16,7 +16,14 @@ struct ChaseSweeps {
   BandMatrix<T> band;
   Range sweeps;
   Matrix<T> reflectors;  // It starts at (sweeps.begin, sweeps.begin), or is empty if they are not wanted.
-  Vector<int> progress;  // A counter for each sweep and one more, all zero.
+  Vector<int> progress;  // It is all zero, and of progress_size().
+
+  // It has a counter for each sweep and one more, or else a counter and the letters of each station.
+  static Index progress_size(Index n, Index bandwidth, Index most_sweeps) {
+    return greater(most_sweeps + 1, ceil_div(n, bandwidth) * (letters(bandwidth) * kBytes<T> / 2 + 1));
+  }
+  // A station sends a reflector, and has two places for a row and a corner.
+  static constexpr EIG_HD Index letters(Index bandwidth) { return 3 * bandwidth + 2; }
 
   // Returns the rows of the reflector that starts at row `top`.
   [[nodiscard]] EIG_HD Range step_rows(Index top) const {
@@ -33,10 +40,17 @@ struct ChaseSweeps {
   void gpu(const Gpu& gpu) const;
 };
 
+// The widest band whose blocks a multiprocessor can hold, if it has the shared memory of an A100.
+constexpr Index widest_at_stations(Index entry_bytes) { return entry_bytes > 8 ? 64 : 128; }
+
+// Enqueues the sweeps if the card can hold their blocks, and returns whether it can.
+template <class T>
+bool chase_at_stations(const Gpu& gpu, const ChaseSweeps<T>& op);
+
 template <class T>
 class BulgeChase {
  public:
-  BulgeChase(Arena& arena, const Distribution& dist);
+  BulgeChase(Arena& arena, const Distribution& dist, Index bandwidth);
 
   // Calls run_own(block) for each block column of this rank, which must run that block's sweeps. All ranks
   // end with the same bits. With `in_full` each runs the others' sweeps too, which needs devices that round

@@ -10,7 +10,7 @@ namespace eig::impl {
 
 template <class T>
 PanelQr<T>::PanelQr(Arena& arena, Index width)
-    : exchange_(arena.matrix<T>(lesser(width, kLeafColumns), Index{2} * (kLeafBlocks + 1))),
+    : mail_(arena.vector<T>(4 * lesser(width, kLeafColumns) * kLeafSenders)),
       first_product_(arena.matrix<T>(width, width)),
       second_product_(arena.matrix<T>(width, width)) {}
 
@@ -25,7 +25,7 @@ void PanelQr<T>::factor(Queue& queue, Matrix<T> a, Matrix<T> v, Matrix<T> t, Vec
     const Range done{0, left}, leaf{left, lesser(left + kLeafColumns, a.columns)}, rest{leaf.end, a.columns};
     const Range rows{left, a.rows};
     const Matrix<T> leaf_v = v.block(rows, leaf), leaf_t = t.block(leaf, leaf);
-    queue.run<FactorLeaf<T>>(a.block(rows, leaf), leaf_v, leaf_t, taus.slice(leaf), exchange_);
+    queue.run<FactorLeaf<T>>(a.block(rows, leaf), leaf_v, leaf_t, taus.slice(leaf), mail_);
 
     // rest -= V T^H V^H rest
     Matrix<T> first = first_product_.top_left(leaf.size(), rest.size());

@@ -46,7 +46,7 @@ void reduce_and_form_q(const Case& c, const HostMatrix<T>& matrix, HostMatrix<T>
     fill(rank.queue, x.row_range({0, x.ld}), T{});
     rank.queue.run<Fill<T>>(x.row_range(columns), T{}, T(1));
     if (c.bandwidth > 0) {
-      const BulgeChase<T> chase(arena, dist);
+      const BulgeChase<T> chase(arena, dist, b);
       const SavedBands<T> saved(arena, nullptr, band, dist);
       chase.chase(rank, band, c.n % 2 == 0, [&](Index block) {
         saved.save(rank.device, block);
@@ -57,7 +57,7 @@ void reduce_and_form_q(const Case& c, const HostMatrix<T>& matrix, HostMatrix<T>
       if (tensor_cores) kernel = SweepKernel::tensor;
       const BulgeReflectors<T> reflectors(arena, dist, b, x.columns, kernel);
       if (rank.index == c.ranks - 1) rank.queue.transfer(band.diagonals.row_range({0, 2}), diagonals.view());
-      Rechase<T>(arena, dist).show_blocks(rank, saved, band, [&](Matrix<T> stored) {
+      Rechase<T>(arena, dist, b).show_blocks(rank, saved, band, [&](Matrix<T> stored) {
         reflectors.apply(rank.queue, stored, x);
       });
     }
@@ -88,7 +88,7 @@ template <class T>
 HostMatrix<T> apply_sweeps(bool gpu, Index n, Index sweeps, Index columns, Index b) {
   Bench bench(gpu);
   const Matrix<T> x = bench.put(random_matrix<T>(n, columns, 2));
-  const Vector<int> counters = bench.arena.vector<int>(TensorShape::counters<T>(sweeps, columns));
+  const Vector<int> counters = bench.arena.vector<int>(TensorShape::counters<T>(sweeps, columns, b));
   const Index packed =
       gpu ? TensorShape::packed_size<T>(n, sweeps, b) : CpuShape::packed_size<T>(n, sweeps, b);
   fill(bench.queue, x.row_range({n, x.ld}), T{});
@@ -120,8 +120,8 @@ TEMPLATE_TEST_CASE("a reduction is a unitary similarity to a real tridiagonal", 
   using T = TestType;
   const Case c = GENERATE(Case{1, 1, 0, 1}, Case{2, 1, 0, 3}, Case{23, 5, 0, 3}, Case{1, 4, 4, 1},
                           Case{2, 1, 1, 2}, Case{23, 6, 3, 3}, Case{41, 8, 8, 1}, Case{150, 128, 64, 2},
-                          Case{333, 160, 32, 2}, Case{170, 70, 70, 1}, Case{2, 1, 1, 2, true},
-                          Case{23, 6, 3, 3, true}, Case{170, 70, 70, 1, true});
+                          Case{333, 160, 32, 2}, Case{403, 128, 128, 2}, Case{170, 70, 70, 1},
+                          Case{2, 1, 1, 2, true}, Case{23, 6, 3, 3, true}, Case{170, 70, 70, 1, true});
   const auto a = random_hermitian<T>(c.n, 1);
   HostMatrix<T> diagonals(2, c.n), q(c.n, c.n), qt(c.n, c.n), identity(c.n, c.n), product(c.n, c.n);
   reduce_and_form_q(c, a, diagonals, q);
@@ -164,7 +164,7 @@ TEMPLATE_TEST_CASE("the tensor-core kernel matches its twin", "[gpu]", EIG_TEST_
   const auto sizes = GENERATE(std::array<Index, 3>{3, 3, 1}, std::array<Index, 3>{191, 64, 131},
                               std::array<Index, 3>{777, 300, 9}, std::array<Index, 3>{1300, 640, 140});
   const auto [n, sweeps, columns] = sizes;
-  const Index b = GENERATE(32, 64);
+  const Index b = GENERATE(32, 64, 128);
   CHECK(distance(apply_sweeps<TestType>(true, n, sweeps, columns, b),
                  apply_sweeps<TestType>(false, n, sweeps, columns, b)) <= 200 * kEpsilon<TestType>);
 }

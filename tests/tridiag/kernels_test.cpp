@@ -45,7 +45,7 @@ std::pair<HostMatrix<T>, HostMatrix<T>> chase(bool gpu, Index n, Index b, Index 
   const BandMatrix<T> band(bench.arena, n, b);
   put(bench.queue, diagonals, band.diagonals);
   const Matrix<T> reflectors = bench.put(HostMatrix<T>(n - 1, sweeps));
-  const Vector<int> progress = bench.arena.vector<int>(sweeps + 1);
+  const Vector<int> progress = bench.arena.vector<int>(ChaseSweeps<T>::progress_size(n, b, sweeps));
   for (Index k = 0; k < ceil_div(sweeps, at_once); ++k) {
     const Range own = Range{0, sweeps}.piece(k, at_once);
     fill(bench.queue, progress, 0);
@@ -99,11 +99,23 @@ TEST_CASE("a panel too tall for shared memory is Q R", "[gpu]") {
 
 TEMPLATE_TEST_CASE("the chase kernels match their twin", "[gpu]", EIG_TEST_SCALARS) {
   using T = TestType;
-  const Index b = GENERATE(1, 3, 32, 33, 64, 65, 200), n = 4 * b + 9, sweeps = 4;
+  const Index b = GENERATE(1, 3, 32, 33, 64, 65, 128, 200), n = 4 * b + 9, sweeps = 4;
   const auto got = chase<T>(true, n, b, sweeps, sweeps), twin = chase<T>(false, n, b, sweeps, sweeps);
   CAPTURE(b);
   CHECK(distance(got.first, twin.first) <= 5000 * kEpsilon<T>);
   CHECK(distance(got.second, twin.second) <= 5000 * kEpsilon<T>);
+}
+
+// The longer bands have more stations than a card can hold at once.
+TEMPLATE_TEST_CASE("a chase on the card gives the same bits however its sweeps are grouped", "[gpu]",
+                   EIG_TEST_SCALARS) {
+  using T = TestType;
+  const auto [b, n, sweeps] = GENERATE(table<Index, Index, Index>(
+      {{1, 2500, 2499}, {2, 2501, 2500}, {32, 700, 699}, {64, 19000, 300}, {128, 19000, 150}}));
+  const auto apart = chase<T>(true, n, b, sweeps, 7), together = chase<T>(true, n, b, sweeps, sweeps);
+  CAPTURE(n, sweeps);
+  CHECK(distance(apart.first, together.first) == 0);
+  CHECK(distance(apart.second, together.second) == 0);
 }
 
 TEMPLATE_TEST_CASE("a chase on threads gives the bits of one sweep after another", "[cpu]",

@@ -1,7 +1,7 @@
 // Everything that needs PTX or a special declaration, so that the kernels themselves are plain C++.
 #pragma once
 
-#include <cooperative_groups.h>
+#include <cstdint>
 #include <cuda/atomic>
 
 namespace eig::impl {
@@ -24,8 +24,33 @@ __device__ __forceinline__ unsigned fresh_thread_index() {
   return index;
 }
 
-// A barrier over all threads of a cooperative launch.
-__device__ inline void grid_barrier() { cooperative_groups::this_grid().sync(); }
+// These two move words through the L2 cache, each whole but in no order. Several must start on 16 bytes.
+template <int kWords>
+__device__ __forceinline__ void store_relaxed(std::uint64_t* to, const std::uint64_t (&words)[kWords]) {
+  if constexpr (kWords == 1) {
+    asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" : : "l"(to), "l"(words[0]) : "memory");
+  } else {
+#pragma unroll
+    for (int k = 0; k < kWords; k += 2)
+      asm volatile("st.relaxed.gpu.global.v2.b64 [%0], {%1, %2};"
+                   :
+                   : "l"(to + k), "l"(words[k]), "l"(words[k + 1])
+                   : "memory");
+  }
+}
+template <int kWords>
+__device__ __forceinline__ void load_relaxed(const std::uint64_t* from, std::uint64_t (&words)[kWords]) {
+  if constexpr (kWords == 1) {
+    asm volatile("ld.relaxed.gpu.global.b64 %0, [%1];" : "=l"(words[0]) : "l"(from) : "memory");
+  } else {
+#pragma unroll
+    for (int k = 0; k < kWords; k += 2)
+      asm volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];"
+                   : "=l"(words[k]), "=l"(words[k + 1])
+                   : "l"(from + k)
+                   : "memory");
+  }
+}
 
 // Makes a counter, and what the block wrote before its last barrier, visible to other blocks.
 __device__ inline void publish(int& counter, int value) {
