@@ -17,7 +17,7 @@ if(SKBUILD)  # A wheel has no Fortran module, and has the programs only if their
   endif()
 endif()
 option(EIGMG_PROGRAMS "Build eigmg and the benchmarks" ${has_programs})
-option(EIGMG_DROP_INS "Build the stand-ins for LAPACK, MAGMA, ScaLAPACK and ELPA" ON)
+option(EIGMG_DROP_INS "Build the stand-ins for LAPACK, MAGMA, ScaLAPACK, ELPA and cuSOLVER" ON)
 option(EIGMG_FORTRAN "Build the Fortran module if a compiler is found" ${outside_wheel})
 option(EIGMG_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(EIGMG_MPI "Build libeigmg_mpi if MPI is found" ON)

@@ -25,7 +25,8 @@ std::string drop_ins() {
     fail(ErrorCode::invalid_argument, "LD_PRELOAD cannot hold a path with a blank or a colon, such as ",
          folder.string());
   std::string list;
-  for (const char* name : {"libeigmg_lapack.so", "libeigmg_scalapack.so", "libeigmg_elpa.so"}) {
+  for (const char* name :
+       {"libeigmg_lapack.so", "libeigmg_scalapack.so", "libeigmg_elpa.so", "libeigmg_cusolver.so"}) {
     if (std::filesystem::exists(folder / name))
       list.append(list.empty() ? "" : ":").append((folder / name).string());
   }

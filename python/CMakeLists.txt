@@ -34,7 +34,8 @@ if(TARGET eigmg)
 
   # The program and the drop-ins lie beside it, as far as they are built.
   get_property(private_solvers GLOBAL PROPERTY EIGMG_PRIVATE_SOLVERS)
-  foreach(target eigmg_cli eigmg_mpi eigmg_drop_in_lapack eigmg_drop_in_scalapack eigmg_drop_in_elpa ${private_solvers})
+  foreach(target eigmg_cli eigmg_mpi eigmg_drop_in_lapack eigmg_drop_in_scalapack eigmg_drop_in_elpa
+                 eigmg_drop_in_cusolver ${private_solvers})
     if(NOT TARGET ${target})
       continue()
     endif()

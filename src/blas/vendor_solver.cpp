@@ -12,7 +12,8 @@ namespace eig::impl {
 
 namespace {
 
-// The library is never closed. A function that is missing is null.
+// The library is never closed. A function that is missing is null. A search through the library's own handle
+// never finds a preloaded libeigmg_cusolver, whose solve may be the one that is calling.
 struct CusolverCalls {
   template <class Function>
   Function* find(const char* name) const {

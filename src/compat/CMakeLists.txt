@@ -39,7 +39,7 @@ target_compile_definitions(eigmg_shim_settings INTERFACE _GNU_SOURCE EIGMG_VERSI
 add_library(eigmg_shim OBJECT shim/shim.c shim/replaced.c)
 target_link_libraries(eigmg_shim PUBLIC eigmg_shim_settings)
 
-# libeigmg_NAME.so, which other projects know as eigmg::NAME. Its symbols carry no version, so they stand in for any.
+# libeigmg_NAME.so, which other projects know as eigmg::NAME. A symbol with no version stands in for any.
 function(eigmg_drop_in name solver)
   set(target eigmg_drop_in_${name})
   add_library(${target} SHARED ${ARGN})
@@ -51,7 +51,7 @@ function(eigmg_drop_in name solver)
                         VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()
 
-eigmg_private_solver(serial solver/rules.cpp solver/serial.cpp)
+eigmg_private_solver(serial solver/cusolver.cpp solver/rules.cpp solver/serial.cpp solver/whole.cpp)
 eigmg_drop_in(lapack serial shim/lapack.c)
 
 foreach(name magma magma64)
@@ -59,6 +59,28 @@ foreach(name magma magma64)
   target_include_directories(eigmg_drop_in_${name} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/eig/magma>)
 endforeach()
 target_compile_definitions(eigmg_drop_in_magma64 PUBLIC MAGMA_ILP64)
+
+if(EIGMG_WITH_CUDA)
+  find_path(EIGMG_CUSOLVER_INCLUDE cusolverDn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+if(EIGMG_WITH_CUDA AND EIGMG_CUSOLVER_INCLUDE)
+  file(STRINGS ${EIGMG_CUSOLVER_INCLUDE}/cusolver_common.h major REGEX "define +CUSOLVER_VER_MAJOR")
+  string(REGEX MATCH "[0-9]+" major "${major}")
+  set(soname libcusolver.so.${major})
+  eigmg_drop_in(cusolver serial shim/cusolver.c)
+  set_property(TARGET eigmg_drop_in_cusolver PROPERTY EIGMG_REPLACED ${soname})
+  target_compile_definitions(eigmg_drop_in_cusolver PRIVATE EIGMG_CUSOLVER_SONAME="${soname}")
+  target_compile_definitions(eigmg_private_serial PRIVATE EIGMG_WITH_CUSOLVER)
+  foreach(target eigmg_drop_in_cusolver eigmg_private_serial)
+    target_include_directories(${target} SYSTEM PRIVATE ${EIGMG_CUSOLVER_INCLUDE} ${CUDAToolkit_INCLUDE_DIRS})
+  endforeach()
+  # A process may hold two major versions of cuSOLVER, and neither can use the other's handles. The symbols
+  # carry this version's name, so the loader leaves the calls of any other alone.
+  set(versions ${CMAKE_CURRENT_BINARY_DIR}/cusolver.map)
+  file(CONFIGURE OUTPUT ${versions} CONTENT "${soname} { global: cusolverDn*; };\n")
+  target_link_options(eigmg_drop_in_cusolver PRIVATE LINKER:--version-script=${versions})
+  set_property(TARGET eigmg_drop_in_cusolver PROPERTY LINK_DEPENDS ${versions})
+endif()
 
 if(EIGMG_WITH_MPI)
   eigmg_sources(mpi_sources solver/mpi)

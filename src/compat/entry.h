@@ -15,8 +15,16 @@ extern "C" {
 /* No routine has more arguments, with the lengths of its letters. */
 enum { EIGMG_MOST_ARGUMENTS = 40 };
 
-/* Whose conventions a routine follows. MAGMA's C routines take constants where all others take letters. */
-enum eigmg_dialect { EIGMG_LAPACK, EIGMG_MAGMA, EIGMG_MAGMA_FORTRAN, EIGMG_SCALAPACK, EIGMG_ELPA };
+/* Whose conventions a routine follows. MAGMA's C routines and cuSOLVER take constants, and all others
+ * letters. */
+enum eigmg_dialect {
+  EIGMG_LAPACK,
+  EIGMG_MAGMA,
+  EIGMG_MAGMA_FORTRAN,
+  EIGMG_SCALAPACK,
+  EIGMG_ELPA,
+  EIGMG_CUSOLVER
+};
 
 struct eigmg_routine {
   const char* name;      /* As the log gives it, such as "zhegvx". */
@@ -66,7 +74,7 @@ static inline int eigmg_place(const char* signature, const char* name) {
 static inline int64_t eigmg_least_order(enum eigmg_dialect dialect, bool on_gpu) {
   const char* const text = getenv("EIGMG_MIN_N");
   if (text && *text) return text[strspn(text, "0123456789")] == '\0' ? atoll(text) : -1;
-  if (on_gpu) return 1024;
+  if (on_gpu) return dialect == EIGMG_CUSOLVER ? 3072 : 1024;
   return dialect == EIGMG_LAPACK || dialect == EIGMG_SCALAPACK ? 4000 : INT64_MAX;
 }
 

@@ -21,6 +21,28 @@ if(EIGMG_WITH_MPI AND EIGMG_FOR_OPEN_MPI)
   add_dependencies(test_other_mpi eigmg_test_stand_in)
 endif()
 
+if(TARGET eigmg::cusolver)
+  get_target_property(soname eigmg::cusolver EIGMG_REPLACED)
+  add_library(eigmg_test_cusolver SHARED cusolver_stand_in.c)
+  set_target_properties(eigmg_test_cusolver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+                        PREFIX "" SUFFIX "" OUTPUT_NAME ${soname} C_VISIBILITY_PRESET default)
+  target_include_directories(eigmg_test_cusolver SYSTEM PUBLIC ${EIGMG_CUSOLVER_INCLUDE} ${CUDAToolkit_INCLUDE_DIRS})
+  eigmg_c_test(cusolver_routes cusolver_routes_test.c eigmg::cusolver eigmg_test_cusolver)
+  # Unlike a RUNPATH, an RPATH comes before any real cuSOLVER in LD_LIBRARY_PATH.
+  target_link_options(test_cusolver_routes PRIVATE LINKER:--disable-new-dtags)
+  add_test(NAME cusolver.routes COMMAND test_cusolver_routes)
+  set_tests_properties(cusolver.routes PROPERTIES ENVIRONMENT EIGMG_LOG=1
+                       FAIL_REGULAR_EXPRESSION ": failed: "
+                       PASS_REGULAR_EXPRESSION "calls of cusolverDnXsyevd: 3 taken, 8 forwarded")
+
+  eigmg_c_test(cusolver cusolver_test.c eigmg::cusolver CUDA::cusolver CUDA::cudart)
+  add_test(NAME cusolver.cuda COMMAND test_cusolver)
+  set_tests_properties(cusolver.cuda PROPERTIES SKIP_RETURN_CODE 77 LABELS cuda)
+else()
+  add_test(NAME cusolver COMMAND ${CMAKE_COMMAND} -E echo "SKIPPED: cuSOLVER's drop-in, because its header is missing")
+  set_tests_properties(cusolver PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+endif()
+
 # The example that takes N, for runs at orders too large for a test.
 add_executable(calls_dsyevd ${PROJECT_SOURCE_DIR}/examples/calls_dsyevd.c)
 target_link_libraries(calls_dsyevd PRIVATE eigmg::lapack m)

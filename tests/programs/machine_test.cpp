@@ -57,6 +57,8 @@ TEST_CASE("eigmg run starts a program with the drop-ins, its options and its own
   CHECK(shell.status == 7);
   CHECK(shell.out.starts_with("2 /"));
   CHECK(contains(shell.out, "libeigmg_lapack.so"));
+  CHECK(contains(shell.out, "libeigmg_cusolver.so") ==
+        std::filesystem::exists(EIGMG_BIN_DIR "/../lib/libeigmg_cusolver.so"));
   CHECK(shell.out.ends_with(" --ranks\n"));
   // Only libc comes into a program that makes no call.
   CHECK_FALSE(contains(succeeds("eigmg run cat /proc/self/maps").out, "libstdc++"));

@@ -82,7 +82,9 @@ static void* search_replaced(const char* symbol) {
 
 void* find_replaced(struct replaced* replaced) {
   if (!replaced->is_known) {
-    replaced->function = search_replaced(replaced->symbol);
+    void* const library = replaced->library != NULL ? hold(replaced->library) : NULL;
+    replaced->function =
+        library != NULL ? dlsym(library, replaced->symbol) : search_replaced(replaced->symbol);
     replaced->is_known = true;
   }
   return replaced->function;

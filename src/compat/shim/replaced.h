@@ -8,6 +8,7 @@
  * which a forked child could inherit. */
 struct replaced {
   const char* symbol;
+  const char* library; /* The soname of the library to ask if it is loaded, or null. */
   _Atomic(void*) function;
   atomic_bool is_known;
 };

@@ -82,7 +82,7 @@ void read_arguments(const struct site* site, void* first, va_list rest,
   for (int k = 1; k < EIGMG_MOST_ARGUMENTS; ++k) arguments[k] = k <= last ? va_arg(rest, void*) : (void*)1;
 }
 
-static void count(struct site* site, void* const* arguments, enum eigmg_answer answer) {
+void count_call(struct site* site, void* const* arguments, enum eigmg_answer answer) {
   if (!atomic_flag_test_and_set(&site->is_listed)) {
     site->next = called;
     while (!atomic_compare_exchange_weak(&called, &site->next, site)) {
@@ -101,7 +101,7 @@ enum eigmg_answer route(struct site* site, void* const* arguments, bool wanted) 
     exit(127);
   }
   const enum eigmg_answer answer = solver != NULL ? solver->answer(&call) : EIGMG_FORWARD;
-  count(site, arguments, answer);
+  count_call(site, arguments, answer);
   return answer;
 }
 

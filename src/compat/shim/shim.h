@@ -42,6 +42,9 @@ int64_t integer_argument(const struct site* site, void* const* arguments, const 
 void read_arguments(const struct site* site, void* first, va_list rest,
                     void* arguments[EIGMG_MOST_ARGUMENTS]);
 
+/* Counts a call for the lines that EIGMG_LOG prints at exit. */
+void count_call(struct site* site, void* const* arguments, enum eigmg_answer answer);
+
 /* Has the solver answer if the call is `wanted` or nothing else can take it, and counts the call. On
  * EIGMG_FORWARD the replaced routine exists. */
 enum eigmg_answer route(struct site* site, void* const* arguments, bool wanted);

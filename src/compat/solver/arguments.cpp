@@ -23,6 +23,13 @@ char letter_of(int constant) {
   return found != std::end(kLetters) ? found->second : '?';
 }
 
+// cuSOLVER numbers each kind of constant by itself, and its ranges from 1001.
+char cusolver_letter_of(std::string_view name, Index constant) {
+  const std::string_view letters = name == "jobz" ? "NV" : name == "uplo" ? "LU" : "AIV";
+  const auto place = static_cast<std::size_t>(name == "range" ? constant - 1001 : constant);
+  return place < letters.size() ? letters[place] : '?';
+}
+
 }  // namespace
 
 Index Arguments::integer(const char* name, Index absent) const {
@@ -38,6 +45,7 @@ double Arguments::real(const char* name) const {
 char Arguments::letter(const char* name, char absent) const {
   if (!has(name)) return absent;
   if (call_.routine->dialect == EIGMG_MAGMA) return letter_of(*array<int>(name));
+  if (call_.routine->dialect == EIGMG_CUSOLVER) return cusolver_letter_of(name, *array<int>(name));
   const char given = *array<char>(name);
   return given >= 'a' && given <= 'z' ? static_cast<char>(given - 'a' + 'A') : given;
 }

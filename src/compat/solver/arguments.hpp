@@ -34,7 +34,7 @@ class Arguments {
   }
   [[nodiscard]] Index integer(const char* name, Index absent = 0) const;
   [[nodiscard]] double real(const char* name) const;
-  // Returns a capital, or '?' for a constant of MAGMA's that has no letter.
+  // Returns a capital, or '?' for a constant of MAGMA's or cuSOLVER's that has no letter.
   [[nodiscard]] char letter(const char* name, char absent = 0) const;
 
   // These do nothing for an argument that the routine does not have.

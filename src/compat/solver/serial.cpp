@@ -1,16 +1,16 @@
-// The solver behind libeigmg_lapack and libeigmg_magma.
+// The solver behind libeigmg_lapack, libeigmg_magma and libeigmg_cusolver.
 #ifdef EIGMG_WITH_CUDA
 #include <cuda_runtime_api.h>
 #endif
-#include <pthread.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <mutex>
 
+#include "compat/solver/cusolver.hpp"
 #include "compat/solver/policy.hpp"
 #include "compat/solver/rules.hpp"
+#include "compat/solver/whole.hpp"
 #include "eig/magma/magma_v2.h"
 
 namespace eig::compat {
@@ -55,48 +55,14 @@ void place(Options& options, Index gpus) {
   }
 }
 
-// Threads share one solver. It is never destroyed, since CUDA may shut down first at exit.
-struct Shared {
-  std::mutex turn;
-  Solver* solver = nullptr;
-};
-constinit Shared shared;
-
-// A forked child has none of its parent's threads, so it starts afresh.
-[[gnu::constructor]] void reset_in_children() {
-  pthread_atfork(nullptr, nullptr, [] { std::construct_at(&shared); });
-}
-
-template <Scalar T>
-Index solve_on(Solver& solver, const Arguments& call) {
-  const Index n = call.n(), lda = call.integer("lda"), ldb = call.integer("ldb");
-  Input<T> a = Input<T>::host(call.array<T>("a"), n, lda, call.triangle());
-  Output<T> u;
-  if (call.vectors())
-    u = Output<T>::host(call.array<T>(call.has("z") ? "z" : "a"), call.room(), call.integer("ldz", lda));
-  if (call.has("b")) {
-    a = a.with_metric(Input<T>::host(call.array<T>("b"), n, ldb, call.triangle()),
-                      static_cast<Form>(call.integer("itype")));
-    u = u.with_factor(Output<T>::host(call.array<T>("b"), n, ldb));
-  }
-  const std::vector<double> values = solver.solve(a, u).values();
-  std::copy(values.begin(), values.end(), call.array<Real<T>>("w"));
-  return std::ssize(values);
-}
-
 // Returns the number of eigenpairs.
 Index solve(const Arguments& call) {
   if (call.n() == 0) return 0;
   Options options = environment_options(call);
   if (call.is_magma()) place(options, call.integer("ngpu", 1));
-  call.select_in(options);
-  const std::scoped_lock turn(shared.turn);
-  if (shared.solver != nullptr) {
-    shared.solver->configure(options);
-  } else {
-    shared.solver = new Solver(options);
-  }
-  return call.with_type([&]<class T>(T) { return solve_on<T>(*shared.solver, call); });
+  const std::vector<double> values = solve_whole(call, options);
+  call.with_type([&]<class T>(T) { std::ranges::copy(values, call.array<Real<T>>("w")); });
+  return std::ssize(values);
 }
 
 void report_success(const Arguments& call, Index count) {
@@ -150,6 +116,9 @@ eigmg_answer refuse(const Arguments& call, const char* name) {
 
 eigmg_answer answer(const eigmg_call* given) noexcept {
   const Arguments call(*given);
+#ifdef EIGMG_WITH_CUSOLVER
+  if (given->routine->dialect == EIGMG_CUSOLVER) return answer_for_cusolver(call);
+#endif
   const bool can_forward = given->replaced != nullptr && work_is_countable(call);
   if (can_forward && !is_worth_taking(call, std::max<Index>(call.n(), 0))) return EIGMG_FORWARD;
   if (const char* const illegal = first_illegal(call)) return refuse(call, illegal);
