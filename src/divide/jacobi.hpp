@@ -4,8 +4,8 @@
 // the small entries of their vectors, to relative accuracy wherever its large entries lie (Demmel and
 // Veselic).
 //
-// `Lanes` are the threads that share a leaf: lane index() of kCount takes every kCount-th item, and any() is
-// a barrier that tells all lanes whether one of them passed true.
+// `Lanes` are the threads that share a leaf: lane index() of count() takes every count()-th item, and any()
+// is a barrier that tells all lanes whether one of them passed true.
 #pragma once
 
 #include "divide/leaves.hpp"
@@ -20,7 +20,7 @@ class JacobiLeaf {
     const Range rows = leaves.level.rows(node);
     // An odd order is padded with a row of zeros, which no rotation touches.
     const int size = static_cast<int>(rows.size()), order = size + size % 2;
-    for (int k = Lanes::index(); k < order * order; k += Lanes::kCount) {
+    for (int k = Lanes::index(); k < order * order; k += Lanes::count()) {
       const int i = k % order, j = k / order, distance = i < j ? j - i : i - j;
       const bool is_entry = i < size && j < size && distance <= 1;
       a_[i][j] = is_entry ? leaves.tridiagonal(rows.begin + lesser(i, j), distance) : 0;
@@ -35,7 +35,7 @@ class JacobiLeaf {
     }
 
     const Matrix<double> pairs = leaves.pairs.row_range(rows);
-    for (int j = Lanes::index(); j < size; j += Lanes::kCount) {
+    for (int j = Lanes::index(); j < size; j += Lanes::count()) {
       int place = 0;
       for (int k = 0; k < size; ++k) place += a_[k][k] < a_[j][j] || (a_[k][k] == a_[j][j] && k < j) ? 1 : 0;
       pairs(place, 0) = rotated ? NAN : a_[j][j];
@@ -78,13 +78,13 @@ class JacobiLeaf {
   EIG_HD bool rotate_pairs(int order, int round) {
     const int pairs = order / 2, last = order - 1;
     bool needed = false;
-    for (int k = Lanes::index(); k < pairs; k += Lanes::kCount) {
+    for (int k = Lanes::index(); k < pairs; k += Lanes::count()) {
       rotations_[k] = rotation_of((round + k) % last, k == 0 ? last : (round + last - k) % last);
       needed = needed || rotations_[k].tangent != 0;
     }
     if (!Lanes::any(needed)) return false;
 
-    for (int item = Lanes::index(); item < kPairs * pairs; item += Lanes::kCount) {
+    for (int item = Lanes::index(); item < kPairs * pairs; item += Lanes::count()) {
       const int k = item / kPairs, l = item % kPairs;
       if (l >= pairs) continue;
       const Rotation left = rotations_[k];

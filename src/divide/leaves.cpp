@@ -1,15 +1,10 @@
+#include "device/cpu/single_thread.hpp"
 #include "divide/jacobi.hpp"
 #include "host/workers.hpp"
 
 namespace eig::impl {
 
 namespace {
-
-struct SingleThread {
-  static constexpr int kCount = 1;
-  static int index() { return 0; }
-  static bool any(bool mine) { return mine; }
-};
 
 // A leaf of order m takes about this many times m^3 multiply-adds.
 constexpr Index kWorkOfLeaf = 50;

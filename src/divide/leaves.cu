@@ -8,13 +8,9 @@ namespace eig::impl {
 
 namespace {
 
-struct BlockLanes {
-  static constexpr int kCount = kLargestLeaf * kLargestLeaf / 4;
-  __device__ static int index() { return thread_index(); }
-  __device__ static bool any(bool mine) { return __syncthreads_or(mine) != 0; }
-};
+constexpr int kThreads = kLargestLeaf * kLargestLeaf / 4;
 
-__global__ void __launch_bounds__(BlockLanes::kCount) leaves_kernel(Leaves leaves, RoundRobin turn) {
+__global__ void __launch_bounds__(kThreads) leaves_kernel(Leaves leaves, RoundRobin turn) {
   __shared__ JacobiLeaf leaf;
   if (turn.takes(blockIdx.x)) leaf.solve<BlockLanes>(leaves, blockIdx.x);
 }
@@ -22,7 +18,7 @@ __global__ void __launch_bounds__(BlockLanes::kCount) leaves_kernel(Leaves leave
 }  // namespace
 
 void SolveLeaves::gpu(const Gpu& gpu) const {
-  launch(gpu, leaves_kernel, {leaves.level.nodes(), BlockLanes::kCount}, leaves, turn);
+  launch(gpu, leaves_kernel, {leaves.level.nodes(), kThreads}, leaves, turn);
 }
 
 }  // namespace eig::impl

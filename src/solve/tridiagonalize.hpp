@@ -35,7 +35,7 @@ void reduce_dense(StageRunner& runner, const ScaledMatrix<T>& a, Vector<T> taus,
   if (plan.two_stage()) {
     BandReduction<T> reduction(scratch, runner.dist, plan.bandwidth, plan.deferred_columns, plan.hemm_kernel,
                                plan.split, plan.chunk_rows);
-    if (a.grading.is_graded) reduction.stop_splitting();
+    if (a.grading.is_graded) reduction.keep_small_entries();
     runner.run(Stage::band_reduction, [&](Rank& rank) { reduction.reduce(rank, a.triangle, taus, points); });
   } else {
     OneStageReduction<T> reduction(scratch, runner.dist, plan.deferred_columns);

@@ -25,8 +25,12 @@ class BandReduction {
   BandReduction(Arena& arena, const Distribution& dist, Index bandwidth, Index deferred_columns,
                 HemmKernel kernel = HemmKernel::gemm, SplitShape split = {}, Index chunk_rows = 1);
 
-  // A split update's errors are relative to the largest entries, which a graded matrix cannot afford.
-  void stop_splitting() { pending_.stop_splitting(); }
+  // Rules out the methods whose errors may be relative to the largest entries, which a graded matrix cannot
+  // afford.
+  void keep_small_entries() {
+    pending_.stop_splitting();
+    qr_.go_by_columns();
+  }
 
   // Leaves the band in `a` and the reflectors' tails under it. Each rank sets the taus of its own columns.
   void reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> taus, const ReductionPoints<T>& points = {});

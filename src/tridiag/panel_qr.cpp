@@ -3,16 +3,42 @@
 #include "blas/gemm.hpp"
 #include "device/cpu/dispatch.hpp"
 #include "device/cpu/vectors.hpp"
+#include "device/device.hpp"
 #include "device/entrywise.hpp"
 #include "tridiag/reflector.hpp"
 
 namespace eig::impl {
 
+namespace {
+// A narrower leaf has too few columns to pay for the launches of the Gram matrix's passes.
+constexpr Index kLeastGramColumns = 16;
+constexpr Index kGramStaticShared = 4 << 10;  // FactorGram's own arrays take at most this much.
+}  // namespace
+
 template <class T>
 PanelQr<T>::PanelQr(Arena& arena, Index width)
-    : mail_(arena.vector<T>(4 * lesser(width, kLeafColumns) * kLeafSenders)),
+    : exchange_(arena.matrix<T>(lesser(width, kLeafColumns), Index{2} * (kLeafBlocks + 1))),
       first_product_(arena.matrix<T>(width, width)),
-      second_product_(arena.matrix<T>(width, width)) {}
+      second_product_(arena.matrix<T>(width, width)),
+      triangles_(arena.vector<T>(
+          width < kLeastGramColumns ? 0 : GramPass<T>::triangles_size(lesser(width, kLeafColumns)))),
+      verdicts_(arena.vector<GramVerdict>(2)) {}
+
+template <class T>
+void PanelQr<T>::factor_leaf(Queue& queue, const Leaf<T>& leaf) const {
+  const Index width = leaf.a.columns;
+  const DeviceTraits& device = queue.device().traits();
+  const bool fits =
+      !device.is_gpu || GramPass<T>::work_size(width) * kBytes<T> + kGramStaticShared <= device.shared_bytes;
+  const bool tries_gram = !by_columns_ && width >= kLeastGramColumns && leaf.a.rows >= 2 * width && fits;
+  for (int number = 0; tries_gram && number < 2; ++number) {
+    const GramPass<T> pass{number, leaf, first_product_.top_left(width, width), triangles_, verdicts_};
+    gemm(queue, 1, adjoint(pass.source()), pass.source(), 0, pass.gram);
+    queue.run<FactorGram<T>>(pass);
+    queue.run<SolveRows<T>>(pass);
+  }
+  queue.run<FactorLeaf<T>>(leaf, exchange_, verdicts_.from(tries_gram ? 1 : 2));
+}
 
 template <class T>
 void PanelQr<T>::factor(Queue& queue, Matrix<T> a, Matrix<T> v, Matrix<T> t, Vector<T> taus) const {
@@ -25,7 +51,7 @@ void PanelQr<T>::factor(Queue& queue, Matrix<T> a, Matrix<T> v, Matrix<T> t, Vec
     const Range done{0, left}, leaf{left, lesser(left + kLeafColumns, a.columns)}, rest{leaf.end, a.columns};
     const Range rows{left, a.rows};
     const Matrix<T> leaf_v = v.block(rows, leaf), leaf_t = t.block(leaf, leaf);
-    queue.run<FactorLeaf<T>>(a.block(rows, leaf), leaf_v, leaf_t, taus.slice(leaf), mail_);
+    factor_leaf(queue, {a.block(rows, leaf), leaf_v, leaf_t, taus.slice(leaf)});
 
     // rest -= V T^H V^H rest
     Matrix<T> first = first_product_.top_left(leaf.size(), rest.size());
@@ -45,6 +71,7 @@ void PanelQr<T>::factor(Queue& queue, Matrix<T> a, Matrix<T> v, Matrix<T> t, Vec
 
 template <class T>
 void FactorLeaf<T>::cpu() const {
+  if (is_done()) return;
   run_on_cpu(Fill<T>{v, T{}, T{}});
   run_on_cpu(Fill<T>{t, T{}, T{}});
   vectorized([&](auto) {

@@ -2,23 +2,20 @@
 #pragma once
 
 #include "device/arena.hpp"
+#include "tridiag/gram_qr.hpp"
 
 namespace eig::impl {
 
-constexpr int kLeafColumns = 64;  // The most that one FactorLeaf takes.
-constexpr int kLeafBlocks = 160;  // The most thread blocks that share it.
-constexpr int kLeafTeam = 16;     // So many thread blocks' sums are added at once.
-// The thread blocks, the teams and the pivot row each send a number for each column.
-constexpr int kLeafSenders = kLeafBlocks + kLeafTeam + 1;
+constexpr int kLeafBlocks = 256;  // The most thread blocks that share a FactorLeaf.
 
-// a becomes R with the reflectors' tails under it, and Q = I - v t v^H, with v and t written out in full.
-// Columns past the last row get tau = 0.
+// Factors a leaf a column at a time, unless `verdict` has an entry that says it is done.
 template <class T>
-struct FactorLeaf {
-  Matrix<T> a, v, t;
-  Vector<T> taus;
-  Vector<T> mail;  // Thread blocks exchange their sums here. It has 4 kLeafSenders entries for each column.
+struct FactorLeaf : Leaf<T> {
+  using Leaf<T>::a, Leaf<T>::v, Leaf<T>::t, Leaf<T>::taus;
+  Matrix<T> exchange;  // Thread blocks exchange their sums here.
+  Vector<GramVerdict> verdict;
 
+  [[nodiscard]] EIG_HD bool is_done() const { return verdict.size > 0 && verdict[0] == GramVerdict::done; }
   void cpu() const;
   void gpu(const Gpu& gpu) const;
 };
@@ -28,12 +25,19 @@ class PanelQr {
  public:
   PanelQr(Arena& arena, Index width);
 
-  // Does what FactorLeaf does, for any width.
+  // Only the steps by columns are known to keep the digits of a graded matrix's small rows.
+  void go_by_columns() { by_columns_ = true; }
+
+  // Does to a panel of any width what is done to a Leaf.
   void factor(Queue& queue, Matrix<T> a, Matrix<T> v, Matrix<T> t, Vector<T> taus) const;
 
  private:
-  Vector<T> mail_;
-  Matrix<T> first_product_, second_product_;
+  void factor_leaf(Queue& queue, const Leaf<T>& leaf) const;
+
+  Matrix<T> exchange_, first_product_, second_product_;
+  Vector<T> triangles_;
+  Vector<GramVerdict> verdicts_;
+  bool by_columns_ = false;
 };
 
 }  // namespace eig::impl

@@ -16,11 +16,13 @@ struct Factors {
 };
 
 template <class T>
-Factors<T> factor(bool gpu, const HostMatrix<T>& panel) {
+Factors<T> factor(bool gpu, const HostMatrix<T>& panel, bool by_columns = false) {
   Bench bench(gpu);
   const Index m = panel.rows, w = panel.columns;
   const Matrix<T> a = bench.put(panel), v = bench.arena.matrix<T>(m, w), t = bench.arena.matrix<T>(w, w);
-  PanelQr<T>(bench.arena, w).factor(bench.queue, a, v, t, bench.arena.vector<T>(w));
+  PanelQr<T> qr(bench.arena, w);
+  if (by_columns) qr.go_by_columns();
+  qr.factor(bench.queue, a, v, t, bench.arena.vector<T>(w));
   HostMatrix<T> upper = bench.get(a);
   for (Index j = 0; j < w; ++j) {
     for (Index i = j + 1; i < m; ++i) upper(i, j) = T{};
@@ -82,19 +84,49 @@ TEMPLATE_TEST_CASE("a panel of any shape and rank is Q R", "", EIG_TEST_SCALARS)
   const double limit = 200 * std::sqrt(shape.rows) * kEpsilon<T>;
   const Factors<T> got = factor(on_gpu(), panel);
   CHECK(distance(got.product, panel) <= limit);
-  if (on_gpu() && !deficient) {
-    const Factors<T> twin = factor(false, panel);
+  if (!deficient) {
+    const Factors<T> twin = factor(false, panel, true);
     CHECK(distance(got.a, twin.a) <= 10 * limit);
     CHECK(distance(got.v, twin.v) <= 10 * limit);
     CHECK(distance(got.t, twin.t) <= 10 * limit);
   }
 }
 
+// These take one pass over the Gram matrix, two, or the steps by columns.
+TEMPLATE_TEST_CASE("a panel's Q is unitary at any condition number", "", EIG_TEST_SCALARS) {
+  using T = TestType;
+  const Index m = 700, w = GENERATE(17, 32, 64);
+  const double digits = GENERATE(0.0, 0.03, 0.1, 0.3, 0.45, 0.55, 0.9);
+  const bool is_chain = GENERATE(false, true);
+  // Each column is near the first, or near a sum of those before it, as in Kahan's matrix.
+  auto panel = random_matrix<T>(m, w, 1);
+  const auto independent = panel;
+  const auto small = static_cast<Real<T>>(std::pow(kEpsilon<T>, digits));
+  const auto step = static_cast<Real<T>>(std::pow(small, -1.0 / static_cast<double>(w)) - 1);
+  for (Index i = 0; i < m; ++i) {
+    T sum = panel(i, 0);
+    for (Index j = 1; j < w; sum += independent(i, j++))
+      panel(i, j) = is_chain ? panel(i, j) - step * sum : small * panel(i, j) + (1 - small) * panel(i, 0);
+  }
+  CAPTURE(w, digits, is_chain);
+  const Factors<T> got = factor(on_gpu(), panel);
+  CHECK(distance(got.product, panel) <= 200 * kEpsilon<T>);
+
+  // Q is unitary if T + T^H = T^H V^H V T.
+  HostMatrix<T> u(m, w), squared(w, w), sum(w, w), v = got.v, t = got.t;
+  Gemm<T>{T(1), v.view(), t.view(), T{}, u.view()}.cpu();
+  Gemm<T>{T(1), adjoint(u.view()), u.view(), T{}, squared.view()}.cpu();
+  for (Index j = 0; j < w; ++j) {
+    for (Index i = 0; i < w; ++i) sum(i, j) = t(i, j) + conj(t(j, i));
+  }
+  CHECK(distance(squared, sum) <= 40 * kEpsilon<T>);
+}
+
 TEST_CASE("a panel too tall for shared memory is Q R", "[gpu]") {
   const DeviceTraits card = Bench().device->traits();
   const Index rows = card.multiprocessors * card.shared_bytes / (kLeafColumns * kBytes<Complex128>)+1;
   const auto panel = random_matrix<Complex128>(rows, kLeafColumns, 1);
-  CHECK(distance(factor(true, panel).product, panel) <= 200 * std::sqrt(rows) * kEpsilon<double>);
+  CHECK(distance(factor(true, panel, true).product, panel) <= 200 * std::sqrt(rows) * kEpsilon<double>);
 }
 
 TEMPLATE_TEST_CASE("the chase kernels match their twin", "[gpu]", EIG_TEST_SCALARS) {

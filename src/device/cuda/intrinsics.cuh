@@ -1,6 +1,7 @@
 // Everything that needs PTX or a special declaration, so that the kernels themselves are plain C++.
 #pragma once
 
+#include <cooperative_groups.h>
 #include <cstdint>
 #include <cuda/atomic>
 
@@ -23,6 +24,16 @@ __device__ __forceinline__ unsigned fresh_thread_index() {
   asm volatile("mov.u32 %0, %%tid.x;" : "=r"(index));
   return index;
 }
+
+// Ends a branch. The compiler might otherwise merge it with a like one into code with a variable index, and
+// so take an array out of the registers.
+template <int kBranch>
+__device__ __forceinline__ void keep_branch() {
+  asm volatile("// branch %0" : : "n"(kBranch));
+}
+
+// A barrier over all threads of a cooperative launch.
+__device__ inline void grid_barrier() { cooperative_groups::this_grid().sync(); }
 
 // These two move words through the L2 cache, each whole but in no order. Several must start on 16 bytes.
 template <int kWords>

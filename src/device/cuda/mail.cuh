@@ -22,25 +22,33 @@ class Letter {
     store_relaxed(words_, words);
   }
 
-  // Reads the number, and returns whether it has the tag.
-  __device__ __forceinline__ bool read(T& x, int tag) const {
-    std::uint64_t words[kWords];
-    load_relaxed(words_, words);
-    unsigned parts[kWords];
+  // Returns a copy of the letter as it is now.
+  __device__ __forceinline__ Letter look() const {
+    Letter copy;
+    load_relaxed(words_, copy.words_);
+    return copy;
+  }
+
+  // These two read such a copy.
+  __device__ __forceinline__ bool has(int tag) const {
     bool has_tag = true;
 #pragma unroll
-    for (int k = 0; k < kWords; ++k) {
-      parts[k] = static_cast<unsigned>(words[k]);
-      has_tag &= static_cast<int>(words[k] >> 32) == tag;
-    }
-    memcpy(&x, parts, sizeof x);
+    for (int k = 0; k < kWords; ++k) has_tag &= static_cast<int>(words_[k] >> 32) == tag;
     return has_tag;
+  }
+  __device__ __forceinline__ T number() const {
+    unsigned parts[kWords];
+#pragma unroll
+    for (int k = 0; k < kWords; ++k) parts[k] = static_cast<unsigned>(words_[k]);
+    T x;
+    memcpy(&x, parts, sizeof x);
+    return x;
   }
 
   __device__ __forceinline__ T collect(int tag) const {
-    T x;
-    while (!read(x, tag)) continue;
-    return x;
+    Letter copy = look();
+    while (!copy.has(tag)) copy = look();
+    return copy.number();
   }
 
  private:

@@ -14,6 +14,13 @@ __device__ inline int lane_index() { return static_cast<int>(threadIdx.x % kWarp
 __device__ __forceinline__ int fresh_lane() { return static_cast<int>(fresh_thread_index() % kWarp); }
 __device__ inline int warp_index() { return static_cast<int>(threadIdx.x / kWarp); }
 
+// The lanes of code for both backends that a whole thread block runs.
+struct BlockLanes {
+  __device__ static int count() { return static_cast<int>(blockDim.x); }
+  __device__ static int index() { return thread_index(); }
+  __device__ static bool any(bool mine) { return __syncthreads_or(mine) != 0; }
+};
+
 template <class T>
 __device__ T shuffle_xor(T x, int mask) {
   if constexpr (kIsComplex<T>) {
