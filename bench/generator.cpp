@@ -5,7 +5,8 @@
 
 #include "core/error.hpp"
 #include "core/random.hpp"
-#include "io/host_array.hpp"
+#include "core/views.hpp"
+#include "host/resources.hpp"
 
 namespace eig::bench {
 
@@ -14,6 +15,9 @@ using namespace impl;
 namespace {
 
 using Kind = Recipe::Kind;
+
+// A block is filled in so many tasks for each thread, unless those would have fewer entries than this.
+constexpr Index kTasksPerThread = 8, kLeastTask = Index{1} << 15;
 
 // Columns of the table of random numbers that no entry of a matrix uses.
 enum Stream : Index { kMagnitudes = -1, kSigns = -2, kOrder = -3, kFirstReflector = -4 };
@@ -104,7 +108,11 @@ void Recipe::set_name(const std::string& name) {
 
 template <Scalar T>
 Generator<T>::Generator(const Recipe& recipe, Index n, Triangle triangle)
-    : recipe_(recipe), n_(n), triangle_(triangle), scale_(scale_factor<io::RealOf<T>>(recipe.scale)) {
+    : recipe_(recipe),
+      n_(n),
+      triangle_(triangle),
+      scale_(scale_factor<io::RealOf<T>>(recipe.scale)),
+      pool_(std::make_unique<ThreadPool>(usable_threads())) {
   const auto length = static_cast<std::size_t>(n);
   if (recipe.kind == Kind::zero || recipe.kind == Kind::identity) {
     diagonal_.assign(length, recipe.kind == Kind::identity ? 1 : 0);
@@ -148,14 +156,19 @@ void Generator<T>::apply_reflector(std::size_t k) {
 template <Scalar T>
 template <class Entry>
 void Generator<T>::fill_with(const Block<T>& block, Entry entry) const {
-  io::for_columns(block.rows, block.columns, [&](Index first, Index last) {
+  const Index tasks =
+      std::clamp<Index>(block.rows * block.columns / kLeastTask, 1, kTasksPerThread * pool_->threads());
+  const Index across = std::clamp<Index>(block.columns, 1, tasks), down = ceil_div(tasks, across);
+  pool_->run(across * down, [&](Index k) {
+    const Range rows = Range{0, block.rows}.share(k % down, down),
+                columns = Range{0, block.columns}.share(k / down, across);
     const auto store = [scale = scale_](Wide x) {
       return io::make_scalar<T>(scale * real(x), scale * imag(x));
     };
-    const Index top = block.first_row, bottom = top + block.rows;
-    for (Index c = first; c < last; ++c) {
+    const Index top = block.first_row + rows.begin, bottom = top + rows.size();
+    for (Index c = columns.begin; c < columns.end; ++c) {
       const Index j = block.first_column + c;
-      T* column = &block(0, c);
+      T* column = &block(rows.begin, c);
       if (triangle_ == Triangle::lower) {
         for (Index i = greater(j + 1, top); i < bottom; ++i) column[i - top] = store(entry(i, j));
       } else {

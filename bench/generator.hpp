@@ -3,12 +3,14 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/scalar.hpp"
 #include "eig/matrix.hpp"
+#include "host/thread_pool.hpp"
 #include "io/precision.hpp"
 
 namespace eig::bench {
@@ -37,7 +39,7 @@ class Generator {
   [[nodiscard]] Index size() const { return n_; }
   [[nodiscard]] Triangle triangle() const { return triangle_; }
 
-  // Writes the part of the block that lies in the triangle, on all cores.
+  // Writes the part of the block that lies in the triangle, on all cores. One thread calls at a time.
   void fill(const Block<T>& block) const;
   // The result refers to this generator.
   [[nodiscard]] Input<T> as_input() const {
@@ -66,6 +68,8 @@ class Generator {
   double scale_;
   std::vector<double> diagonal_;
   std::vector<Factors> factors_;
+  // The threads are kept, because starting them takes about as long as filling a callback's block.
+  std::unique_ptr<impl::ThreadPool> pool_;
 };
 
 }  // namespace eig::bench
