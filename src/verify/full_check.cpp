@@ -5,6 +5,7 @@
 #include "blas/gemm.hpp"
 #include "verify/check_rounds.hpp"
 #include "verify/column_norms.hpp"
+#include "verify/derived_pairs.hpp"
 #include "verify/generalized_check.hpp"
 #include "verify/panels.hpp"
 
@@ -20,6 +21,11 @@ constexpr Index kWidestBlock = 2048, kNarrowBlock = 256, kTurnsWanted = 8;
 // U is streamed once per panel, so a tight budget is spent on the panel before the width of a block.
 constexpr Index kPanelBlocksWanted = 8, kNarrowPanelBlocksWanted = 2;
 constexpr double kResidualShare = 0.75;  // The overlaps take the rest of the time.
+// The remainder's triangle, from which the pairs are derived, may take one such part of the budget.
+constexpr Index kRemaindersInBudget = 2;
+// A derived residual is uncertain by a share of its terms, which is this plus |U^H U - I|_1. It serves only
+// while that share is within the second number.
+constexpr double kRoughError = 0x1p-8, kMostUncertainty = 0.125;
 constexpr int kPowerSteps = 16;
 constexpr std::uint64_t kPowerSeed = 0x50;
 
@@ -76,7 +82,9 @@ class Check final : public FullCheck<T>::Method {
         chunk_(arena.matrix<W>(shape.n, shape.block_width)),
         product_(arena.matrix<W>(panel_.columns, shape.block_width)),
         values_(arena.vector<double>(shape.m)),
-        column_norms_(arena, shape.n) {}
+        column_norms_(arena, shape.n) {
+    if (shape.derives_pairs) derived_.emplace(arena, shape, panel_.columns);
+  }
 
   Accuracy run(Rank& rank, MatrixAccess& a, CheckedMetric /*metric*/, MatrixAccess& u,
                std::span<const double> values, std::optional<double> norm2, double tolerance) override {
@@ -88,20 +96,33 @@ class Check final : public FullCheck<T>::Method {
     reader_.start(rank.queue);
     chunks_passed_ = 0;
 
-    const Residuals residuals = measure_residuals(rank, a, u, values, is_subset() && !norm2);
+    value_unit_ = unit_of(values);
+    if (derived_) {
+      expect(!is_subset() && this->checkpoint == nullptr, "the pairs can be derived");
+      derived_->start(rank.queue, values_, value_unit_);
+    }
+
+    const Residuals residuals = measure_residuals(rank, a, u, !derived_, is_subset() && !norm2);
     const Norms overlaps = measure_overlaps(rank, u);
 
     const Unscaled spectral = norm2 ? *norm2 : estimate_norm2(residuals, values);
-    const auto relative = [](Unscaled size, Unscaled norm) {
-      if (!std::isfinite(norm)) return std::numeric_limits<double>::quiet_NaN();
-      return static_cast<double>(size / std::max<Unscaled>(norm, kSmallestNormal));
-    };
     const auto n = static_cast<double>(shape_.n);
-    return judged<T>({.residual = relative(worst_unscaled(residuals.sums), residuals.norm1) / n,
-                      .orthogonality = worst(overlaps.sums) / n,
-                      .worst_pair = relative(std::sqrt(worst_unscaled(residuals.squares)), spectral),
-                      .worst_overlap = overlaps.largest},
-                     shape_.n, tolerance);
+    const auto with_pair = [&](Unscaled length) {
+      return judged<T>({.residual = relative(worst_unscaled(residuals.sums), residuals.norm1) / n,
+                        .orthogonality = worst(overlaps.sums) / n,
+                        .worst_pair = relative(length, spectral),
+                        .worst_overlap = overlaps.largest},
+                       shape_.n, tolerance);
+    };
+    if (!derived_) return with_pair(std::sqrt(worst_unscaled(residuals.squares)));
+
+    // A derived figure stands only where the result passes beyond doubt. Otherwise A U is formed after all.
+    const Unscaled length = Unscaled{value_unit_} * derived_->longest(rank),
+                   terms = length + 2 * spectral * std::sqrt(worst(overlaps.squares));
+    const double uncertainty = kRoughError + worst(overlaps.sums);
+    if (uncertainty <= kMostUncertainty && with_pair(length + uncertainty * terms).ok)
+      return with_pair(length);
+    return with_pair(std::sqrt(worst_unscaled(measure_residuals(rank, a, u, true, false).squares)));
   }
 
   [[nodiscard]] Matrix<T> spare() const override { return reader_.landing(shape_.n); }
@@ -115,9 +136,24 @@ class Check final : public FullCheck<T>::Method {
   [[nodiscard]] Range chunk_columns(Index k) const { return Range{0, shape_.m}.piece(k, shape_.block_width); }
   [[nodiscard]] Matrix<W> held(const DealtColumns& block) const { return panel_.column_range(block.place); }
 
-  // This comes before each chunk of U. A round over A passes U twice, and one over U passes half of it.
+  static double relative(Unscaled size, Unscaled norm) {
+    if (!std::isfinite(norm)) return std::numeric_limits<double>::quiet_NaN();
+    return static_cast<double>(size / std::max<Unscaled>(norm, kSmallestNormal));
+  }
+
+  // Returns the greatest power of two that the largest finite value reaches.
+  static double unit_of(std::span<const double> values) {
+    double largest = kSmallestNormal;
+    for (const double value : values) {
+      if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+    }
+    return std::ldexp(1.0, std::ilogb(largest));
+  }
+
+  // This comes before each chunk of U. A round over A passes U once or twice, and one over U half of it.
   void progress(Rank& rank) {
-    const Index half_passes = rounds(shape_, shape_.n) * (is_subset() ? 2 : 4) + rounds(shape_, shape_.m) + 1;
+    const Index half_passes =
+        rounds(shape_, shape_.n) * (is_subset() || derived_ ? 2 : 4) + rounds(shape_, shape_.m) + 1;
     rank.progress(share_of(2 * chunks_passed_++, half_passes * chunks()));
   }
 
@@ -130,14 +166,11 @@ class Check final : public FullCheck<T>::Method {
     return norm;
   }
 
-  Residuals measure_residuals(Rank& rank, MatrixAccess& a, MatrixAccess& u, std::span<const double> values,
+  // Without `multiplies`, this leaves out A U, and keeps the remainder from which the pairs are derived.
+  Residuals measure_residuals(Rank& rank, MatrixAccess& a, MatrixAccess& u, bool multiplies,
                               bool bound_norm2) {
-    double largest_value = kSmallestNormal;
-    for (const double value : values) {
-      if (std::isfinite(value)) largest_value = std::max(largest_value, std::abs(value));
-    }
-    Residuals totals{.sums = std::vector<Unscaled>(values.size()),
-                     .squares = std::vector<Unscaled>(values.size())};
+    const std::vector<Unscaled> zeros(static_cast<std::size_t>(shape_.m));
+    Residuals totals{.sums = zeros, .squares = zeros};
     const CheckPass pass{"residuals",    shape_.n, columns_in_round(shape_),
                          kResidualShare, false,    [&](Archive& archive) { totals.keep(archive); }};
     run_rounds(rank, this->checkpoint, pass, [&](Index round) {
@@ -145,7 +178,7 @@ class Check final : public FullCheck<T>::Method {
       const Matrix<W> panel = panel_.column_range({0, blocks.back().place.end});
       for (const DealtColumns& block : blocks) reader_.read_hermitian(rank, a, block.columns, held(block));
 
-      const int exponent = std::ilogb(std::max(largest_entry(rank, blocks, a), largest_value));
+      const int exponent = std::ilogb(std::max(largest_entry(rank, blocks, a), value_unit_));
       const double factor = std::ldexp(1.0, -exponent);
       const Unscaled unit = std::ldexp(Unscaled{1}, exponent);
       rank.queue.run<Scale<W>>(panel, factor);
@@ -156,9 +189,15 @@ class Check final : public FullCheck<T>::Method {
         totals.least_norm2 = std::max(totals.least_norm2, unit * bound);
       }
 
-      const Norms pairs = pair_residuals(rank, u, blocks, factor);
-      accumulate(totals.squares, pairs.squares, unit * unit);
-      accumulate(totals.sums, is_subset() ? pairs.sums : remainder(rank, u, blocks, factor).sums, unit);
+      if (multiplies) {
+        const Norms pairs = pair_residuals(rank, u, blocks, factor);
+        accumulate(totals.squares, pairs.squares, unit * unit);
+        if (is_subset()) return accumulate(totals.sums, pairs.sums, unit);
+        if (derived_) return;  // An earlier pass has measured the remainder.
+      }
+      subtract_pairs(rank, u, blocks, factor);
+      if (derived_) derived_->keep_remainder(rank, round, panel, std::ldexp(1.0, exponent));
+      accumulate(totals.sums, triangle_norms(rank, blocks).sums, unit);
     });
     return totals;
   }
@@ -228,7 +267,7 @@ class Check final : public FullCheck<T>::Method {
   }
 
   // Replaces each block of the panel, from its diagonal block down, with that of A - U S U^H.
-  Norms remainder(Rank& rank, MatrixAccess& u, const Blocks& blocks, double factor) {
+  void subtract_pairs(Rank& rank, MatrixAccess& u, const Blocks& blocks, double factor) {
     for (Index k = 0; k < chunks(); ++k) {
       const Matrix<W> weighted = read_weighted(rank, u, blocks, k, blocks.front().columns.begin, factor);
       for (const DealtColumns& block : blocks) {
@@ -237,6 +276,10 @@ class Check final : public FullCheck<T>::Method {
              adjoint(weighted.row_range(block.place)), 1, held(block).row_range(rows));
       }
     }
+  }
+
+  // Measures the Hermitian matrix whose lower triangle the ranks' panels hold a part of.
+  Norms triangle_norms(Rank& rank, const Blocks& blocks) const {
     column_norms_.clear(rank.queue);
     for (const DealtColumns& block : blocks) {
       column_norms_.add_columns(rank.queue, held(block).rows_from(block.columns.begin), block.columns.begin);
@@ -245,7 +288,8 @@ class Check final : public FullCheck<T>::Method {
     return column_norms_.combine(rank);
   }
 
-  // Measures the blocks of U^H U - I on and above the diagonal, with blocks of U in the panel.
+  // Measures the blocks of U^H U - I on and above the diagonal, with blocks of U in the panel. Each enters
+  // the panel when it passes as a chunk, which is before any product needs it.
   Norms measure_overlaps(Rank& rank, MatrixAccess& u) {
     Queue& queue = rank.queue;
     column_norms_.clear(queue);
@@ -254,8 +298,6 @@ class Check final : public FullCheck<T>::Method {
         1 - kResidualShare, true,     [&](Archive& archive) { column_norms_.keep(archive, "overlaps"); }};
     run_rounds(rank, this->checkpoint, pass, [&](Index round) {
       const Blocks blocks = deal(shape_, shape_.m, rank.index, round);
-      for (const DealtColumns& block : blocks) reader_.read(rank, u, 0, block.columns.begin, held(block));
-
       for (Index k = round * shape_.panel_blocks * shape_.ranks; k < chunks(); ++k) {
         progress(rank);
         const Range columns = chunk_columns(k);
@@ -263,7 +305,9 @@ class Check final : public FullCheck<T>::Method {
           return block.columns.begin > columns.begin;
         });
         const Index height = end == blocks.begin() ? 0 : end[-1].place.end;
-        const Matrix<W> chunk = chunk_.column_range({0, height > 0 ? columns.size() : 0});
+        const bool is_own = height > 0 && end[-1].columns.begin == columns.begin;
+        const Matrix<W> chunk =
+            is_own ? held(end[-1]) : chunk_.column_range({0, height > 0 ? columns.size() : 0});
         reader_.read(rank, u, 0, columns.begin, chunk);
         if (chunk.empty()) continue;
 
@@ -278,6 +322,7 @@ class Check final : public FullCheck<T>::Method {
           }
         }
         column_norms_.add_columns(queue, overlaps, columns.begin);
+        if (derived_) derived_->add(queue, columns, chunk, {blocks.begin(), end}, overlaps);
       }
     });
     return column_norms_.combine(rank);
@@ -290,6 +335,8 @@ class Check final : public FullCheck<T>::Method {
   Matrix<W> product_;  // A row for each column of the panel, and a column for each of the chunk.
   Vector<double> values_;
   ColumnNorms column_norms_;
+  std::optional<DerivedPairs<W>> derived_;
+  double value_unit_ = 1;
   Index chunks_passed_ = 0;
 };
 
@@ -320,6 +367,9 @@ Index check_bytes(const CheckShape& shape) {
 template <class T>
 CheckShape fit_check(CheckShape shape, Index budget) {
   using namespace verify;
+  const Index remainder_bytes = shape.n * shape.n / 2 * kBytes<Rough<T>>;
+  shape.derives_pairs = shape.derives_pairs && shape.m == shape.n && !shape.form &&
+                        remainder_bytes < budget / kRemaindersInBudget;
   // Each rank gets an even number of blocks, so that dealing back and forth gives all the same work.
   const Index n = greater(shape.n, 1);
   const Index even_turns = greater(round_up(ceil_div(n, shape.ranks * kWidestBlock), 2), kTurnsWanted);

@@ -25,6 +25,9 @@ struct CheckShape {
   bool wide = true;  // Whether sums accumulate in double.
   Index block_width = 1, panel_blocks = 1;
   std::optional<Form> form = std::nullopt;  // It is set for a generalized problem.
+  // Whether the pairs' residuals come from derived_pairs.hpp. That needs all pairs of a standard problem, and
+  // a run without a checkpoint.
+  bool derives_pairs = false;
 };
 
 // What the check of a generalized problem reads beside A and U.
@@ -35,7 +38,7 @@ struct CheckedMetric {
 };
 
 // Returns `shape` with the block width and panel that suit `budget` bytes on each device, or with the
-// smallest if none fits.
+// smallest if none fits. The result derives the pairs only if `shape` does and can, and if there is room.
 template <class T>
 CheckShape fit_check(CheckShape shape, Index budget);
 

@@ -1,6 +1,7 @@
 #include "device/cuda/launch.cuh"
 #include "device/cuda/warp.cuh"
 #include "verify/operations.hpp"
+#include "verify/rough_gemm.hpp"
 
 namespace eig::impl {
 
@@ -49,7 +50,22 @@ void AddNorms<W>::gpu(const Gpu& gpu) const {
   launch(gpu, add_norms_kernel<W>, {lines(), kThreads}, *this);
 }
 
+template <class T>
+void RoughGemm<T>::gpu(const Gpu& gpu) const {
+  const auto operation = [](const Operand<T>& x) {
+    return !x.is_adjoint ? CUBLAS_OP_N : kIsComplex<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
+  };
+  const cudaDataType type = kIsComplex<T> ? CUDA_C_32F : CUDA_R_32F;
+  const auto& [alpha, a, b, beta, c] = product;
+  check(cublasGemmEx_64(gpu.blas, operation(a), operation(b), c.rows, c.columns, a.columns(), &alpha,
+                        a.matrix.data, type, a.matrix.ld, b.matrix.data, type, b.matrix.ld, &beta, c.data,
+                        type, c.ld, CUBLAS_COMPUTE_32F_FAST_TF32, CUBLAS_GEMM_DEFAULT),
+        "gemm");
+}
+
 EIG_INSTANTIATE_GPU(AddNorms)
+EIG_GPU_FOR(RoughGemm, float)
+EIG_GPU_FOR(RoughGemm, Complex64)
 
 }  // namespace verify
 
@@ -61,6 +77,8 @@ using WidenToDouble = verify::Widen<T, Wide<T>>;
 EIG_INSTANTIATE_ENTRYWISE(WidenToSame)
 EIG_ENTRYWISE_FOR(WidenToDouble, float)
 EIG_ENTRYWISE_FOR(WidenToDouble, Complex64)
+EIG_INSTANTIATE_ENTRYWISE(verify::Roughen)
+EIG_INSTANTIATE_ENTRYWISE(verify::AddWeighted)
 EIG_INSTANTIATE_ENTRYWISE(verify::Scale)
 EIG_INSTANTIATE_ENTRYWISE(verify::ScaleColumns)
 EIG_INSTANTIATE_ENTRYWISE(verify::SubtractIdentity)

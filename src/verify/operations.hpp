@@ -22,6 +22,38 @@ struct Widen {
   }
 };
 
+// W in single precision.
+template <class W>
+using Rough = std::conditional_t<kIsComplex<W>, Complex64, float>;
+
+// to = factor from.
+template <class W>
+struct Roughen {
+  Matrix<W> from;
+  Matrix<Rough<W>> to;
+  double factor;
+
+  [[nodiscard]] Extent extent() const { return {to.rows, to.columns}; }
+  EIG_HD void operator()(Index i, Index j) const {
+    to(i, j) = convert<Rough<W>>(convert<Wide<W>>(from(i, j)) * factor);
+  }
+};
+
+// to += diag(row_factor rows) from + from diag(column_factor columns).
+template <class W>
+struct AddWeighted {
+  Matrix<W> from;
+  Matrix<Rough<W>> to;
+  Vector<double> rows, columns;
+  double row_factor, column_factor;
+
+  [[nodiscard]] Extent extent() const { return {to.rows, to.columns}; }
+  EIG_HD void operator()(Index i, Index j) const {
+    const double weight = row_factor * rows[i] + column_factor * columns[j];
+    to(i, j) += convert<Rough<W>>(convert<Wide<W>>(from(i, j)) * weight);
+  }
+};
+
 // a *= factor, which need not be within the range of W.
 template <class W>
 struct Scale {

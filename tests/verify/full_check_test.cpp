@@ -14,6 +14,9 @@ namespace {
 struct Setup {
   Index budget = kUnlimited;
   bool upper = false, wide = true, knows_norm = true, resident = false;
+  Index deriving_width = 0;  // If it is not 0, the pairs are derived, in rounds of two blocks this wide.
+  double tolerance = kCheckTolerance;
+  Index* entries_read = nullptr;  // It counts those of A.
 };
 
 std::array<double, 4> figures(const Accuracy& x) {
@@ -25,9 +28,15 @@ template <class T>
 Accuracy check(Context& context, const Eigenpairs<T>& pairs, Setup setup = {}) {
   const Index n = pairs.a.rows;
   const int ranks = context.local_ranks();
-  const CheckShape shape =
+  CheckShape shape =
       fit_check<T>({.n = n, .m = pairs.selected.size(), .ranks = ranks, .wide = setup.wide}, setup.budget);
+  if (setup.deriving_width > 0) {
+    shape.block_width = setup.deriving_width;
+    shape.panel_blocks = 2;
+    shape.derives_pairs = true;
+  }
   const auto fill_block = [&](Index row, Index column, Matrix<T> block, auto /*values*/) {
+    if (setup.entries_read != nullptr) *setup.entries_read += block.rows * block.columns;
     for (Index j = column; j < column + block.columns; ++j) {
       for (Index i = row; i < row + block.rows; ++i) {
         T entry = (i < j) == setup.upper ? pairs.a(i, j) : convert<T>(NAN);
@@ -55,7 +64,8 @@ Accuracy check(Context& context, const Eigenpairs<T>& pairs, Setup setup = {}) {
     MatrixAccess on_device = open_array(resident);
     MatrixAccess& u = setup.resident ? on_device : on_host;
     found[r] = FullCheck<T>(arenas[r], shape)
-                   .run(rank, a, u, values, setup.knows_norm ? std::optional(pairs.norm2()) : std::nullopt);
+                   .run(rank, a, u, values, setup.knows_norm ? std::optional(pairs.norm2()) : std::nullopt,
+                        setup.tolerance);
   });
   for (const Accuracy& other : found) {
     CHECK(other.ok == found.front().ok);
@@ -147,6 +157,42 @@ TEMPLATE_TEST_CASE("the full check's figures are those of the formulas", "", EIG
   }
 }
 
+TEMPLATE_TEST_CASE("derived residuals are those of the formula, and need no second read of A", "",
+                   EIG_TEST_SCALARS) {
+  using T = TestType;
+  for (const int ranks : {1, 3}) {
+    const auto context = make_context(checked_ranks(ranks));
+    for (const Index n : {1, 31}) {
+      const Eigenpairs<T> pairs(random_hermitian<T>(n, 1));
+      const auto noise = random_matrix<T>(n, 1, 2);
+      // Each column in turn is the worst, by an error that is far above rounding and far below 1.
+      for (Index j = 0; j < n; j += 5) {
+        Eigenpairs<T> noisy = pairs;
+        for (Index i = 0; i < n; ++i) noisy.u(i, j) += noise(i, 0) / 8192;
+        noisy.value(j) += pairs.norm2() / 8192;
+        CAPTURE(ranks, n, j);
+        Index read = 0;
+        const Accuracy expected = naive(noisy);
+        const Accuracy found = check(
+            *context, noisy,
+            {.upper = j % 2 == 1, .deriving_width = 4, .tolerance = 1 / kEpsilon<T>, .entries_read = &read});
+        CHECK(read == n * n);
+        CHECK(std::abs(found.worst_pair / expected.worst_pair - 1) < 0x1p-6);
+        check_close({found.residual, found.orthogonality, expected.worst_pair, found.worst_overlap}, expected,
+                    8 * kEpsilon<double>);
+
+        // A result that fails gets the figures of the product A U.
+        const Accuracy refused = check(*context, noisy, {.deriving_width = 4, .tolerance = 1});
+        CHECK_FALSE(refused.ok);
+        check_close(refused, expected, 8 * kEpsilon<double>);
+      }
+      Index read = 0;
+      CHECK(check(*context, pairs, {.deriving_width = 4, .entries_read = &read}).ok);
+      CHECK(read == n * n);
+    }
+  }
+}
+
 TEMPLATE_TEST_CASE("the full check refuses one damaged pair", "", EIG_TEST_SCALARS) {
   using T = TestType;
   Eigenpairs<T> pairs(random_hermitian<T>(30, 1));
@@ -158,6 +204,8 @@ TEMPLATE_TEST_CASE("the full check refuses one damaged pair", "", EIG_TEST_SCALA
       for (const Damage damage : kDamages) {
         CAPTURE(ranks, selected.begin, damage);
         CHECK_FALSE(check(*context, damaged(pairs, damage, 17), {.knows_norm = false}).ok);
+        if (selected.begin == 0)
+          CHECK_FALSE(check(*context, damaged(pairs, damage, 17), {.deriving_width = 7}).ok);
       }
     }
   }
@@ -172,9 +220,8 @@ TEMPLATE_TEST_CASE("the full check works at both ends of the range", "", float, 
     auto a = random_hermitian<T>(kOrder, 1);
     for (T& entry : a.entries) entry = entry * scale;
     const Eigenpairs<T> pairs(a);
-    for (const bool wide : {true, false}) {
-      CAPTURE(scale, wide);
-      const Setup setup{.budget = 0, .wide = wide};
+    for (const Setup setup : {Setup{.budget = 0}, {.budget = 0, .wide = false}, {.deriving_width = 5}}) {
+      CAPTURE(scale, setup.wide, setup.deriving_width);
       CHECK(check(*context, pairs, setup).ok);
       CHECK_FALSE(check(*context, damaged(pairs, Damage::repeated_vector, 5), setup).ok);
       CHECK_FALSE(check(*context, damaged(pairs, Damage::wrong_value, 5), setup).ok);
@@ -225,6 +272,11 @@ TEST_CASE("the full check's plan keeps to its budget") {
         const Index budget = n * n * kBytes<float> / share;
         CAPTURE(n, ranks, share);
         CHECK(check_bytes<float>(fit_check<float>({.n = n, .m = n, .ranks = ranks}, budget)) <= budget);
+        const Index ample = 3 * budget / 2;
+        const CheckShape deriving =
+            fit_check<float>({.n = n, .m = n, .ranks = ranks, .derives_pairs = true}, ample);
+        CHECK(deriving.derives_pairs == (share == 1));
+        CHECK(check_bytes<float>(deriving) <= ample);
       }
     }
     const CheckShape least = fit_check<float>({.n = n, .m = n}, 0);
