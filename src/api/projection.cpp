@@ -1,5 +1,6 @@
 // The plan for GPUs that this machine need not have.
 #include "api/matrix.hpp"
+#include "call/check_call.hpp"
 #include "call/result.hpp"
 #include "eig/eig.hpp"
 #include "plan/cost_model.hpp"
@@ -36,7 +37,7 @@ Estimate project_for(impl::ScalarType type, const impl::Settings& settings, Inde
   found.reduction = plan.reduction;
   found.stages = forecast(plan, machine);
   found.seconds = found.stages.total();
-  found.check_seconds = forecast_check(problem, machine);
+  found.check_seconds = estimate_check(plan, machine, settings);
   found.peak_device_bytes = plan.device_bytes;
   found.peak_host_bytes = plan.host_bytes;
   found.disk_bytes = plan.disk_bytes;

@@ -1,22 +1,48 @@
 #include "call/check_call.hpp"
 
 #include "call/host_needs.hpp"
+#include "plan/cost_model.hpp"
 #include "runtime/stage_monitor.hpp"
+#include "verify/panels.hpp"
 
 namespace eig::impl {
 
-CheckPlan plan_check(const Call& call, Index m, const Machine& machine, Index budget) {
-  const CheckPlan plan = call.type.visit([&]<class T>(T) {
-    const CheckShape shape = fit_check<T>({.n = call.n(),
-                                           .m = m,
-                                           .ranks = machine.ranks,
-                                           .wide = machine.fast_fp64,
-                                           .form = call.operands.form},
-                                          budget);
+namespace {
+
+// Below this order, forming A U takes under half a second.
+constexpr Index kLeastDerivingOrder = 20000;
+
+// A checkpoint does not hold the remainder, from which the pairs are derived.
+CheckPlan fit(const Problem& problem, const Machine& machine, bool has_checkpoint, Index budget) {
+  const CheckShape wanted{
+      .n = problem.n,
+      .m = problem.most_vectors,
+      .ranks = machine.ranks,
+      .wide = machine.fast_fp64,
+      .form = problem.form,
+      .derives_pairs = machine.tensor_cores && problem.n >= kLeastDerivingOrder && !has_checkpoint};
+  return problem.type.visit([&]<class T>(T) {
+    const CheckShape shape = fit_check<T>(wanted, budget);
     return CheckPlan{shape, check_bytes<T>(shape)};
   });
+}
+
+}  // namespace
+
+CheckPlan plan_check(const Call& call, Index m, const Machine& machine, Index budget) {
+  const CheckPlan plan =
+      fit({.n = call.n(), .type = call.type, .most_vectors = m, .form = call.operands.form}, machine,
+          call.checkpoint != nullptr, budget);
   if (plan.device_bytes > machine.device_budget) machine.refuse(plan.device_bytes);
   return plan;
+}
+
+double estimate_check(const Plan& plan, const Machine& machine, const Settings& settings) {
+  if (plan.problem.most_vectors == 0) return 0;
+  const CheckShape shape = fit(plan.problem, machine, !settings.checkpoint.empty(), plan.device_bytes).shape;
+  return forecast_check(
+      plan.problem, machine,
+      {shape.block_width, verify::rounds(shape, shape.form ? shape.m : shape.n), shape.derives_pairs});
 }
 
 Accuracy run_check(const Call& call, Rank& rank, DeviceMemory& memory, const CheckPlan& plan,

@@ -17,6 +17,9 @@ struct CheckPlan {
 // that.
 CheckPlan plan_check(const Call& call, Index m, const Machine& machine, Index budget);
 
+// Returns the seconds that the check of a solve should take.
+double estimate_check(const Plan& plan, const Machine& machine, const Settings& settings);
+
 // All ranks call this together. It reads the `a`, `b` and `u` of `operands`. `norm` is the largest
 // |eigenvalue| of the whole spectrum, if that is known. A solve with a checkpoint gives its `saved` vectors.
 Accuracy run_check(const Call& call, Rank& rank, DeviceMemory& memory, const CheckPlan& plan,

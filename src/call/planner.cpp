@@ -155,7 +155,7 @@ void Planner::run(Result::Details& outcome,
 
 StageTimes Planner::forecast_stages(const Plan& plan, const Machine& machine) const {
   StageTimes stages = forecast(plan, machine);
-  if (checking) stages[Stage::check] = forecast_check(problem, machine);
+  if (checking) stages[Stage::check] = estimate_check(plan, machine, call_.settings);
   return stages;
 }
 
@@ -167,7 +167,7 @@ Result::Details estimate_solve(const Call& call) {
     outcome.handed_off = plan.hands_off();
     outcome.seconds = forecast(plan, machine).total();
     outcome.stages = planner.forecast_stages(plan, machine);
-    outcome.check_seconds = forecast_check(plan.problem, machine);
+    outcome.check_seconds = estimate_check(plan, machine, call.settings);
     outcome.communicated_bytes = forecast_communicated_bytes(plan);
   });
   return outcome;

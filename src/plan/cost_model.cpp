@@ -82,8 +82,9 @@ constexpr double kComplexIteration = 3.6;
 constexpr double kWindowShare = 0.012, kWindowBlock = 512;
 // A solve that iterates is taken to need the bulge reflectors for this share of its slabs.
 constexpr double kCrowdedShare = 0.05;
-// The inner size of the full check's products.
-constexpr double kCheckBlock = 256;
+// The full check's products gain nothing from an inner size beyond this. Its TF32 products are taken to be so
+// many times as fast as those in double.
+constexpr double kCheckBlock = 1024, kRoughGain = 6;
 
 double to_double(Index count) { return static_cast<double>(count); }
 
@@ -415,11 +416,16 @@ Index forecast_communicated_bytes(const Plan& plan) {
   return static_cast<Index>(std::min(bytes * plan.ranks, 0x1p62));
 }
 
-double forecast_check(const Problem& problem, const Machine& machine) {
+double forecast_check(const Problem& problem, const Machine& machine, const CheckWork& work) {
   const double n = to_double(problem.n), m = to_double(problem.most_vectors);
-  double flops = (m < n ? 2 : 3) * n * n * m + n * m * m;
+  double flops = (m < n ? 2 : work.derives_pairs ? 1 + 3 / kRoughGain : 3) * n * n * m + n * m * m;
   if (problem.form) flops = (problem.form == Form::abx_lambda_x ? 6 : 4) * n * n * m + 2 * n * m * m;
-  return Costs(problem, machine).gemm(flops, kCheckBlock);
+  const Costs costs(problem, machine);
+  // Nothing hides the reading of A. In each round, every rank reads about as much as U holds, once or twice.
+  const double column = n * to_double(problem.type.bytes()) / costs.rates.host_array;
+  const double passes = to_double(work.rounds) * machine.ranks * (work.derives_pairs ? 1 : 2);
+  return n * column + Model::overlapped(costs.gemm(flops, std::min(to_double(work.block_width), kCheckBlock)),
+                                        passes * (problem.form ? (n + m) / 2 : m) * column);
 }
 
 }  // namespace eig::impl

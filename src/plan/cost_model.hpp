@@ -12,6 +12,12 @@ StageTimes forecast(const Plan& plan, const Machine& machine);
 // Estimates the bytes as Result::communicated_bytes counts them.
 Index forecast_communicated_bytes(const Plan& plan);
 
-double forecast_check(const Problem& problem, const Machine& machine);
+// What the time of a full check depends on; see verify/full_check.hpp.
+struct CheckWork {
+  Index block_width, rounds;
+  bool derives_pairs;
+};
+
+double forecast_check(const Problem& problem, const Machine& machine, const CheckWork& work);
 
 }  // namespace eig::impl
