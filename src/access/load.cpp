@@ -13,6 +13,11 @@ Profile Loader<T>::load(Rank& rank, MatrixAccess& from, const LowerTriangle<T>& 
   const Distribution& dist = a.distribution();
   a.clear(queue);
   profiler_.start(queue);
+  // A block's scan is awaited only once the next block has been read, so the host never stops copying.
+  Range scanned;
+  const auto require_finite = [&] {
+    profiler_.require_finite(rank, scanned, from.matrix.name, from.matrix.upper);
+  };
   for (Index round = 0; round < ceil_div(dist.blocks(), dist.ranks); ++round) {
     const Index k = dist.nth_held(round), top = dist.columns(k).begin;
     const Hold held = a.hold(k, Access::write);
@@ -24,12 +29,14 @@ Profile Loader<T>::load(Rank& rank, MatrixAccess& from, const LowerTriangle<T>& 
     } else {
       from.read(rank, top, top, block);
     }
+    if (round > 0) require_finite();
     queue.run<Mirror<T>>(block.top_left(block.columns, block.columns));
     profiler_.add(queue, block, shifts);
-    profiler_.require_finite(rank, dist.columns(k), from.matrix.name, from.matrix.upper);
+    scanned = dist.columns(k);
     if (from.matrix.is_factor) queue.run<ClearUpper<T>>(block.top_left(block.columns, block.columns));
     rank.progress(1 - std::pow(share_of(dist.n - top, dist.n), 2));
   }
+  require_finite();
   return profiler_.finish(rank);
 }
 

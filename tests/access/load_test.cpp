@@ -48,4 +48,9 @@ TEMPLATE_TEST_CASE("loading reads one triangle and scales it exactly", "", EIG_T
   CHECK_THROWS_WITH(load(stored, upper, 3, exponent),
                     concatenate("the matrix holds a NaN or an infinity at ",
                                 upper ? "row 75, column 290" : "row 290, column 75", " (counting from 0)"));
+
+  stored(75, 290) = stored(290, 75) = T{};
+  stored(299, 299) = T(NAN);
+  CHECK_THROWS_WITH(load(stored, upper, 3, exponent),
+                    "the matrix holds a NaN or an infinity at row 299, column 299 (counting from 0)");
 }
