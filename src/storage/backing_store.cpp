@@ -1,6 +1,7 @@
 #include "storage/backing_store.hpp"
 
 #include <cstring>
+#include <future>
 
 #include "host/resources.hpp"
 
@@ -10,12 +11,37 @@ namespace {
 
 // From this size on it pays to fault the pages in on many threads, and to pin them afterwards.
 constexpr Index kLargePinning = Index{64} << 20;
+// Touching and pinning are about equally fast, so one segment is pinned while the next is touched.
+constexpr Index kSegment = Index{512} << 20;
 
 Memory pinned(Device& device, Index bytes) {
   if (!device.traits().is_gpu || bytes < kLargePinning) return device.allocate_pinned(bytes);
-  Memory memory = allocate_host(bytes);
-  touch_pages({memory.get(), bytes});
-  return device.pin(std::move(memory), bytes);
+  struct Pinned {
+    Memory memory;
+    std::vector<Memory> pins;  // They come last, so that they end before the memory is freed.
+  };
+  const auto all = std::make_shared<Pinned>(Pinned{allocate_host(bytes), {}});
+  const auto segment = [&](Index k) {
+    return Vector<std::byte>{all->memory.get(), bytes}.slice(Range{0, bytes}.piece(k, kSegment));
+  };
+  touch_pages(segment(0));
+  for (Index k = 0; segment(k).size > 0; ++k) {
+    std::future<void> next;
+    if (segment(k + 1).size > 0) next = std::async(touch_pages, segment(k + 1));
+    all->pins.push_back(device.pin({segment(k).data, [](std::byte*) {}}, segment(k).size));
+    if (next.valid()) next.get();
+  }
+  return {all->memory.get(), [owner = all](std::byte*) mutable { owner.reset(); }};
+}
+
+// A transfer must lie within one segment. This calls move() on such parts of a location, counted from its
+// start.
+void by_segments(const BackingStore::Location& location, const std::function<void(Range)>& move) {
+  for (Range part; part.end < location.bytes;) {
+    part = {part.end,
+            lesser(round_up(location.offset + part.end + 1, kSegment) - location.offset, location.bytes)};
+    move(part);
+  }
 }
 
 // A checksum follows each block on disk. The certificate cannot see damage to A that comes before it samples
@@ -70,7 +96,8 @@ void BackingStore::open(Device& device, PinnedRing* ring, const ScratchDirectory
 
 void BackingStore::load(const Location& from, Vector<std::byte> to) const {
   Queue& copies = device_->queue(Lane::copy_in);
-  if (!from.on_disk) return copies.transfer(in_host(from), to.first(from.bytes));
+  if (!from.on_disk)
+    return by_segments(from, [&](Range part) { copies.transfer(in_host(from).slice(part), to.slice(part)); });
   Checksum found = 0, written = 0;
   ring_->upload(copies, to.first(from.bytes).as_column(), [&](Range rows, Range, Matrix<std::byte> slot) {
     found += move_and_sum(ring_->pool(), from.offset + rows.begin, slot.storage(),
@@ -85,7 +112,8 @@ void BackingStore::load(const Location& from, Vector<std::byte> to) const {
 
 void BackingStore::save(Vector<std::byte> from, const Location& to) const {
   Queue& copies = device_->queue(Lane::copy_out);
-  if (!to.on_disk) return copies.transfer(from.first(to.bytes), in_host(to));
+  if (!to.on_disk)
+    return by_segments(to, [&](Range part) { copies.transfer(from.slice(part), in_host(to).slice(part)); });
   Checksum sum = 0;
   ring_->download(copies, from.first(to.bytes).as_column(), [&](Range rows, Range, Matrix<std::byte> slot) {
     sum += move_and_sum(ring_->pool(), to.offset + rows.begin, slot.storage(),

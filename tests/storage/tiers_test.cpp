@@ -1,4 +1,5 @@
 // Block columns that are not resident, under queues that run as awkwardly as their waits allow.
+#include <numeric>
 #include <random>
 
 #include "storage/lower_triangle.hpp"
@@ -77,4 +78,26 @@ TEST_CASE("blocks keep their entries wherever they go") {
     CAPTURE(host_allowance, seed);
     CHECK(wrong_reads(seed, host_allowance) == 0);
   }
+}
+
+TEST_CASE("a block keeps its entries across two separately pinned segments") {
+  constexpr Index kSegment = Index{512} << 20, kEntries = 100;
+  const std::unique_ptr<Context> context = make_context(checked_ranks(1));
+  OwnArena arena(context->device(0));
+  BackingStore store(kUnlimited);
+  store.take(kSegment - 30 * kBytes<double>);
+  const BackingStore::Location across = store.take(kEntries * kBytes<double>);
+  std::vector<double> given(kEntries), found;
+  std::iota(given.begin(), given.end(), 1);
+  context->run([&](Rank& rank) {
+    store.open(rank.device, nullptr, ScratchDirectory(""));
+    const Vector<double> from = arena.vector<double>(kEntries), to = arena.vector<double>(kEntries);
+    rank.queue.upload(given, from);
+    rank.queue.synchronize();
+    store.save(from.as<std::byte>(), across);
+    rank.device.queue(Lane::copy_out).synchronize();
+    store.load(across, to.as<std::byte>());
+    found = rank.device.queue(Lane::copy_in).download(to);
+  });
+  CHECK(found == given);
 }
