@@ -33,6 +33,13 @@ constexpr int kExchanges = 4;              // Rows leave and enter in so many pa
 constexpr int kReportEvery = 4;            // Steps between reports; each costs a memory fence.
 constexpr int kSlots = 4;                  // Slots in the ring.
 constexpr int kFinished = 1 << 30;
+// Cards from the H100 on have the shared memory to fetch as far ahead for a team as for a lone warp. The host
+// asks for that much if the card has it.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
+constexpr bool kHasLargeShared = false;
+#else
+constexpr bool kHasLargeShared = true;
+#endif
 
 template <class T>
 constexpr int kWarpColumns = TensorShape::columns(kIsComplex<T>, TensorShape::kBandwidth) / kWarps;
@@ -48,11 +55,11 @@ struct Sizes {
   static constexpr int kStagedLd = kStepRows + 8;  // This keeps a fragment's lanes on different banks.
   // These count double2s. A merge has two factors, and a load is one, two or four of those.
   static constexpr int kMergeSize = TensorShape::packed<T>(kB) / 2, kFactorSize = kMergeSize / 2,
-                       kLoadSize = TensorShape::packed<double>(kB) / kTeam;
+                       kLoadSize = TensorShape::packed<double>(kB) / (kHasLargeShared ? 1 : kTeam);
   static constexpr int kRingSize = kSlots * kLoadSize, kTeamSumsSize = kTeam > 1 ? 2 * 2 * kThreads : 0;
   static constexpr Index kShared =
       (kRingSize + kTeamSumsSize) * kBytes<double2> + kWarps * kWarpColumns<T> * kStagedLd * kBytes<T>;
-  static_assert(kShared <= TensorShape::kSharedBytes);
+  static_assert(kShared <= (kHasLargeShared ? 226 << 10 : TensorShape::kSharedBytes));
 };
 
 // A merge holds the fragments of Z^T and then those of -V^T, each with its real part first. This gives where
@@ -397,8 +404,9 @@ void launch_sweeps(const Gpu& gpu, const ApplySweeps<T>& op) {
   narrow(op.x.rows + 2 * kGroup, "rows");  // The kernel counts rows, though never offsets, in 32 bits.
   launch(gpu, pack_kernel<T, kB>, {groups * op.sweeps.steps() * kMerges, Sizes<T, kB>::kPackThreads},
          op.sweeps, op.packed.template as<double2>().data);
-  launch(gpu, apply_kernel<T, kB>, {groups * tiles, kThreads, Sizes<T, kB>::kShared}, op,
-         narrow(groups, "groups"), narrow(tiles, "tiles"));
+  const Index shared = lesser(Sizes<T, kB>::kShared, gpu.traits->shared_bytes - (1 << 10));
+  launch(gpu, apply_kernel<T, kB>, {groups * tiles, kThreads, shared}, op, narrow(groups, "groups"),
+         narrow(tiles, "tiles"));
 }
 
 }  // namespace

@@ -1,6 +1,32 @@
 #include "blas/gemm_engine.hpp"
 
+#include "device/device.hpp"
+
 namespace eig::impl {
+
+namespace {
+
+// Three real products gain nothing if a size is below this.
+constexpr Index kLeast3mSize = 256;
+
+// Enqueues the product if it pays, and returns whether it does.
+bool multiply_by_3m(Queue& queue, double alpha, Operand<Complex128> a, Operand<Complex128> b, double beta,
+                    Matrix<Complex128> c) {
+  const Range n{0, c.columns}, k{0, a.columns()};
+  if (!queue.device().traits().gains_from_3m || queue.emulation.workspace.size > 0) return false;
+  if (lesser(lesser(c.rows, n.end), k.end) < kLeast3mSize || spans_more_than(a.matrix, kLargestOperand))
+    return false;
+  if (b.is_adjoint && spans_more_than(b.matrix, kLargestOperand)) return false;
+  queue.admit(a.matrix, b.matrix, c);
+  const Index pieces = ceil_div(n.end, greater(kLargestOperand / greater(b.matrix.ld, c.ld), 1));
+  for (Index piece = 0; piece < pieces; ++piece) {
+    const Range columns = n.share(piece, pieces);
+    queue.run<Gemm3m>(Gemm<Complex128>{alpha, a, b.block(k, columns), beta, c.column_range(columns)});
+  }
+  return true;
+}
+
+}  // namespace
 
 template <class T>
 GemmEngine<T>::GemmEngine(Arena& arena, SplitShape shape) : shape_(shape) {
@@ -14,6 +40,9 @@ GemmEngine<T>::GemmEngine(Arena& arena, SplitShape shape) : shape_(shape) {
 template <class T>
 void GemmEngine<T>::multiply(Queue& queue, double alpha, Operand<T> a, Operand<T> b, double beta,
                              Matrix<T> c) const {
+  if constexpr (std::is_same_v<T, Complex128>) {
+    if (multiply_by_3m(queue, alpha, a, b, beta, c)) return;
+  }
   const Range n{0, c.columns}, k{0, a.columns()};
   const bool splits = shape_.edge > 0 && !k.empty() && c.rows * n.end * k.end >= shape_.least_work;
   // The fastest kernels take whole 16-byte runs of a column.

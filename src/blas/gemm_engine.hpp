@@ -1,4 +1,9 @@
-// Large single-precision products on the half-precision tensor cores, which are over ten times faster.
+// Faster forms of the solver's largest products. The checks use neither.
+//
+// In complex double, three real products stand for four. The errors are then relative to the entries' moduli,
+// not to their parts.
+//
+// Single-precision products run on the half-precision tensor cores, which are over ten times faster.
 //
 // Each operand is scaled into FP16's range and split into a high and a low part, which keep 22 bits between
 // them. Three products then stand for one: low high + high low + high high. FP16 has as many bits as TF32 at
@@ -37,15 +42,23 @@ struct SplitGemm {
   void gpu(const Gpu& gpu) const;
 };
 
+// This is one vendor call, with three real products.
+struct Gemm3m {
+  Gemm<Complex128> product;
+
+  void cpu() const { product.cpu(); }
+  void gpu(const Gpu& gpu) const;
+};
+
 template <class T>
 class GemmEngine {
  public:
   GemmEngine(Arena& arena, SplitShape shape);
 
-  // Makes all later products plain, for operands whose small entries matter.
+  // Splits no later product. This is for operands whose small entries matter.
   void stop_splitting() { shape_.edge = 0; }
 
-  // Computes what gemm() does, by split products where they pay.
+  // Computes what gemm() does, in a faster form where that pays.
   void multiply(Queue& queue, double alpha, Operand<T> a, Operand<T> b, double beta, Matrix<T> c) const;
 
  private:

@@ -28,7 +28,7 @@ BandReduction<T>::BandReduction(Arena& arena, const Distribution& dist, Index ba
                                 Index deferred_columns, HemmKernel kernel, SplitShape split, Index chunk_rows)
     : bandwidth_(bandwidth),
       chunk_rows_(chunk_rows),
-      pending_(arena, dist.n, bandwidth, deferred_columns, split),
+      pending_(arena, dist, bandwidth, deferred_columns, split),
       product_(arena, dist.n, kernel),
       qr_(arena, bandwidth),
       message_(arena.vector<T>(padded<T>(dist.n) * bandwidth)),
@@ -45,7 +45,7 @@ void BandReduction<T>::reduce(Rank& rank, const LowerTriangle<T>& a, Vector<T> t
   const Index n = dist.n, b = bandwidth_;
   expect(dist.width % b == 0, "no panel straddles two block columns");
   fill(queue, message_, T{});  // Its padding is broadcast too.
-  if (points.read_update) pending_.restore(queue, points.first, points.read_update);
+  if (points.read_update) points.read_update(pending_.add(points.first).both);
   const bool flushes_at_once = !a.is_out_of_core() && rank.count == 1;
   for (Index left = points.first; left < n; left += b) {
     const Range columns{left, lesser(left + b, n)};

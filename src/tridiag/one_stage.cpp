@@ -7,7 +7,7 @@ namespace eig::impl {
 
 template <class T>
 OneStageReduction<T>::OneStageReduction(Arena& arena, const Distribution& dist, Index deferred_columns)
-    : pending_(arena, dist.n, 1, deferred_columns),
+    : pending_(arena, dist, 1, deferred_columns),
       product_(arena, dist),
       message_(arena.vector<T>(dist.n + 2)),
       y_(arena.vector<T>(dist.n)) {}

@@ -7,31 +7,44 @@
 
 namespace eig::impl {
 
-// Where one update is written: left = [V W] and right = [W V].
+// Where one update is written, as [V W].
 template <class T>
 struct UpdateSlot {
-  Matrix<T> left, right;
-  int owner;
+  Matrix<T> both;
+  int owner = both.owner;
 
   EIG_HD void set(Index i, Index j, T v, T w) const {
-    const Index other = j + left.columns / 2;
-    left(i, j) = right(i, other) = v;
-    left(i, other) = right(i, j) = w;
+    both(i, j) = v;
+    both(i, j + both.columns / 2) = w;
+  }
+};
+
+// Copies [V1 W1 V2 W2 ...] to [W1 V1 W2 V2 ...], whose parts are `step` columns wide, or else rows high.
+template <class T>
+struct SwapParts {
+  Matrix<T> from, to;
+  Index step;
+  bool are_rows;
+
+  [[nodiscard]] Extent extent() const { return {from.rows, from.columns}; }
+  EIG_HD void operator()(Index i, Index j) const {
+    const auto other = [&](Index k) { return k / step % 2 == 0 ? k + step : k - step; };
+    to(i, j) = are_rows ? from(other(i), j) : from(i, other(j));
   }
 };
 
 // The true matrix is the stored one less L R^H, with L = [V1 W1 V2 W2 ...] and R = [W1 V1 W2 V2 ...]. That is
-// one gemm for each block column, which beats syr2k. Every rank holds all of L and R.
+// one gemm for each block column, which beats syr2k. Every rank holds all of L, and makes rows of R from it.
 template <class T>
 class PendingUpdate {
  public:
   // Each update is `step` columns wide, and up to `capacity` columns can be pending.
-  PendingUpdate(Arena& arena, Index n, Index step, Index capacity, SplitShape split = {})
-      : n_(n),
+  PendingUpdate(Arena& arena, const Distribution& dist, Index step, Index capacity, SplitShape split = {})
+      : n_(dist.n),
         step_(step),
-        left_(arena.matrix<T>(n, 2 * capacity)),
-        right_(arena.matrix<T>(n, 2 * capacity)),
-        inner_(arena.matrix<T>(2 * capacity, step)),
+        left_(arena.matrix<T>(dist.n, 2 * capacity)),
+        right_(arena.matrix<T>(dist.columns(0).size(), 2 * capacity)),
+        inner_(arena.matrix<T>(2 * capacity, 2 * step)),
         products_(arena, split) {}
 
   void stop_splitting() { products_.stop_splitting(); }
@@ -40,7 +53,7 @@ class PendingUpdate {
   // applies only the updates that have been added since.
   void apply(Queue& queue, Range columns, Matrix<T> part) {
     const Range lacking{columns.begin == applied_to_ ? applied_ : 0, used_.end};
-    gemm(queue, -1, left_.block({columns.begin, n_}, lacking), adjoint(right_.block(columns, lacking)), 1,
+    gemm(queue, -1, left_.block({columns.begin, n_}, lacking), adjoint(right(queue, columns, lacking)), 1,
          part);
     applied_to_ = columns.begin;
     applied_ = used_.end;
@@ -48,27 +61,20 @@ class PendingUpdate {
 
   // y -= this rank's share of L R^H x, on the rows from `first`.
   void correct(Rank& rank, Index first, Matrix<T> x, Matrix<T> y) const {
-    const Range share = Range{0, used_.size() / step_}.share(rank.index, rank.count);
-    const Range rows{first, n_}, columns{share.begin * step_, share.end * step_};
-    const Matrix<T> inner = inner_.top_left(columns.size(), x.columns);
-    gemm(rank.queue, 1, adjoint(right_.block(rows, columns)), x, 0, inner);
-    gemm(rank.queue, -1, left_.block(rows, columns), inner, 1, y);
+    const Range share = Range{0, count()}.share(rank.index, rank.count), own{0, 2 * share.size() * step_};
+    const Matrix<T> left = left_.block({first, n_}, own.shifted(2 * share.begin * step_));
+    const Matrix<T> inner = inner_.block(own, {0, x.columns}),
+                    swapped = inner_.block(own, {step_, step_ + x.columns});
+    gemm(rank.queue, 1, adjoint(left), x, 0, inner);
+    rank.queue.run<SwapParts<T>>(inner, swapped, step_, true);
+    gemm(rank.queue, -1, left, swapped, 1, y);
   }
 
   // Returns the slot for one more update, on the rows from `first`.
   UpdateSlot<T> add(Index first) {
     const Range rows{first, n_}, columns{used_.end, used_.end + 2 * step_};
     used_.end = columns.end;
-    return {left_.block(rows, columns), right_.block(rows, columns), left_.owner};
-  }
-
-  // Adds an update on the rows from `first`, of which `read` fills [V W].
-  void restore(Queue& queue, Index first, const std::function<void(Matrix<T>)>& read) {
-    const UpdateSlot<T> slot = add(first);
-    const Range v{0, step_}, w = v.shifted(step_);
-    read(slot.left);
-    copy(queue, slot.left.column_range(v), slot.right.column_range(w));
-    copy(queue, slot.left.column_range(w), slot.right.column_range(v));
+    return {left_.block(rows, columns)};
   }
 
   // Returns the rows of L from `first`.
@@ -81,7 +87,7 @@ class PendingUpdate {
              const std::function<void(Matrix<T> part)>& then = nullptr) {
     const auto update = [&](Range columns, Matrix<T> part) {
       products_.multiply(queue, -1, left_.block({columns.begin, n_}, used_),
-                         adjoint(right_.block(columns, used_)), 1, part);
+                         adjoint(right(queue, columns, used_)), 1, part);
       queue.run<Mirror<T>>(part.top_left(part.columns, part.columns));
       if (then) then(part);
     };
@@ -91,6 +97,12 @@ class PendingUpdate {
   }
 
  private:
+  Matrix<T> right(Queue& queue, Range rows, Range columns) const {
+    const Matrix<T> part = right_.top_left(rows.size(), columns.size());
+    queue.run<SwapParts<T>>(left_.block(rows, columns), part, step_, false);
+    return part;
+  }
+
   Index n_, step_;
   Matrix<T> left_, right_, inner_;
   GemmEngine<T> products_;

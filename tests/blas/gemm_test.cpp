@@ -92,6 +92,32 @@ TEMPLATE_TEST_CASE("a split product is as accurate as a plain one", "", float, C
   CHECK(distance(bench.get(c), want) <= 3 * k * kEpsilon<T> * scale);
 }
 
+TEST_CASE("a complex product from three real ones keeps the digits of small rows", "[gpu]") {
+  using T = Complex128;
+  const Index m = 301, n = 259, k = 270;
+  const bool flip_a = GENERATE(false, true), flip_b = GENERATE(false, true);
+  const double beta = flip_a ? 0 : 1;
+  auto a = random_matrix<T>(flip_a ? k : m, flip_a ? m : k, 1),
+       b = random_matrix<T>(flip_b ? n : k, flip_b ? k : n, 2);
+  auto want = random_matrix<T>(m, n, 3), before = want;
+  Gemm<T>{T(-1), {a.view(), flip_a}, {b.view(), flip_b}, T(beta), want.view()}.cpu();
+  const auto grade = [](T& x, Index exponent) { x = times_power_of_two(x, static_cast<int>(exponent)); };
+  for (Index i = 0; i < m; ++i) {
+    for (Index l = 0; l < k; ++l) grade(flip_a ? a(l, i) : a(i, l), -i);
+    for (Index j = 0; j < n; ++j) beta == 0 ? void(before(i, j) = NAN) : grade(before(i, j), -i);
+  }
+
+  Bench bench;
+  const Matrix<T> c = bench.put(before);
+  GemmEngine<T>(bench.arena, {})
+      .multiply(bench.queue, -1, {bench.put(a), flip_a}, {bench.put(b), flip_b}, beta, c);
+  HostMatrix<T> got = bench.get(c);
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = 0; i < m; ++i) grade(got(i, j), i);
+  }
+  CHECK(distance(got, want) <= 3 * k * kEpsilon<T>);
+}
+
 TEST_CASE("narrowing names the argument that does not fit", "[cpu]") {
   CHECK(narrow(kLargestOperand, "lda") == kLargestOperand);
   CHECK_THROWS_WITH(narrow(kLargestOperand + 1, "lda"),

@@ -35,6 +35,19 @@ Factors<T> factor(bool gpu, const HostMatrix<T>& panel, bool by_columns = false)
   return {bench.get(a), bench.get(v), bench.get(t), bench.get(r)};
 }
 
+// Q is unitary if T + T^H = T^H V^H V T. This returns the largest error in that.
+template <class T>
+double departure(Factors<T> factors) {
+  const Index w = factors.t.rows;
+  HostMatrix<T> u(factors.v.rows, w), squared(w, w), sum(w, w);
+  Gemm<T>{T(1), factors.v.view(), factors.t.view(), T{}, u.view()}.cpu();
+  Gemm<T>{T(1), adjoint(u.view()), u.view(), T{}, squared.view()}.cpu();
+  for (Index j = 0; j < w; ++j) {
+    for (Index i = 0; i < w; ++i) sum(i, j) = factors.t(i, j) + conj(factors.t(j, i));
+  }
+  return distance(squared, sum);
+}
+
 // The band and the reflectors after the first sweeps, which run so many at once.
 template <class T>
 std::pair<HostMatrix<T>, HostMatrix<T>> chase(bool gpu, Index n, Index b, Index sweeps, Index at_once) {
@@ -60,9 +73,9 @@ std::pair<HostMatrix<T>, HostMatrix<T>> chase(bool gpu, Index n, Index b, Index 
 template <class T>
 HostMatrix<T> column_step(bool gpu, Index m) {
   Bench bench(gpu);
-  const Matrix<T> out = bench.put(random_matrix<T>(m + 2, 8, 1));
+  const Matrix<T> out = bench.put(random_matrix<T>(m + 2, 6, 1));
   const Vector<T> x = out.column(0).first(m), y = out.column(1).first(m), message = out.column(2);
-  const UpdateSlot<T> slot{out.block({0, m}, {4, 6}), out.block({0, m}, {6, 8}), out.owner};
+  const UpdateSlot<T> slot{out.block({0, m}, {4, 6})};
   bench.queue.run<FormReflector<T>>(x, message);
   bench.queue.run<FinishColumn<T>>(message, y, slot, x, out.column(3));
   return bench.get(out);
@@ -92,7 +105,8 @@ TEMPLATE_TEST_CASE("a panel of any shape and rank is Q R", "", EIG_TEST_SCALARS)
   }
 }
 
-// These take one pass over the Gram matrix, two, or the steps by columns.
+// These take one pass over the Gram matrix, two, or the steps by columns. Only the last gives those steps'
+// bits.
 TEMPLATE_TEST_CASE("a panel's Q is unitary at any condition number", "", EIG_TEST_SCALARS) {
   using T = TestType;
   const Index m = 700, w = GENERATE(17, 32, 64);
@@ -109,17 +123,10 @@ TEMPLATE_TEST_CASE("a panel's Q is unitary at any condition number", "", EIG_TES
       panel(i, j) = is_chain ? panel(i, j) - step * sum : small * panel(i, j) + (1 - small) * panel(i, 0);
   }
   CAPTURE(w, digits, is_chain);
-  const Factors<T> got = factor(on_gpu(), panel);
-  CHECK(distance(got.product, panel) <= 200 * kEpsilon<T>);
-
-  // Q is unitary if T + T^H = T^H V^H V T.
-  HostMatrix<T> u(m, w), squared(w, w), sum(w, w), v = got.v, t = got.t;
-  Gemm<T>{T(1), v.view(), t.view(), T{}, u.view()}.cpu();
-  Gemm<T>{T(1), adjoint(u.view()), u.view(), T{}, squared.view()}.cpu();
-  for (Index j = 0; j < w; ++j) {
-    for (Index i = 0; i < w; ++i) sum(i, j) = t(i, j) + conj(t(j, i));
-  }
-  CHECK(distance(squared, sum) <= 40 * kEpsilon<T>);
+  const Factors<T> got = factor(on_gpu(), panel), by_columns = factor(false, panel, true);
+  CHECK(distance(got.product, panel) <= 4 * distance(by_columns.product, panel));
+  if (digits < 0.4) CHECK(distance(got.v, factor(on_gpu(), panel, true).v) > 0);
+  CHECK(departure(got) <= 4 * departure(by_columns));
 }
 
 TEST_CASE("a panel too tall for shared memory is Q R", "[gpu]") {

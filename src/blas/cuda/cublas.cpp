@@ -1,3 +1,4 @@
+#include "blas/gemm_engine.hpp"
 #include "blas/triangular.hpp"
 #include "core/by_type.hpp"
 #include "device/cuda/gpu.hpp"
@@ -27,6 +28,14 @@ void Gemm<T>::gpu(const Gpu& gpu) const {
             native(a.matrix.data), a.matrix.ld, native(b.matrix.data), b.matrix.ld, native(&beta),
             native(c.data), c.ld),
         "gemm");
+}
+
+void Gemm3m::gpu(const Gpu& gpu) const {
+  const auto& [alpha, a, b, beta, c] = product;
+  check(cublasZgemm3m_64(gpu.blas, operation(a), operation(b), c.rows, c.columns, a.columns(), native(&alpha),
+                         native(a.matrix.data), a.matrix.ld, native(b.matrix.data), b.matrix.ld,
+                         native(&beta), native(c.data), c.ld),
+        "gemm3m");
 }
 
 template <class T>
