@@ -1,19 +1,12 @@
 #include "backtransform/panel_reflectors.hpp"
 
-#include "blas/triangular.hpp"
+#include "backtransform/invert_upper.hpp"
 
 namespace eig::impl {
 
 namespace {
 // A group starts on a multiple of this many rows, with zeros if need be, which keeps the products aligned.
 constexpr Index kRowAlignment = 16;
-
-template <class T>
-void invert_upper(Queue& queue, Matrix<T> inverse, Matrix<T> t) {
-  queue.run<Fill<T>>(t.row_range({0, t.ld}), T{}, T(1));  // Its padding is broadcast too.
-  solve_upper(queue, inverse, t);
-}
-
 }  // namespace
 
 template <class T>
@@ -93,10 +86,18 @@ void PanelReflectors<T>::apply(Rank& rank, const LowerTriangle<T>& v, Vector<T> 
     // x -= V T V^H x
     const Matrix<T> rows = x.rows_from(groups[k].first_row);
     const Matrix<T> first = first_product_.top_left(part.columns, x.columns);
-    const Matrix<T> second = second_product_.top_left(part.columns, x.columns);
     products_.multiply(queue, 1, adjoint(part), rows, 0, first);
-    products_.multiply(queue, 1, groups[k].t, first, 0, second);
-    products_.multiply(queue, -1, part, second, 1, rows);
+    // T goes with the smaller of its neighbours.
+    if (padded<T>(part.rows) < x.columns) {
+      const Matrix<T> second =
+          second_product_.storage().as_matrix(part.rows, part.columns, padded<T>(part.rows));
+      products_.multiply(queue, 1, part, groups[k].t, 0, second);
+      products_.multiply(queue, -1, second, first, 1, rows);
+    } else {
+      const Matrix<T> second = second_product_.top_left(part.columns, x.columns);
+      products_.multiply(queue, 1, groups[k].t, first, 0, second);
+      products_.multiply(queue, -1, part, second, 1, rows);
+    }
   };
   broadcast_.show(rank, v, {groups.size(), piece, before, use});
 }

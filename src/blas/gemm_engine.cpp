@@ -8,6 +8,8 @@ namespace {
 
 // Three real products gain nothing if a size is below this.
 constexpr Index kLeast3mSize = 256;
+// To leave out a smaller square does not pay for one more product.
+constexpr Index kLeastSkippedEdge = 512;
 
 // Enqueues the product if it pays, and returns whether it does.
 bool multiply_by_3m(Queue& queue, double alpha, Operand<Complex128> a, Operand<Complex128> b, double beta,
@@ -67,6 +69,14 @@ void GemmEngine<T>::multiply(Queue& queue, double alpha, Operand<T> a, Operand<T
       }
     }
   }
+}
+
+template <class T>
+void GemmEngine<T>::add_to_lower(Queue& queue, double alpha, Operand<T> a, Operand<T> b, Matrix<T> c) const {
+  const Index edge = shape_.edge > 0 ? 0 : c.columns / (2 * kLeastSkippedEdge) * kLeastSkippedEdge;
+  const Range top{0, edge}, rest{edge, c.rows}, k{0, a.columns()};
+  if (edge > 0) multiply(queue, alpha, a.block(top, k), b.block(k, top), 1, c.block(top, top));
+  multiply(queue, alpha, a.block(rest, k), b, 1, c.row_range(rest));
 }
 
 EIG_INSTANTIATE_CLASS(GemmEngine)

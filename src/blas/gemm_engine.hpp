@@ -61,6 +61,9 @@ class GemmEngine {
   // Computes what gemm() does, in a faster form where that pays.
   void multiply(Queue& queue, double alpha, Operand<T> a, Operand<T> b, double beta, Matrix<T> c) const;
 
+  // Computes c += alpha a b on and under the diagonal. An entry above it may or may not change.
+  void add_to_lower(Queue& queue, double alpha, Operand<T> a, Operand<T> b, Matrix<T> c) const;
+
  private:
   SplitShape shape_;
   Vector<std::uint16_t> split_a_, split_b_;

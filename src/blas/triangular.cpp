@@ -45,26 +45,9 @@ void solve_right(Queue& queue, Matrix<T> b, std::type_identity_t<Operand<T>> l, 
   }
 }
 
-template <class T>
-void solve_upper(Queue& queue, Matrix<T> a, Matrix<T> b, Index largest) {
-  if (spans_more_than(a, largest)) {
-    // b2 = a22^-1 b2, and b1 = a11^-1 (b1 - a12 b2)
-    const Range one = Range{0, b.rows}.share(0, 2), two{one.end, b.rows};
-    solve_upper(queue, a.block(two, two), b.row_range(two), largest);
-    gemm(queue, -1, a.block(one, two), b.row_range(two), 1, b.row_range(one), largest);
-    solve_upper(queue, a.block(one, one), b.row_range(one), largest);
-  } else if (spans_more_than(b, largest)) {
-    for (const Index half : {0, 1})
-      solve_upper(queue, a, b.column_range(Range{0, b.columns}.share(half, 2)), largest);
-  } else {
-    queue.run<SolveUpper<T>>(a, b);
-  }
-}
-
-#define EIG_TRIANGULAR_FOR(T)                                         \
-  template void solve_left<T>(Queue&, Operand<T>, Matrix<T>, Index);  \
-  template void solve_right<T>(Queue&, Matrix<T>, Operand<T>, Index); \
-  template void solve_upper<T>(Queue&, Matrix<T>, Matrix<T>, Index);
+#define EIG_TRIANGULAR_FOR(T)                                        \
+  template void solve_left<T>(Queue&, Operand<T>, Matrix<T>, Index); \
+  template void solve_right<T>(Queue&, Matrix<T>, Operand<T>, Index);
 EIG_FOR_EACH_SCALAR(EIG_TRIANGULAR_FOR)
 
 }  // namespace eig::impl

@@ -14,19 +14,6 @@ template <class T>
 void solve_right(Queue& queue, Matrix<T> b, std::type_identity_t<Operand<T>> l,
                  Index largest = kLargestOperand);
 
-// b = a^-1 b, for an upper triangular a whose other triangle is not read. It is cut as gemm() is.
-template <class T>
-void solve_upper(Queue& queue, Matrix<T> a, Matrix<T> b, Index largest = kLargestOperand);
-
-// This is one vendor call. Other code calls solve_upper().
-template <class T>
-struct SolveUpper {
-  Matrix<T> a, b;
-
-  void cpu() const;
-  void gpu(const Gpu& gpu) const;
-};
-
 // b = l^-1 b or b l^-1, for a lower triangular l or its adjoint. The other triangle is not read.
 template <class T>
 struct SolveLower {

@@ -74,7 +74,7 @@ static inline int eigmg_place(const char* signature, const char* name) {
 static inline int64_t eigmg_least_order(enum eigmg_dialect dialect, bool on_gpu) {
   const char* const text = getenv("EIGMG_MIN_N");
   if (text && *text) return text[strspn(text, "0123456789")] == '\0' ? atoll(text) : -1;
-  if (on_gpu) return dialect == EIGMG_CUSOLVER ? 3072 : 1024;
+  if (on_gpu) return dialect == EIGMG_CUSOLVER ? 2048 : 1024;
   return dialect == EIGMG_LAPACK || dialect == EIGMG_SCALAPACK ? 4000 : INT64_MAX;
 }
 

@@ -117,11 +117,16 @@ class Queue {
 
   // Waits for the queue, then reads.
   template <class T>
-  std::vector<T> download(Vector<T> from) {
+  void download(Vector<T> from, std::vector<T>& host) {
     synchronize();
-    std::vector<T> host(static_cast<std::size_t>(from.size));
+    host.resize(static_cast<std::size_t>(from.size));
     transfer(from, Vector<T>{host.data(), from.size});
     synchronize();
+  }
+  template <class T>
+  std::vector<T> download(Vector<T> from) {
+    std::vector<T> host;
+    download(from, host);
     return host;
   }
 

@@ -11,12 +11,24 @@ struct Pole {
   Eigenpair pair;
   double z;
   Route route;
+  double root = root_scale();
+
+  // Returns the square root of the pole's scale. Scales themselves could underflow in a product.
+  [[nodiscard]] double root_scale() const { return std::max(std::sqrt(std::abs(pair.value)), std::abs(z)); }
 };
 
-// Returns the square root of a pole's scale. Scales themselves could underflow in a product.
-double root_scale(const Pole& pole) {
-  return std::max(std::sqrt(std::abs(pole.pair.value)), std::abs(pole.z));
-}
+// Multiplies by 2^exponent as scalbn() does, which takes several times as long.
+class PowerOfTwo {
+ public:
+  explicit PowerOfTwo(int exponent = 0) : exponent_(exponent), factor_(std::scalbn(1.0, exponent)) {}
+  double operator()(double x) const {
+    return std::isnormal(factor_) ? x * factor_ : std::scalbn(x, exponent_);
+  }
+
+ private:
+  int exponent_;
+  double factor_;
+};
 
 // In a merge scaled to order 1, no root scale counts as less. That keeps the secular equation within range.
 constexpr double kLeastRootScale = 0x1p-150;
@@ -28,23 +40,24 @@ class Deflator {
       : free_(rows), tolerance_(tolerance), out_(out) {}
 
   void run(const std::vector<Pole>& poles) {
-    for (const Pole& pole : poles) relative_norm_ += pole.z == 0 ? 0 : abs2(pole.z / root_scale(pole));
+    for (const Pole& pole : poles) relative_norm_ += pole.z == 0 ? 0 : abs2(pole.z / pole.root);
     relative_norm_ = std::sqrt(relative_norm_);
     double largest = 0;
-    for (const Pole& pole : poles)
-      largest = is_uncoupled(pole) ? largest : std::max(largest, root_scale(pole));
-    exponent_ = largest > 0 ? std::ilogb(largest) : 0;
-    floor_ = std::scalbn(kLeastRootScale, exponent_);
+    for (const Pole& pole : poles) largest = is_uncoupled(pole) ? largest : std::max(largest, pole.root);
+    const int exponent = largest > 0 ? std::ilogb(largest) : 0;
+    floor_ = std::scalbn(kLeastRootScale, exponent);
+    scale_value_ = PowerOfTwo(-2 * exponent);
+    scale_z_ = PowerOfTwo(-exponent);
 
     const Index first = free_.begin;
     for (const Pole& pole : poles) add(pole);
     if (waiting_.z != 0) keep(waiting_);
     out_.kept.push_back(free_.begin - first);
-    out_.exponents.push_back(exponent_);
+    out_.exponents.push_back(exponent);
   }
 
  private:
-  [[nodiscard]] double floored(const Pole& pole) const { return std::max(root_scale(pole), floor_); }
+  [[nodiscard]] double floored(const Pole& pole) const { return std::max(pole.root, floor_); }
 
   // Returns whether all of the pole's row of z z^T is negligible.
   [[nodiscard]] bool is_uncoupled(const Pole& pole) const {
@@ -54,20 +67,26 @@ class Deflator {
   // Poles come in ascending order. The latest kept pole waits, as the next one may still deflate it.
   void add(Pole pole) {
     if (is_uncoupled(pole)) return place(--free_.end, pole, Route::Kind::deflated);
-    if (waiting_.z != 0) {
-      // A rotation that moves all of z to this pole leaves gap cosine sine off the diagonal.
-      const double gap = pole.pair.value - waiting_.pair.value, length = std::hypot(pole.z, waiting_.z);
-      const double cosine = pole.z / length, sine = waiting_.z / length;
-      if (std::abs(gap * cosine * sine) <= tolerance_ * floored(pole) * floored(waiting_)) {
-        rotate(waiting_, pole, cosine, sine);
-        pole.z = length;
-        place(--free_.end, waiting_, Route::Kind::partner);
-        pole.route.partner = free_.end;
-      } else {
-        keep(waiting_);
-      }
-    }
+    if (waiting_.z != 0 && !deflate_waiting(pole)) keep(waiting_);
     waiting_ = pole;
+  }
+
+  // A rotation that moves all of z to this pole leaves gap cosine sine off the diagonal. It is made if that
+  // is negligible.
+  bool deflate_waiting(Pole& pole) {
+    const double gap = pole.pair.value - waiting_.pair.value,
+                 limit = tolerance_ * floored(pole) * floored(waiting_);
+    // Most pairs are so far from that as to need no square root or division.
+    const double own = std::abs(pole.z), other = std::abs(waiting_.z);
+    if (gap * std::min(own, other) > 4 * limit * std::max(own, other)) return false;
+    const double length = std::hypot(own, other), cosine = pole.z / length, sine = waiting_.z / length;
+    if (std::abs(gap * cosine * sine) > limit) return false;
+    rotate(waiting_, pole, cosine, sine);
+    pole.z = length;
+    pole.root = pole.root_scale();
+    place(--free_.end, waiting_, Route::Kind::partner);
+    pole.route.partner = free_.end;
+    return true;
   }
 
   static void rotate(Pole& lower, Pole& upper, double cosine, double sine) {
@@ -84,8 +103,8 @@ class Deflator {
   }
 
   void keep(Pole pole) {
-    pole.pair.value = std::scalbn(pole.pair.value, -2 * exponent_);
-    pole.z = std::scalbn(pole.z, -exponent_);
+    pole.pair.value = scale_value_(pole.pair.value);
+    pole.z = scale_z_(pole.z);
     place(free_.begin++, pole, Route::Kind::kept);
   }
 
@@ -102,7 +121,7 @@ class Deflator {
   DeflatedLevel& out_;
   double relative_norm_ = 0;  // The norm of z, with each entry divided by its root scale.
   double floor_ = 0;
-  int exponent_ = 0;
+  PowerOfTwo scale_value_, scale_z_;
   Pole waiting_{};  // Its z is 0 until a pole has been kept.
 };
 
@@ -162,8 +181,8 @@ void sort_pairs(Level level, DeflatedLevel& deflated, std::vector<Eigenpair>& so
     const Range rows = level.rows(node);
     const auto begin = deflated.pairs.begin() + rows.begin, end = begin + rows.size();
     const auto middle = begin + host_view(deflated.kept)[node];
-    for (Eigenpair& pair : std::span(begin, middle))
-      pair.value = std::scalbn(pair.value, 2 * host_view(deflated.exponents)[node]);
+    const PowerOfTwo unscale(2 * host_view(deflated.exponents)[node]);
+    for (Eigenpair& pair : std::span(begin, middle)) pair.value = unscale(pair.value);
     // The deflated values came in ascending order, but for those that waited or were rotated.
     std::reverse(middle, end);
     if (!std::is_sorted(middle, end, by_value)) std::stable_sort(middle, end, by_value);

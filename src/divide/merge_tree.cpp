@@ -43,11 +43,11 @@ std::vector<Index> stacked_rows(Level level) {
 }
 
 // Solves the level's secular equations, and puts their eigenpairs in the place of the kept poles. A rank
-// leaves zeros at the positions of other ranks, so the sums over ranks are exact.
-void solve_merges(Rank& rank, const Secular& secular, DeflatedLevel& deflated) {
+// leaves zeros at the positions of other ranks, so the sums over ranks are exact. `numbers` is workspace.
+void solve_merges(Rank& rank, const Secular& secular, DeflatedLevel& deflated, std::vector<double>& numbers) {
   const Level level = secular.level;
   const Vector<Eigenpair> pairs = host_view(deflated.pairs);
-  std::vector<double> numbers(static_cast<std::size_t>(Secular::kOrigin * level.n));
+  numbers.resize(static_cast<std::size_t>(Secular::kOrigin * level.n));
   const Secular input{level, {}, host_view(numbers)};
   for (Index p = 0; p < level.n; ++p) {
     input.at(Secular::kPole, p) = pairs[p].value;
@@ -66,7 +66,7 @@ void solve_merges(Rank& rank, const Secular& secular, DeflatedLevel& deflated) {
   run(SecularStep::weights, Secular::kWeight, Secular::kWeight);
   run(SecularStep::vectors, Secular::kScale, Secular::kLastOut);
 
-  numbers = rank.queue.download(secular.fields(Secular::kOrigin, Secular::kLastOut));
+  rank.queue.download(secular.fields(Secular::kOrigin, Secular::kLastOut), numbers);
   const auto result = [&](Secular::Field field, Index p) {
     return host_view(numbers)[(field - Secular::kOrigin) * level.n + p];
   };
@@ -133,14 +133,14 @@ std::vector<double> MergeTree::solve(Rank& rank, const Tridiagonal& t) {
 
   std::vector<Eigenpair> pairs = solve_leaves(rank, unit);
   std::vector<Index> layout_rows = stacked_rows(leaves_.level);
-  std::vector<double> poles(pairs.size());
+  std::vector<double> poles(pairs.size()), numbers;
   DeflatedLevel deflated;
   for (int depth = geometry_.leaf_depth - 1; depth >= 0; --depth) {
     const Secular& secular = host_view(levels_)[depth].secular;
     deflate(secular.level, pairs, unit, kDeflation * shape.epsilon, deflated);
     std::transform(deflated.pairs.begin(), deflated.pairs.end(), poles.begin(),
                    [](const Eigenpair& pair) { return pair.value; });
-    solve_merges(rank, secular, deflated);
+    solve_merges(rank, secular, deflated, numbers);
     if (shape.vectors) keep_factors(rank.queue, depth, deflated, poles, layout_rows);
     sort_pairs(secular.level, deflated, pairs);
   }

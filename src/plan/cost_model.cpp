@@ -40,7 +40,7 @@ constexpr Rates kH100{.gemm = 60e12, .half_speed_k = 150, .tensor = 37.3e12, .sp
                       .memory = 2.95e12, .pcie = 50e9, .disk = 1.4e9, .host_array = 33e9, .pinning = 11e9,
                       .launch = 14e-6, .column = 40e-6, .panel_column = 2.5e-6,
                       .chase_step = 8e-6, .least_chase_step = 10e-6, .multiprocessors = 132,
-                      .entrywise = 5e-12, .divide = 4e-11, .tree_vectors = 1.5e-10,
+                      .entrywise = 5e-12, .divide = 3e-11, .tree_vectors = 1.5e-10,
                       .strips = 32e12, .factor = 6.3e-10, .substitute = 2.2e-10};
 constexpr Rates kOneCore{.gemm = 40e9, .half_speed_k = 24, .tensor = 36e9, .split = 1, .split_a_v = 1e9,
                          .memory = 10e9, .pcie = 5e9, .disk = 1.4e9, .host_array = 4e9, .pinning = 2e9,
@@ -57,7 +57,7 @@ constexpr double kEmulationGain = 10;
 
 // A sweep of the chase at stations takes this latency, and each step this much of a multiprocessor for its
 // start and for each entry of a block.
-constexpr double kStationLatency = 1.5e-6, kStationStep = 2e-7, kStationEntry = 1.8e-10;
+constexpr double kStationLatency = 1.8e-6, kStationStep = 2.5e-7, kStationEntry = 3.6e-10;
 
 // The speed of the tensor-core kernel on half the bytes.
 constexpr double kSingleSweeps = 1.17;

@@ -81,16 +81,23 @@ class Search {
     return plan;
   }
 
+  // Returns the time if the workspace took no memory, and the triangle had the whole budget.
+  [[nodiscard]] double least_seconds(Plan plan) const {
+    plan.triangle = {machine_.device_budget};
+    plan.host_allowance = machine_.host_allowance;
+    return forecast(plan, machine_).total();
+  }
+
   // The deferred columns take memory only in the reduction, and the tile only afterwards; so each is chosen
   // alone.
   void try_all(Method method) {
     const bool free_band = method.reduction == Reduction::two_stage && !method.iterates && !given_.bandwidth;
     const auto most = [](const std::optional<Index>& fixed) { return fixed ? 0 : kMostHalvings; };
-    for (int band = free_band ? kMostBandHalvings : 0; band >= (free_band ? -kMostBandDoublings : 0);
-         --band) {
-      for (int block = 0; block <= most(given_.block_width); ++block) {
-        // These widths are of no use if they lose even with all the memory that they want.
-        if (forecast(sized(method, {band, block}), machine_).total() > best_seconds_) continue;
+    // Wide blocks come first, because they are quickest to count.
+    for (int block = 0; block <= most(given_.block_width); ++block) {
+      for (int band = free_band ? -kMostBandDoublings : 0; band <= (free_band ? kMostBandHalvings : 0);
+           ++band) {
+        if (least_seconds(sized(method, {band, block})) > best_seconds_) continue;
         Halvings halvings{band, block, kMostHalvings, kMostHalvings};
         for (const auto& [size, fixed] :
              {std::pair{&halvings.tile, given_.tile}, {&halvings.deferred, given_.deferred_columns}}) {
@@ -224,6 +231,11 @@ Plan make_plan(const Problem& problem, const Settings& settings, const Machine& 
     machine.refuse_disk(settings.scratch, problem.other_disk_bytes);
   const std::vector<Method> methods = methods_for(problem, settings, machine);
   Plan preferred = choose_sizes(problem, settings, machine, methods.front(), std::nullopt);
+  // With no bulge reflectors to apply, a wider band may save the reduction more than it costs the chase.
+  if (machine.tensor_cores && problem.most_vectors == 0 && !problem.only_factors()) {
+    const Plan wide = choose_sizes(problem, settings, machine, methods.front(), Halvings{.band = -1});
+    if (forecast(wide, machine).total() < forecast(preferred, machine).total()) preferred = wide;
+  }
   preferred.device_bytes = count(preferred, 0).device;
   preferred.disk_bytes = problem.other_disk_bytes;
   if (preferred.device_bytes <= machine.device_budget) return preferred;

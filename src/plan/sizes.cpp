@@ -3,6 +3,7 @@
 #include "blas/emulation.hpp"
 #include "iteration/apply_inverse.hpp"
 #include "plan/tuning.hpp"
+#include "symv_kernels/hemm.hpp"
 #include "symv_kernels/strip_products.hpp"
 #include "tridiag/bulge_chase.hpp"
 
@@ -61,8 +62,8 @@ SplitShape choose_split(const Plan& plan, const GivenSizes& given, const Machine
 
 HemmKernel choose_hemm(const Plan& plan, const GivenSizes& given, Index unshared_width) {
   if (plan.sweep_kernel != SweepKernel::tensor || plan.problem.type.is_complex) return HemmKernel::gemm;
-  if (plan.bandwidth != StripProducts<double>::kColumns)
-    return plan.split.edge > 0 ? HemmKernel::split : HemmKernel::gemm;
+  if (plan.bandwidth == PanelProducts::kColumns && plan.split.edge > 0) return HemmKernel::split;
+  if (plan.bandwidth != StripProducts<double>::kColumns) return HemmKernel::gemm;
   // The kernel's partial sums take memory that a tight plan, with its narrow blocks, does not have.
   return unshared_width >= kLeastStripBlock || given.block_width ? HemmKernel::strips : HemmKernel::gemm;
 }
@@ -117,8 +118,9 @@ bool should_hand_off(const Plan& own, const Settings& settings) {
   if (!settings.checkpoint.empty()) return false;  // The vendor's state cannot be saved.
   if (settings.hand_off != HandOffRule::automatic) return settings.hand_off == HandOffRule::always;
   // Whoever tunes our stages wants them to run.
-  return settings.sizes == GivenSizes{} &&
-         own.problem.n <= order_for(own.problem, own.problem.most_vectors > 0 ? kHandOff : kHandOffForValues);
+  if (settings.sizes != GivenSizes{}) return false;
+  const Orders largest = own.problem.most_vectors > 0 ? kHandOff : kHandOffForValues;
+  return own.problem.n <= (own.two_stage() ? order_for(own.problem, largest) : kOneStageHandOff);
 }
 
 Plan choose_sizes(const Problem& problem, const Settings& settings, const Machine& machine, Method method,

@@ -91,6 +91,8 @@ struct Orders {
 constexpr Orders kCpuTwoStage{1000, 700, 500, 350}, kCpuTwoStageForFew{500, 250, 250, 250};
 constexpr Index kFewVectorsRatio = 4;
 // A GPU hands problems up to these orders to cuSOLVER.
-constexpr Orders kHandOff{2200, 2200, 2560, 2200}, kHandOffForValues{2048, 2048, 2048, 2048};
+constexpr Orders kHandOff{768, 768, 1000, 1000}, kHandOffForValues{512, 512, 768, 512};
+// Where slow FP64 makes the plan take one stage, each column has several times the latency.
+constexpr Index kOneStageHandOff = 2200;
 
 }  // namespace eig::impl::tuning

@@ -86,8 +86,8 @@ class PendingUpdate {
   void flush(Queue& queue, const LowerTriangle<T>& a, Index first,
              const std::function<void(Matrix<T> part)>& then = nullptr) {
     const auto update = [&](Range columns, Matrix<T> part) {
-      products_.multiply(queue, -1, left_.block({columns.begin, n_}, used_),
-                         adjoint(right(queue, columns, used_)), 1, part);
+      products_.add_to_lower(queue, -1, left_.block({columns.begin, n_}, used_),
+                             adjoint(right(queue, columns, used_)), part);
       queue.run<Mirror<T>>(part.top_left(part.columns, part.columns));
       if (then) then(part);
     };

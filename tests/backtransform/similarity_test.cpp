@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "backtransform/bulge_reflectors.hpp"
+#include "backtransform/invert_upper.hpp"
 #include "backtransform/panel_reflectors.hpp"
 #include "backtransform/saved_bands.hpp"
 #include "blas/gemm.hpp"
@@ -167,4 +168,26 @@ TEMPLATE_TEST_CASE("the tensor-core kernel matches its twin", "[gpu]", EIG_TEST_
   const Index b = GENERATE(32, 64, 128);
   CHECK(distance(apply_sweeps<TestType>(true, n, sweeps, columns, b),
                  apply_sweeps<TestType>(false, n, sweeps, columns, b)) <= 200 * kEpsilon<TestType>);
+}
+
+TEMPLATE_TEST_CASE("an upper triangle of any order is inverted", "", EIG_TEST_SCALARS) {
+  using T = TestType;
+  const Index n = GENERATE(1, 11, 32, 300);
+  auto s = random_matrix<T>(n, n, 1);
+  HostMatrix<T> product(n, n), identity(n, n);
+  for (Index k = 0; k < n; ++k) {
+    s(k, k) += convert<T>(2 + 2 * std::sqrt(n));
+    for (Index i = k + 1; i < n; ++i) s(i, k) = convert<T>(double{NAN});
+    identity(k, k) = 1;
+  }
+  Bench bench;
+  const Matrix<T> inverse = bench.put(s);
+  invert_upper(bench.queue, bench.put(s), inverse);
+  const auto t = bench.get(inverse);
+  for (Index j = 0; j < n; ++j) {
+    for (Index k = 0; k < n; ++k) {
+      for (Index i = 0; i <= k; ++i) product(i, j) += s(i, k) * t(k, j);
+    }
+  }
+  CHECK(distance(product, identity) <= 100 * kEpsilon<T>);
 }

@@ -1,5 +1,3 @@
-#include "blas/triangular.hpp"
-
 #include "blas/gemm_engine.hpp"
 #include "support/backend.hpp"
 #include "support/catch.hpp"
@@ -27,23 +25,22 @@ TEMPLATE_TEST_CASE("gemm is right however its operands are cut", "", EIG_TEST_SC
   CHECK(distance(bench.get(c), want) <= 100 * kEpsilon<T>);
 }
 
-TEMPLATE_TEST_CASE("an upper triangular solve is right however its operands are cut", "", EIG_TEST_SCALARS) {
-  using T = TestType;
-  const Index n = 11, largest = GENERATE(Index{1}, Index{70}, kLargestOperand);
-  auto a = random_matrix<T>(n, n, 1);
-  const auto x = random_matrix<T>(n, 7, 2);
-  HostMatrix<T> product(n, x.columns);
-  for (Index k = 0; k < n; ++k) {
-    a(k, k) += convert<T>(4.0);
-    for (Index i = k + 1; i < n; ++i) a(i, k) = convert<T>(double{NAN});
-    for (Index j = 0; j < x.columns; ++j) {
-      for (Index i = 0; i <= k; ++i) product(i, j) += a(i, k) * x(k, j);
+TEST_CASE("a product for the lower part alone is right there") {
+  const Index n = GENERATE(9, 1030), m = n + 5, k = 3;
+  const auto a = random_matrix<double>(m, k, 1), b = random_matrix<double>(n, k, 2);
+  const auto before = random_matrix<double>(m, n, 3);
+  Bench bench;
+  const Matrix<double> c = bench.put(before);
+  GemmEngine<double>(bench.arena, {}).add_to_lower(bench.queue, -1, bench.put(a), adjoint(bench.put(b)), c);
+  const auto after = bench.get(c);
+  auto want = after;
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = j; i < m; ++i) {
+      want(i, j) = before(i, j);
+      for (Index l = 0; l < k; ++l) want(i, j) -= a(i, l) * b(j, l);
     }
   }
-  Bench bench;
-  const Matrix<T> b = bench.put(product);
-  solve_upper(bench.queue, bench.put(a), b, largest);
-  CHECK(distance(bench.get(b), x) <= 100 * kEpsilon<T>);
+  CHECK(distance(after, want) <= 100 * kEpsilon<double>);
 }
 
 TEST_CASE("a large gemm of odd sizes is right") {

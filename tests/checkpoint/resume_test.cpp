@@ -106,7 +106,7 @@ TEST_CASE("the plan keeps to the saved method, or else the rounds start again", 
   const Index n = 200;
   const Job job{two_levels(n)};
   const Options first = one_rank().set("slab-width", "70").set("leaf-size", "5");
-  Options tight = Setup{Reduction::automatic, 2}.plain();
+  Options tight = Setup{Reduction::automatic, 2}.plain().set("slab-width", "20");
   tight.device_memory(least_memory(job, tight) * 5 / 4);
   const std::vector<Snapshot> states = job.saves(first);
   for (const Snapshot& state : {states[states.size() / 3], states.end()[-2], states.back()}) {

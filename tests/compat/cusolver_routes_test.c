@@ -35,14 +35,14 @@ static bool is_handed_on(bool has_workspace) {
 }
 
 static void small_calls_need_no_solver(void) {
-  CHECK(is_cusolvers(3071) && is_handed_on(true));
+  CHECK(is_cusolvers(2047) && is_handed_on(true));
   FILE* const maps = fopen("/proc/self/maps", "r");
   for (char line[4096]; fgets(line, sizeof line, maps) != NULL;) CHECK(strstr(line, "eigmg_private") == NULL);
   fclose(maps);
 }
 
 static void large_queries_report_a_token(void) {
-  CHECK(is_token(3072) && is_token(50000) && is_token((int64_t)1 << 17));
+  CHECK(is_token(2048) && is_token(50000) && is_token((int64_t)1 << 17));
   CHECK(query(4000, 3999, CUDA_R_64F) == 0 && query(4000, 4000, CUDA_R_32F) == 0);
   /* The token may then be used for a small problem. */
   CHECK(is_handed_on(false) && is_handed_on(true));

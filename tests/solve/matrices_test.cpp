@@ -18,7 +18,7 @@ std::vector<double> one_to(Index n) {
   return values;
 }
 
-// The GPU applies the bulge reflectors on its tensor cores at this bandwidth alone.
+// The GPU applies the bulge reflectors on its tensor cores at this bandwidth, and at half and twice it.
 constexpr Tuning kTensorCoreTuning{.block_width = 64,
                                    .bandwidth = 64,
                                    .deferred_columns = 128,
@@ -86,6 +86,14 @@ TEST_CASE("a band of 64, with either kernel for its reflectors") {
   for (const Precision precision : kPrecisions) {
     verify(solve(solver, random_hermitian(setup.ranks == 1 ? 130 : 267), {precision}));
   }
+}
+
+TEST_CASE("the other bands of the tensor cores, with split products") {
+  const Index band = GENERATE(32, 128);
+  CAPTURE(band);
+  Solver solver(
+      Setup{Reduction::two_stage, 1}.tuned({128, band, 256, 32, 200, 64, 100}).set("split-single", "on"));
+  for (const Precision precision : kPrecisions) verify(solve(solver, random_hermitian(401), {precision}));
 }
 
 TEST_CASE("a band of 100") {

@@ -35,15 +35,6 @@ void Gemm<T>::cpu() const {
 }
 
 template <class T>
-void SolveUpper<T>::cpu() const {
-  const auto lock = lock_cores();
-  const T one = 1;
-  by_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(
-      CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, narrow(b.rows, "m"),
-      narrow(b.columns, "n"), factor(one), a.data, narrow(a.ld, "lda"), b.data, narrow(b.ld, "ldb"));
-}
-
-template <class T>
 void SolveLower<T>::cpu() const {
   const auto lock = lock_cores();
   const T one = 1;
@@ -55,6 +46,5 @@ void SolveLower<T>::cpu() const {
 
 EIG_INSTANTIATE_CPU(Gemm)
 EIG_INSTANTIATE_CPU(SolveLower)
-EIG_INSTANTIATE_CPU(SolveUpper)
 
 }  // namespace eig::impl

@@ -39,15 +39,6 @@ void Gemm3m::gpu(const Gpu& gpu) const {
 }
 
 template <class T>
-void SolveUpper<T>::gpu(const Gpu& gpu) const {
-  const T one = 1;
-  check(by_type<T>(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64)(
-            gpu.blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, b.rows,
-            b.columns, native(&one), native(a.data), a.ld, native(b.data), b.ld),
-        "trsm");
-}
-
-template <class T>
 void SolveLower<T>::gpu(const Gpu& gpu) const {
   const T one = 1;
   check(by_type<T>(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64)(
@@ -59,6 +50,5 @@ void SolveLower<T>::gpu(const Gpu& gpu) const {
 
 EIG_INSTANTIATE_GPU(Gemm)
 EIG_INSTANTIATE_GPU(SolveLower)
-EIG_INSTANTIATE_GPU(SolveUpper)
 
 }  // namespace eig::impl
