@@ -102,19 +102,21 @@ TEST_CASE("a solve goes on with other ranks and sizes, even within a degenerate 
   }
 }
 
-TEST_CASE("the plan keeps to the saved method, or else the rounds start again", "[checkpoint]") {
-  const Index n = 200;
+TEST_CASE("the plan keeps to the saved method, or else the rounds start again", "[checkpoint][cpu]") {
+  const Index n = 680;  // The CPU prefers one stage, although two need less memory.
   const Job job{two_levels(n)};
-  const Options first = one_rank().set("slab-width", "70").set("leaf-size", "5");
-  Options tight = Setup{Reduction::automatic, 2}.plain().set("slab-width", "20");
-  tight.device_memory(least_memory(job, tight) * 5 / 4);
+  const Options first = one_rank().set("slab-width", "240").set("leaf-size", "5");
+  Options tight = Setup{Reduction::automatic, 2}.plain();
   const std::vector<Snapshot> states = job.saves(first);
+  write_snapshot(states.end()[-2], job.folder());
+  tight.device_memory(least_memory(job, job.saving(tight)) + 8192);
   for (const Snapshot& state : {states[states.size() / 3], states.end()[-2], states.back()}) {
     CHECK(job.resume(state, one_rank()).result.resumed_from() > 0);
     CHECK(job.resume(state, tight).result.resumed_from() > 0);
   }
 
   // The tight plan goes on in two stages, and then keeps its own rounds.
+  REQUIRE(job.resume(states.end()[-2], tight).result.reduction() == Reduction::two_stage);
   write_snapshot(states.end()[-2], job.folder());
   const std::vector<Snapshot> later = job.saves(tight);
   CHECK(job.resume(later.end()[-2], tight).result.resumed_from() >
