@@ -82,9 +82,9 @@ constexpr double kComplexIteration = 3.6;
 constexpr double kWindowShare = 0.012, kWindowBlock = 512;
 // A solve that iterates is taken to need the bulge reflectors for this share of its slabs.
 constexpr double kCrowdedShare = 0.05;
-// The full check's products gain nothing from an inner size beyond this. Its TF32 products are taken to be so
-// many times as fast as those in double.
-constexpr double kCheckBlock = 1024, kRoughGain = 6;
+// The full check's products gain nothing from an inner size beyond this. Its TF32 products are so many times
+// as fast as those in double, with their transfers.
+constexpr double kCheckBlock = 1024, kRoughGain = 3;
 
 double to_double(Index count) { return static_cast<double>(count); }
 

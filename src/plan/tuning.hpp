@@ -78,7 +78,7 @@ constexpr Index kBlocksInSplitTile = 8;
 constexpr Index kLeastStripBlock = 512;
 // Below these orders the plan takes inverse iteration only if it is told to. The second is for cards whose
 // tensor cores apply the bulge reflectors.
-constexpr Index kLeastIterationOrder = 4096, kLeastTensorIterationOrder = 14000;
+constexpr Index kLeastIterationOrder = 4096, kLeastTensorIterationOrder = 16384;
 // A vector's factor is kept whole or in up to so many segments, or else in the segments that take least
 // memory.
 constexpr Index kMostLongSegments = 4;
@@ -91,7 +91,7 @@ struct Orders {
 constexpr Orders kCpuTwoStage{1000, 700, 500, 350}, kCpuTwoStageForFew{500, 250, 250, 250};
 constexpr Index kFewVectorsRatio = 4;
 // A GPU hands problems up to these orders to cuSOLVER.
-constexpr Orders kHandOff{768, 768, 1000, 1000}, kHandOffForValues{512, 512, 768, 512};
+constexpr Orders kHandOff{640, 640, 1000, 1000}, kHandOffForValues{512, 512, 640, 640};
 // Where slow FP64 makes the plan take one stage, each column has several times the latency.
 constexpr Index kOneStageHandOff = 2200;
 
