@@ -7,6 +7,8 @@
 // transposed product stays in its registers to the end of the strip. The other is summed over the warps in
 // shared memory, and added to partial sums that only this block touches. A second kernel adds all partial
 // sums to y, so no sum depends on timing.
+#include <algorithm>
+
 #include "device/cuda/async_copy.cuh"
 #include "device/cuda/launch.cuh"
 #include "symv_kernels/strip_products.hpp"
@@ -56,6 +58,8 @@ struct Shares {
   int panel_starts[Shape::kMostPanels + 1];
   int starts[Shape::kMostBlocks + 1];
   int blocks;
+  // The blocks that share a panel are those between these two that have any steps.
+  std::uint8_t first_blocks[Shape::kMostPanels], last_blocks[Shape::kMostPanels];
 };
 
 // Returns where a block leaves the transposed product of a panel. Both numbers only rise along the shares, so
@@ -238,22 +242,34 @@ __global__ void __launch_bounds__(kThreads)
   const Index top = op.x.rows - op.panels.list[0].rows + Index{blockIdx.x} * kStepRows;
   const int within = (lane_index() % 4 * 2 + k % 2) * kSize;
   double sums[kSize] = {};
-  const auto add = [&](const T* entries, int stride) {
+  // Adds the runs that place(k) gives, unless that is null. Several are read at once, to hide the latency.
+  const auto add = [&](int first, int last, int stride, auto place) {
+    constexpr int kAtOnce = 8;
+    for (; first <= last; first += kAtOnce) {
+      T entries[kAtOnce][kSize];
 #pragma unroll
-    for (int e = 0; e < kSize; ++e) sums[e] += entries[e * stride];
-  };
-  for (int p = 0; p < op.panels.count; ++p) {
-    const Index row = top - (op.x.rows - op.panels.list[p].rows);
-    if (row < 0) break;
-    add(&op.by_rows[(shares.panel_starts[p] + row / kStepRows) * Strip<T>::kStepSums + thread_index()],
-        kThreads);
-    if (row >= op.panels.list[p].columns) continue;
-    for (int block = 0; block < shares.blocks; ++block) {
-      if (max(shares.starts[block], shares.panel_starts[p]) >=
-          min(shares.starts[block + 1], shares.panel_starts[p + 1]))
-        continue;
-      add(by_columns_of(op, block, p) + row + within + vector * op.edge, 1);
+      for (int k = 0; k < kAtOnce; ++k) {
+        const T* const run = first + k <= last ? place(first + k) : nullptr;
+#pragma unroll
+        for (int e = 0; e < kSize; ++e) entries[k][e] = run != nullptr ? run[e * stride] : 0;
+      }
+#pragma unroll
+      for (int e = 0; e < kAtOnce * kSize; ++e) sums[e % kSize] += entries[e / kSize][e % kSize];
     }
+  };
+  const auto row_in = [&](int p) { return static_cast<int>(top - (op.x.rows - op.panels.list[p].rows)); };
+  int last = 0;
+  while (last + 1 < op.panels.count && row_in(last + 1) >= 0) ++last;
+  add(0, last, kThreads, [&](int p) {
+    return &op.by_rows[Index{shares.panel_starts[p] + row_in(p) / kStepRows} * Strip<T>::kStepSums +
+                       thread_index()];
+  });
+  // No other panel can have these rows among its columns.
+  if (row_in(last) < op.panels.list[last].columns) {
+    add(shares.first_blocks[last], shares.last_blocks[last], 1, [&](int block) {
+      const T* const run = by_columns_of(op, block, last) + row_in(last) + within + vector * op.edge;
+      return shares.starts[block] < shares.starts[block + 1] ? run : nullptr;
+    });
   }
 #pragma unroll
   for (int e = 0; e < kSize; ++e) {
@@ -265,7 +281,7 @@ __global__ void __launch_bounds__(kThreads)
 template <class T>
 Shares share_out(const typename StripProducts<T>::Panels& panels, int blocks) {
   constexpr Index kStepRows = StripProducts<T>::kStepRows, kStepsInTile = kStrip / kStepRows;
-  Shares shares{{}, {}, blocks};
+  Shares shares{{}, {}, blocks, {}, {}};
   // Calls visit(steps, strips) for the stretches of steps, in order, that have the same number of strips.
   const auto for_each_stretch = [&](auto visit) {
     for (int p = 0; p < panels.count; ++p) {
@@ -284,6 +300,14 @@ Shares share_out(const typename StripProducts<T>::Panels& panels, int blocks) {
       shares.starts[block] = static_cast<int>(steps.begin + (total * block / blocks - done) / strips);
     done += steps.size() * strips;
   });
+  const auto block_of = [&](int step) {
+    return static_cast<std::uint8_t>(std::upper_bound(shares.starts, shares.starts + blocks, step) -
+                                     shares.starts - 1);
+  };
+  for (int p = 0; p < panels.count; ++p) {
+    shares.first_blocks[p] = block_of(shares.panel_starts[p]);
+    shares.last_blocks[p] = block_of(shares.panel_starts[p + 1] - 1);
+  }
   return shares;
 }
 
