@@ -16,11 +16,11 @@ template <class W>
 class Projection {
  public:
   // The products take blocks of so many vectors, against `batch` earlier ones.
-  static constexpr Index kBlock = 512;
+  static Index block_for(Index batch) { return lesser(batch, 512); }
 
   Projection(Arena& arena, Index n, Index batch)
       : batch_(batch),
-        overlaps_(arena.matrix<W>(batch, lesser(batch, kBlock))),
+        overlaps_(arena.matrix<W>(batch, block_for(batch))),
         copy_(arena.matrix<W>(n, overlaps_.columns)) {}
 
   // `x` holds the vectors `own`, whose windows begin at `starts`. `basis` holds the vectors `earlier`, which

@@ -1,6 +1,7 @@
 #include "iteration/windows.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace eig::impl {
 
@@ -20,7 +21,12 @@ std::vector<Index> first_beyond(const Spectrum& spectrum, const Measurements& me
   std::vector<Index> found;
   for (Index j = own.begin; j < own.end; ++j) {
     const std::vector<double>& maxima = spectrum.is_iterated(j) ? of_all : of_iterated;
-    const auto beyond = std::ranges::upper_bound(maxima, limit * measured[j].value - measured[j].residual);
+    const double side = limit * measured[j].value - measured[j].residual;
+    // It is usually near, so the search starts at j, and goes back by steps that double.
+    auto low = maxima.begin() + (j - measured.first), high = low + 1;
+    for (Index step = 1; low > maxima.begin() && side < *low; step *= 2)
+      high = std::exchange(low, low - lesser(step, low - maxima.begin()));
+    const auto beyond = std::upper_bound(low, high, side);
     const Index i = measured.first + (beyond - maxima.begin()) - 1;
     found.push_back(i < spectrum.cluster(j).begin ? i : j);
   }

@@ -43,12 +43,13 @@ class BandSource final : public SlabSource<T> {
     };
     runner_.run(Stage::orthogonalization, choose, 0);
 
-    // The vectors before this slab are gone, or on another rank, so they are made again.
+    // The vectors before this slab are made again, unless they have been kept.
     for (Index k = 0; k < batches; ++k) {
       const Round batch{before.piece(k, runner_.plan.batch), runner_.plan.batch, 0};
-      vectors_.make(batch, earlier_, batch.width, [](Range) {});
+      if (!are_kept(before)) vectors_.make(batch, earlier_, batch.width, [](Range) {});
       project(round, starts, batch.columns, earlier_, 0);
     }
+    keep_last(round, starts);
     project(round, starts, round.columns, own_, round.share);
     return narrowed(own_.of(round.columns));
   }
@@ -98,6 +99,30 @@ class BandSource final : public SlabSource<T> {
     }
   }
 
+  // A lone rank's next slab needs the last vectors of this one. It keeps those that no projection has
+  // changed.
+  void keep_last(const Round& round, const std::vector<Index>& starts) {
+    const Range own = round.columns;
+    if (runner_.plan.ranks > 1 || own.end == runner_.result.built.end) return;
+    kept_ = {greater(own.begin, own.end - runner_.plan.batch), own.end};
+    // A window that reaches into the slab before has changed its vector's whole block.
+    const Index block = Projection<W>::block_for(runner_.plan.batch);
+    for (Index j = own.begin; j < own.end; ++j) {
+      if (host_view(starts)[j - own.begin] < own.begin)
+        kept_.begin = greater(kept_.begin, own.piece((j - own.begin) / block, block).end);
+    }
+    earlier_.first = kept_.begin;
+    runner_.run(
+        Stage::orthogonalization, [&](Rank& rank) { copy(rank.queue, own_.of(kept_), earlier_.of(kept_)); },
+        0);
+  }
+
+  // Only iterated vectors have the same bits as they would if made again, which a resumed solve must do.
+  [[nodiscard]] bool are_kept(Range vectors) const {
+    return !kept_.empty() && kept_.begin <= vectors.begin && vectors.end <= kept_.end &&
+           vectors_.spectrum->count_iterated(vectors) == vectors.size();
+  }
+
   void project(const Round& round, const std::vector<Index>& starts, Range earlier,
                const VectorBuffer<W>& basis, double share) {
     Arena scratch = runner_.scratch();
@@ -123,6 +148,7 @@ class BandSource final : public SlabSource<T> {
   BandVectors<W> vectors_;
   VectorBuffer<W> own_, earlier_;
   Matrix<T> narrow_;  // In single precision, this is the slab that the consumers see.
+  Range kept_;        // `earlier_` holds these vectors between slabs.
   Measurements measured_;
   bool is_graded_, is_filled_ = false;
 };
