@@ -42,9 +42,10 @@ struct DeviceTraits {
   bool fast_fp64 = true;
   bool fp64_tensor_cores = false;  // Both the card and the code that was built for it have them.
   bool gains_from_3m = false;      // cuBLAS's complex product from three real ones is known to be faster.
-  bool can_emulate_fp64 = false;   // cuBLAS can compute its FP64 products from integer ones.
-  bool is_integrated = false;      // Its memory is the host's own, as on a GB10.
-  bool is_numa_node = false;       // The host counts the card's memory as its own, as on Grace Hopper.
+  bool gains_from_large_tiles = false;  // Its FP64 products are known to be bound by power.
+  bool can_emulate_fp64 = false;        // cuBLAS can compute its FP64 products from integer ones.
+  bool is_integrated = false;           // Its memory is the host's own, as on a GB10.
+  bool is_numa_node = false;            // The host counts the card's memory as its own, as on Grace Hopper.
 };
 
 class Device {

@@ -1,3 +1,4 @@
+#include "blas/cuda/operation.hpp"
 #include "device/cuda/launch.cuh"
 #include "device/cuda/warp.cuh"
 #include "verify/operations.hpp"
@@ -52,9 +53,6 @@ void AddNorms<W>::gpu(const Gpu& gpu) const {
 
 template <class T>
 void RoughGemm<T>::gpu(const Gpu& gpu) const {
-  const auto operation = [](const Operand<T>& x) {
-    return !x.is_adjoint ? CUBLAS_OP_N : kIsComplex<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
-  };
   const cudaDataType type = kIsComplex<T> ? CUDA_C_32F : CUDA_R_32F;
   const auto& [alpha, a, b, beta, c] = product;
   check(cublasGemmEx_64(gpu.blas, operation(a), operation(b), c.rows, c.columns, a.columns(), &alpha,

@@ -1,7 +1,8 @@
+#include "blas/cuda/large_tiles.hpp"
+#include "blas/cuda/operation.hpp"
 #include "blas/gemm_engine.hpp"
 #include "blas/triangular.hpp"
 #include "core/by_type.hpp"
-#include "device/cuda/gpu.hpp"
 
 namespace eig::impl {
 
@@ -13,16 +14,13 @@ auto* native(T* x) {
   return reinterpret_cast<std::conditional_t<std::is_const_v<T>, const Native, Native>*>(x);
 }
 
-template <class T>
-cublasOperation_t operation(const Operand<T>& x) {
-  if (!x.is_adjoint) return CUBLAS_OP_N;
-  return kIsComplex<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
-}
-
 }  // namespace
 
 template <class T>
 void Gemm<T>::gpu(const Gpu& gpu) const {
+  if constexpr (std::is_same_v<T, double>) {
+    if (multiply_in_large_tiles(gpu, *this)) return;
+  }
   check(by_type<T>(cublasSgemm_64, cublasDgemm_64, cublasCgemm_64, cublasZgemm_64)(
             gpu.blas, operation(a), operation(b), c.rows, c.columns, a.columns(), native(&alpha),
             native(a.matrix.data), a.matrix.ld, native(b.matrix.data), b.matrix.ld, native(&beta),

@@ -57,6 +57,7 @@ DeviceTraits read_traits(int ordinal) {
           .fast_fp64 = fast_fp64,
           .fp64_tensor_cores = compiled_architecture() >= 80 && fast_fp64,
           .gains_from_3m = card.major == 9 && fast_fp64,
+          .gains_from_large_tiles = card.major == 9 && fast_fp64,
           .can_emulate_fp64 = can_emulate_fp64(card),
           .is_integrated = card.integrated != 0,
           .is_numa_node = is_numa_node(ordinal)};
