@@ -1,6 +1,6 @@
 #include "symv_kernels/hemm.hpp"
 
-#include "blas/gemm.hpp"
+#include "blas/small_gemm.hpp"
 #include "symv_kernels/strip_products.hpp"
 
 namespace eig::impl {
@@ -83,7 +83,8 @@ void Hemm<T>::add(Queue& queue, const std::vector<Matrix<T>>& parts, Matrix<T> x
                   int spare) const {
   if (kernel_ == HemmKernel::gemm) {
     for (const Matrix<T>& part : parts)
-      both_products(part, x, y, [&](Operand<T> a, Matrix<T> b, Matrix<T> c) { gemm(queue, 1, a, b, 1, c); });
+      both_products(part, x, y,
+                    [&](Operand<T> a, Matrix<T> b, Matrix<T> c) { small_gemm(queue, 1, a, b, 1, c); });
   } else if (kernel_ == HemmKernel::strips) {
     if constexpr (!kIsComplex<T>) {
       using Op = StripProducts<T>;

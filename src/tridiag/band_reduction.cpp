@@ -86,7 +86,7 @@ void BandReduction<T>::add_update(Rank& rank, const LowerTriangle<T>& a, Index f
   Queue& queue = rank.queue;
   const Matrix<T> u = u_.as_matrix(v.rows, v.columns, padded<T>(v.rows));
   const Matrix<T> w = w_.as_matrix(v.rows, v.columns, padded<T>(v.rows));
-  gemm(queue, 1, v, t, 0, u);
+  small_gemm(queue, 1, v, t, 0, u);
 
   fill(queue, w.storage(), T{});
   if (!pending_.full()) pending_.correct(rank, first, u, w);
@@ -100,8 +100,8 @@ void BandReduction<T>::add_update(Rank& rank, const LowerTriangle<T>& a, Index f
     rank.communicator.all_reduce(queue, w.storage());
   }
 
-  gemm(queue, 1, adjoint(u), w, 0, inner_);
-  gemm(queue, -0.5, v, inner_, 1, w);
+  small_gemm(queue, 1, adjoint(u), w, 0, inner_);
+  small_gemm(queue, -0.5, v, inner_, 1, w);
   queue.run<StoreUpdate<T>>(v, w, pending_.add(first));
 }
 

@@ -1,6 +1,6 @@
 #include "tridiag/panel_qr.hpp"
 
-#include "blas/gemm.hpp"
+#include "blas/small_gemm.hpp"
 #include "device/cpu/dispatch.hpp"
 #include "device/cpu/vectors.hpp"
 #include "device/device.hpp"
@@ -33,7 +33,8 @@ void PanelQr<T>::factor_leaf(Queue& queue, const Leaf<T>& leaf) const {
   const bool tries_gram = !by_columns_ && width >= kLeastGramColumns && leaf.a.rows >= 2 * width && fits;
   for (int number = 0; tries_gram && number < 2; ++number) {
     const GramPass<T> pass{number, leaf, first_product_.top_left(width, width), triangles_, verdicts_};
-    gemm(queue, 1, adjoint(pass.source()), pass.source(), 0, pass.gram);
+    const Condition again{verdicts_.first(number).as<int>(), static_cast<int>(GramVerdict::again)};
+    small_gemm(queue, 1, adjoint(pass.source()), pass.source(), 0, pass.gram, again);
     queue.run<FactorGram<T>>(pass);
     queue.run<SolveRows<T>>(pass);
   }
@@ -56,16 +57,16 @@ void PanelQr<T>::factor(Queue& queue, Matrix<T> a, Matrix<T> v, Matrix<T> t, Vec
     // rest -= V T^H V^H rest
     Matrix<T> first = first_product_.top_left(leaf.size(), rest.size());
     Matrix<T> second = second_product_.top_left(leaf.size(), rest.size());
-    gemm(queue, 1, adjoint(leaf_v), a.block(rows, rest), 0, first);
-    gemm(queue, 1, adjoint(leaf_t), first, 0, second);
-    gemm(queue, -1, leaf_v, second, 1, a.block(rows, rest));
+    small_gemm(queue, 1, adjoint(leaf_v), a.block(rows, rest), 0, first);
+    small_gemm(queue, 1, adjoint(leaf_t), first, 0, second);
+    small_gemm(queue, -1, leaf_v, second, 1, a.block(rows, rest));
 
     // T12 = -T11 V1^H V2 T22
     first = first_product_.top_left(left, leaf.size());
     second = second_product_.top_left(left, leaf.size());
-    gemm(queue, 1, adjoint(v.block(rows, done)), leaf_v, 0, first);
-    gemm(queue, 1, first, leaf_t, 0, second);
-    gemm(queue, -1, t.block(done, done), second, 0, t.block(done, leaf));
+    small_gemm(queue, 1, adjoint(v.block(rows, done)), leaf_v, 0, first);
+    small_gemm(queue, 1, first, leaf_t, 0, second);
+    small_gemm(queue, -1, t.block(done, done), second, 0, t.block(done, leaf));
   }
 }
 

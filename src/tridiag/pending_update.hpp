@@ -2,6 +2,7 @@
 #pragma once
 
 #include "blas/gemm_engine.hpp"
+#include "blas/small_gemm.hpp"
 #include "dist/rank.hpp"
 #include "storage/lower_triangle.hpp"
 
@@ -53,8 +54,8 @@ class PendingUpdate {
   // applies only the updates that have been added since.
   void apply(Queue& queue, Range columns, Matrix<T> part) {
     const Range lacking{columns.begin == applied_to_ ? applied_ : 0, used_.end};
-    gemm(queue, -1, left_.block({columns.begin, n_}, lacking), adjoint(right(queue, columns, lacking)), 1,
-         part);
+    small_gemm(queue, -1, left_.block({columns.begin, n_}, lacking), adjoint(right(queue, columns, lacking)),
+               1, part);
     applied_to_ = columns.begin;
     applied_ = used_.end;
   }
@@ -65,9 +66,9 @@ class PendingUpdate {
     const Matrix<T> left = left_.block({first, n_}, own.shifted(2 * share.begin * step_));
     const Matrix<T> inner = inner_.block(own, {0, x.columns}),
                     swapped = inner_.block(own, {step_, step_ + x.columns});
-    gemm(rank.queue, 1, adjoint(left), x, 0, inner);
+    small_gemm(rank.queue, 1, adjoint(left), x, 0, inner);
     rank.queue.run<SwapParts<T>>(inner, swapped, step_, true);
-    gemm(rank.queue, -1, left, swapped, 1, y);
+    small_gemm(rank.queue, -1, left, swapped, 1, y);
   }
 
   // Returns the slot for one more update, on the rows from `first`.

@@ -1,4 +1,6 @@
 #include "blas/gemm_engine.hpp"
+#include "blas/small_gemm.hpp"
+#include "device/entrywise.hpp"
 #include "support/backend.hpp"
 #include "support/catch.hpp"
 
@@ -23,6 +25,32 @@ TEMPLATE_TEST_CASE("gemm is right however its operands are cut", "", EIG_TEST_SC
     }
   }
   CHECK(distance(bench.get(c), want) <= 100 * kEpsilon<T>);
+}
+
+TEMPLATE_TEST_CASE("a small product is right for any shape, and skipped if its condition fails", "",
+                   EIG_TEST_SCALARS) {
+  using T = TestType;
+  // These have one tile, many tiles, a few slices of each tile, and the most slices.
+  const auto [m, n, k] =
+      GENERATE(table<Index, Index, Index>({{1, 16, 1}, {4200, 33, 70}, {65, 40, 333}, {32, 17, 16380}}));
+  const bool flip_a = GENERATE(false, true), flip_b = GENERATE(false, true);
+  const double beta = flip_a == flip_b ? 0 : 0.5;
+  auto a = random_matrix<T>(flip_a ? k : m, flip_a ? m : k, 1),
+       b = random_matrix<T>(flip_b ? n : k, flip_b ? k : n, 2);
+  auto before = random_matrix<T>(m, n, 3), want = before;
+  Gemm<T>{T(-1), {a.view(), flip_a}, {b.view(), flip_b}, convert<T>(beta), want.view()}.cpu();
+
+  Bench bench;
+  const Matrix<T> c = bench.put(before);
+  const Vector<int> flag = bench.arena.vector<int>(1);
+  fill(bench.queue, flag, 7);
+  const auto multiply = [&](int value) {
+    small_gemm(bench.queue, -1, {bench.put(a), flip_a}, {bench.put(b), flip_b}, beta, c, {flag, value});
+    return bench.get(c);
+  };
+  CHECK(distance(multiply(8), before) == 0);
+  if (beta == 0) fill(bench.queue, c, T(NAN));
+  CHECK(distance(multiply(7), want) <= 3 * static_cast<double>(k + 2) * kEpsilon<T>);
 }
 
 TEST_CASE("a product for the lower part alone is right there") {
@@ -58,6 +86,21 @@ TEST_CASE("a large gemm of odd sizes is right") {
       CHECK(std::abs(after(i, j) - want) < 1e-12);
     }
   }
+}
+
+TEST_CASE("a product that fills the card with large tiles is right at any alignment", "[gpu]") {
+  const Index m = 4100, n = 3090, k = 514, offset = GENERATE(1, 2);
+  const bool flip_a = GENERATE(false, true), flip_b = GENERATE(false, true);
+  const double beta = flip_a == flip_b ? 0 : 0.5;
+  auto a = random_matrix<double>((flip_a ? k : m) + offset, flip_a ? m : k, 1);
+  auto b = random_matrix<double>(flip_b ? n : k, flip_b ? k : n, 2);
+  auto want = random_matrix<double>(m, n, 3);
+  Bench bench;
+  const Matrix<double> c = bench.put(want);
+  if (beta == 0) fill(bench.queue, c, double{NAN});
+  gemm(bench.queue, -1, {bench.put(a).rows_from(offset), flip_a}, {bench.put(b), flip_b}, beta, c);
+  Gemm<double>{-1, {a.view().rows_from(offset), flip_a}, {b.view(), flip_b}, beta, want.view()}.cpu();
+  CHECK(distance(bench.get(c), want) <= 3 * k * kEpsilon<double>);
 }
 
 TEMPLATE_TEST_CASE("a split product is as accurate as a plain one", "", float, Complex64) {

@@ -17,7 +17,7 @@ if(EIGMG_WITH_CUDA AND EIGMG_PROGRAMS)
   set_target_properties(stray_write PROPERTIES LIBRARY_OUTPUT_DIRECTORY stray_write)
 
   set(fails_with ${CMAKE_CURRENT_LIST_DIR}/fails_with.sh)
-  set(bench $<TARGET_FILE:bench_syevd> --backend cuda -N 512 --reduction two-stage --nowarmup)
+  set(bench $<TARGET_FILE:bench_syevd> --backend cuda -N 2048 --reduction two-stage --nowarmup)
   add_test(NAME trust.old_driver COMMAND ${fails_with} 3 "driver is too old: it supports CUDA 11.4"
     ${CMAKE_COMMAND} -E env --modify LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:old_driver> ${bench})
   add_test(NAME trust.stray_write COMMAND ${fails_with} 4 "band_reduction.*cudaErrorIllegalAddress"
