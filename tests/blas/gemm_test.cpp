@@ -37,7 +37,7 @@ TEMPLATE_TEST_CASE("a small product is right for any shape, and skipped if its c
   const double beta = flip_a == flip_b ? 0 : 0.5;
   auto a = random_matrix<T>(flip_a ? k : m, flip_a ? m : k, 1),
        b = random_matrix<T>(flip_b ? n : k, flip_b ? k : n, 2);
-  auto before = random_matrix<T>(m, n, 3), want = before;
+  auto before = random_matrix<T>(m, n, 3), want = random_matrix<T>(m, n, 3);
   Gemm<T>{T(-1), {a.view(), flip_a}, {b.view(), flip_b}, convert<T>(beta), want.view()}.cpu();
 
   Bench bench;
