@@ -9,6 +9,12 @@ from checker import TYPES, N, assert_eigenpairs, between, definite, hermitian, o
 import eigmg
 
 
+@pytest.fixture(autouse=True)
+def narrow_band(monkeypatch):
+    """A block is at least as wide as the band, and these tests count on blocks of 8 columns."""
+    monkeypatch.setenv("EIGMG_BANDWIDTH", "8")
+
+
 def load(name):
     return pytest.importorskip(name, reason=f"{name} arrays, because it is not installed")
 
