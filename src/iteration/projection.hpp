@@ -16,17 +16,19 @@ template <class W>
 class Projection {
  public:
   // The products take blocks of so many vectors, against `batch` earlier ones.
-  static Index block_for(Index batch) { return lesser(batch, 512); }
+  static constexpr Index kBlock = 512;
 
   Projection(Arena& arena, Index n, Index batch)
       : batch_(batch),
-        overlaps_(arena.matrix<W>(batch, block_for(batch))),
+        overlaps_(arena.matrix<W>(batch, lesser(batch, kBlock))),
         copy_(arena.matrix<W>(n, overlaps_.columns)) {}
 
   // `x` holds the vectors `own`, whose windows begin at `starts`. `basis` holds the vectors `earlier`, which
-  // are some that come before `own`, or else `own` itself.
-  void apply(Queue& queue, Range own, const std::vector<Index>& starts, Matrix<W> x, Range earlier,
-             Matrix<W> basis) const {
+  // are some that come before `own`, or else `own` itself. Returns the vector from which on nothing has
+  // changed.
+  Index apply(Queue& queue, Range own, const std::vector<Index>& starts, Matrix<W> x, Range earlier,
+              Matrix<W> basis) const {
+    Index changed_end = own.begin;
     for (Index k = 0; k < ceil_div(own.size(), copy_.columns); ++k) {
       const Range block = own.piece(k, copy_.columns);
       Index start = block.end;
@@ -38,12 +40,15 @@ class Projection {
       const Range before{greater(start, earlier.begin), lesser(block.begin, earlier.end)};
       for (Index p = 0; p * batch_ < before.size(); ++p)
         subtract(queue, basis.column_range(before.piece(p, batch_).shifted(-earlier.begin)), y, false);
-      if (start < block.end && earlier.end > block.begin) {
+      const bool meets_itself = start < block.end && earlier.end > block.begin;
+      if (meets_itself) {
         const Matrix<W> unchanged = copy_.column_range({0, y.columns});
         copy(queue, y, unchanged);
         subtract(queue, unchanged, y, true);
       }
+      if (!before.empty() || meets_itself) changed_end = block.end;
     }
+    return changed_end;
   }
 
  private:

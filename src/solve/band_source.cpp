@@ -44,12 +44,13 @@ class BandSource final : public SlabSource<T> {
     runner_.run(Stage::orthogonalization, choose, 0);
 
     // The vectors before this slab are made again, unless they have been kept.
+    Range unchanged = round.columns;
     for (Index k = 0; k < batches; ++k) {
       const Round batch{before.piece(k, runner_.plan.batch), runner_.plan.batch, 0};
       if (!are_kept(before)) vectors_.make(batch, earlier_, batch.width, [](Range) {});
-      project(round, starts, batch.columns, earlier_, 0);
+      unchanged.begin = greater(unchanged.begin, project(round, starts, batch.columns, earlier_, 0));
     }
-    keep_last(round, starts);
+    keep_last(unchanged);
     project(round, starts, round.columns, own_, round.share);
     return narrowed(own_.of(round.columns));
   }
@@ -99,18 +100,11 @@ class BandSource final : public SlabSource<T> {
     }
   }
 
-  // A lone rank's next slab needs the last vectors of this one. It keeps those that no projection has
+  // A lone rank's next slab needs the last vectors of this one. It keeps some of those that no projection has
   // changed.
-  void keep_last(const Round& round, const std::vector<Index>& starts) {
-    const Range own = round.columns;
-    if (runner_.plan.ranks > 1 || own.end == runner_.result.built.end) return;
-    kept_ = {greater(own.begin, own.end - runner_.plan.batch), own.end};
-    // A window that reaches into the slab before has changed its vector's whole block.
-    const Index block = Projection<W>::block_for(runner_.plan.batch);
-    for (Index j = own.begin; j < own.end; ++j) {
-      if (host_view(starts)[j - own.begin] < own.begin)
-        kept_.begin = greater(kept_.begin, own.piece((j - own.begin) / block, block).end);
-    }
+  void keep_last(Range unchanged) {
+    if (runner_.plan.ranks > 1 || unchanged.end == runner_.result.built.end) return;
+    kept_ = {greater(unchanged.begin, unchanged.end - runner_.plan.batch), unchanged.end};
     earlier_.first = kept_.begin;
     runner_.run(
         Stage::orthogonalization, [&](Rank& rank) { copy(rank.queue, own_.of(kept_), earlier_.of(kept_)); },
@@ -123,14 +117,18 @@ class BandSource final : public SlabSource<T> {
            vectors_.spectrum->count_iterated(vectors) == vectors.size();
   }
 
-  void project(const Round& round, const std::vector<Index>& starts, Range earlier,
-               const VectorBuffer<W>& basis, double share) {
+  // Returns the vector from which on nothing has changed.
+  Index project(const Round& round, const std::vector<Index>& starts, Range earlier,
+                const VectorBuffer<W>& basis, double share) {
     Arena scratch = runner_.scratch();
     const Projection<W> projection(scratch, runner_.dist.n, runner_.plan.batch);
+    Index changed_end = round.columns.begin;
     const auto work = [&](Rank& rank) {
-      projection.apply(rank.queue, round.columns, starts, own_.of(round.columns), earlier, basis.of(earlier));
+      changed_end = projection.apply(rank.queue, round.columns, starts, own_.of(round.columns), earlier,
+                                     basis.of(earlier));
     };
     runner_.run(Stage::orthogonalization, work, share);
+    return changed_end;
   }
 
   Matrix<T> narrowed(Matrix<W> x) {
